@@ -1,0 +1,85 @@
+# `make` builds, `make run` serves, `make test` tests, `make lint` checks, `make bench` measures.
+# Each installs the Debian packages that it lacks first.
+
+PREFIX ?= /usr/local
+PYTHON ?= /usr/bin/python3
+CFLAGS ?= -O2 -g
+
+BUILD_PACKAGES = gcc libc6-dev libmicrohttpd-dev libcjson-dev libsqlite3-dev ocl-icd-opencl-dev \
+	pocl-opencl-icd zlib1g-dev libxxhash-dev librandom123-dev
+TEST_PACKAGES = curl python3-numpy python3-pytest python3-pytest-xdist python3-hypothesis oclgrind
+LINT_PACKAGES = clang-format clang-tidy python3-venv
+
+C_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -Iserver -pthread \
+	-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
+LIBRARIES = -lmicrohttpd -lcjson -lsqlite3 -lOpenCL -lxxhash -lz -lm
+SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+SOURCES = $(wildcard server/*.c server/*/*.c server/*/*/*.c)
+EMBEDDED = schema.sql $(wildcard kernels/*.cl kernels/*/*.cl)
+
+.PHONY: all run test lint format install clean build-packages test-packages lint-packages
+.DELETE_ON_ERROR:
+
+all: build/clerkd
+
+# $(call variant,FOLDER,BINARY,FLAGS): the daemon, built one way.
+define variant
+$(1)/%.o: %.c | build-packages
+	@mkdir -p $$(@D)
+	$$(CC) $$(C_FLAGS) $$(CPPFLAGS) $$(CFLAGS) $(3) -MMD -MP -c $$< -o $$@
+$(2): $$(SOURCES:%.c=$(1)/%.o) build/embedded.o
+	$$(CC) -pthread $$(CFLAGS) $(3) $$(LDFLAGS) $$^ $$(LIBRARIES) -o $$@
+-include $$(SOURCES:%.c=$(1)/%.d)
+endef
+
+$(eval $(call variant,build/release,build/clerkd,))
+$(eval $(call variant,build/asan,build/clerkd-asan,$(SANITIZE)))
+
+build/embedded.o: server/base/embed.sh $(EMBEDDED) | build-packages
+	@mkdir -p $(@D)
+	server/base/embed.sh $(EMBEDDED) | $(CC) -c -x assembler - -o $@
+
+build-packages:
+	@.ci/install-packages $(BUILD_PACKAGES)
+test-packages: build-packages
+	@.ci/install-packages $(TEST_PACKAGES)
+lint-packages: test-packages
+	@.ci/install-packages $(LINT_PACKAGES)
+
+run: build/clerkd
+	build/clerkd
+
+test: build/clerkd build/clerkd-asan test-packages
+	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests
+
+install: build/clerkd
+	install -D build/clerkd $(DESTDIR)$(PREFIX)/bin/clerkd
+
+clean:
+	rm -rf build
+
+# Debian 12 has no ruff, so the Python checkers come from PyPI.
+build/lint-tools/ready: | lint-packages
+	$(PYTHON) -m venv --system-site-packages $(@D)
+	$(@D)/bin/pip install --quiet ruff==0.6.9 mypy==1.11.2
+	touch $@
+
+FORMATTED = $(shell find $(wildcard server kernels clients tests) \
+	-name '*.[ch]' -o -name '*.cl' -o -name '*.cu' -o -name '*.cpp')
+TIDIED = $(filter %.c,$(FORMATTED))
+TYPED = $(shell find $(wildcard server clients) -name '*.py')
+
+lint: build/lint-tools/ready $(TIDIED:%=build/tidy/%.ok)
+	clang-format --dry-run --Werror $(FORMATTED)
+	build/lint-tools/bin/ruff check .
+	build/lint-tools/bin/ruff format --check .
+	$(if $(TYPED),build/lint-tools/bin/mypy --strict $(TYPED))
+
+build/tidy/%.ok: % .clang-tidy $(filter %.h,$(FORMATTED)) | lint-packages
+	clang-tidy --quiet $< -- $(C_FLAGS)
+	@mkdir -p $(@D) && touch $@
+
+format: build/lint-tools/ready
+	clang-format -i $(FORMATTED)
+	build/lint-tools/bin/ruff format .

@@ -1,0 +1,42 @@
+/* OpenCL devices: finding them, and keeping one open with its programs and memory. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+enum {
+    DEVICE_MAX_COUNT = 32
+};
+
+struct device_info {
+    char name[128];
+    char driver[128];
+    bool is_gpu;
+    uint64_t memory;         /* bytes in all */
+    uint64_t largest_buffer; /* bytes in one buffer */
+    uint64_t local_memory;   /* bytes for one work-group */
+    uint32_t units;          /* multiprocessors, or cores */
+    uint32_t max_group_size;
+    uint32_t ptx_arch; /* NVIDIA's compute capability, as 90 for 9.0; else 0 */
+};
+
+struct device_options {
+    uint32_t index;      /* in device_list's order */
+    uint64_t memory_cap; /* 0 for the device's own */
+    bool force_gpu_shape;
+    const char *cache_path; /* a folder for built programs */
+};
+
+struct device;
+
+/* Both load the drivers, so the front calls neither. */
+bool device_list(struct device_info infos[DEVICE_MAX_COUNT], size_t *count, struct error *error);
+struct device *device_open(const struct device_options *options, struct error *error);
+void device_close(struct device *device);
+
+const struct device_info *device_describe(const struct device *device);
+uint64_t device_memory_used(const struct device *device);
+
+/* Whether `spec` (auto, all, gpu, cpu, or part of a name) admits the device. */
+bool device_matches(const struct device_info *info, const char *spec);

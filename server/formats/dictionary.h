@@ -1,0 +1,31 @@
+/* The distinct words of a text column, ordered by their bytes. A word's index is its code. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+struct dictionary {
+    uint32_t count;
+    const uint64_t *starts; /* count + 1 offsets into `text` */
+    const char *text;
+};
+
+static inline const char *dictionary_word(const struct dictionary *dictionary, uint32_t code,
+                                          size_t *length)
+{
+    *length = dictionary->starts[code + 1] - dictionary->starts[code];
+    return dictionary->text + dictionary->starts[code];
+}
+
+bool dictionary_find(const struct dictionary *dictionary, const char *word, size_t length,
+                     uint32_t *code);
+
+/*
+ * Makes the union of two dictionaries, to be freed with dictionary_free, and notes each old
+ * code's new one in `a_codes` and `b_codes`.
+ */
+bool dictionary_merge(const struct dictionary *a, const struct dictionary *b,
+                      struct dictionary *merged, uint32_t *a_codes, uint32_t *b_codes,
+                      struct error *error);
+void dictionary_free(struct dictionary *merged);

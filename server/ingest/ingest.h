@@ -1,0 +1,35 @@
+/* Turns an uploaded file into columns. Runs on the upload's own thread, and may block. */
+#pragma once
+
+#include "base/bytes.h"
+#include "formats/column.h"
+#include "formats/stream.h"
+
+/* One of the URL's query arguments, such as dtype=int32. */
+struct ingest_option {
+    const char *name;
+    const char *value;
+};
+
+struct ingest_request {
+    struct stream *body;
+    const struct ingest_option *options; /* an unknown one is refused */
+    size_t option_count;
+    bool form_encoded;  /* sent as `curl -d` sends, which strips line ends */
+    uint64_t max_bytes; /* on the size after inflating */
+    struct column_folder *folder;
+};
+
+struct ingested {
+    bool is_table;
+    size_t count;
+    struct column *columns; /* as column_writer_finish leaves them */
+    char **names;           /* a table's are distinct; an array's may be NULL */
+    struct bytes report;    /* members for the description, "format":"npy","warnings":[] */
+};
+
+/* On failure nothing is left to free or remove. */
+bool ingest_read(const struct ingest_request *request, struct ingested *ingested,
+                 struct error *error);
+/* Frees the memory. The files stay. */
+void ingest_free(struct ingested *ingested);
