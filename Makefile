@@ -83,3 +83,5 @@ build/tidy/%.ok: % .clang-tidy $(filter %.h,$(FORMATTED)) | lint-packages
 format: build/lint-tools/ready
 	clang-format -i $(FORMATTED)
 	build/lint-tools/bin/ruff format .
+
+include tests/bench/bench.mk
