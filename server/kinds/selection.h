@@ -1,0 +1,37 @@
+/* Choosing rows: those where a job's `where` holds, and a column's elements at given rows. */
+#pragma once
+
+#include "kinds/expression.h"
+#include "kinds/job.h"
+
+/* Row numbers are uint32 on the device. */
+#define SELECTION_MAX_ROWS UINT64_C(0xFFFF0000)
+
+/*
+ * A job's `where`, over `x` (its `values`, if it has them) and its `columns`. Start from {0}. The
+ * expression's function is named `where`, and takes all the variables, in order.
+ */
+struct filter {
+    struct expression *expression;
+    struct variable variables[JOB_MAX_COLUMNS + 1];
+    size_t count;  /* of variables; at least one */
+    uint64_t rows; /* in each of them, once planned */
+};
+
+/* For the `check`, `plan` and `release` of a job that has a `where`. */
+bool filter_check(struct filter *filter, const struct job *job, struct error *error);
+bool filter_plan(struct filter *filter, struct error *error);
+void filter_free(struct filter *filter);
+
+struct selection {
+    struct buffer *rows; /* uint32, ascending, counted from the first row looked at */
+    uint64_t count;
+};
+
+/* Looks at `count` rows from `first`, SELECTION_MAX_ROWS at most. Waits for the device. */
+struct selection selection_find(struct run *run, const struct filter *filter, uint64_t first,
+                                uint64_t count);
+
+/* A new buffer of column[rows[i]] for each i below `count`. `rows` are uint32, in any order. */
+struct buffer *selection_gather(struct run *run, struct buffer *column, enum dtype dtype,
+                                struct buffer *rows, uint64_t count);
