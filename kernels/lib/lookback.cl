@@ -56,17 +56,17 @@ static inline struct tile lookback_take_tile(global ulong *chain, local uint *ti
 static inline ulong2 link_load_pair(global ulong *words)
 {
     ulong x, y;
-    asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
-                 : "=l"(x), "=l"(y)
-                 : "l"(words)
-                 : "memory");
+    __asm__ volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                     : "=l"(x), "=l"(y)
+                     : "l"(words)
+                     : "memory");
     return (ulong2)(x, y);
 }
 
 static inline void link_store_pair(global ulong *words, ulong x, ulong y)
 {
-    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(words), "l"(x), "l"(y)
-                 : "memory");
+    __asm__ volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(words), "l"(x), "l"(y)
+                     : "memory");
 }
 
 /* The first warp reads a window of 32 links at once, the nearest in its last lane. */

@@ -31,9 +31,9 @@ static inline uint warp_lanes_below(void)
 static inline uint warp_ballot(bool vote, local uint *scratch)
 {
     uint votes;
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }"
-                 : "=r"(votes)
-                 : "r"((uint)vote));
+    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }"
+                     : "=r"(votes)
+                     : "r"((uint)vote));
     return votes;
 }
 
@@ -41,21 +41,21 @@ static inline uint warp_ballot(bool vote, local uint *scratch)
 static inline uint warp_match(uint value, local uint *scratch)
 {
     uint peers;
-    asm volatile("match.any.sync.b32 %0, %1, -1;" : "=r"(peers) : "r"(value));
+    __asm__ volatile("match.any.sync.b32 %0, %1, -1;" : "=r"(peers) : "r"(value));
     return peers;
 }
 
 /* The value of the given lane, modulo the warp's size. */
 static inline uint warp_shuffle(uint value, uint lane, local uint *scratch)
 {
-    asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(value) : "r"(lane));
+    __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(value) : "r"(lane));
     return value;
 }
 
 /* A barrier that orders memory within each warp at least. */
 static inline void warp_barrier(void)
 {
-    asm volatile("bar.warp.sync -1;" ::: "memory");
+    __asm__ volatile("bar.warp.sync -1;" ::: "memory");
 }
 
 #else
