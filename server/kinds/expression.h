@@ -39,6 +39,8 @@ bool expression_compile(struct expression *expression, const char *function,
 /* The function's type: int64, uint64, float32, float64, or uint8 for a truth value, 0 or 1. */
 enum dtype expression_dtype(const struct expression *expression);
 bool expression_uses(const struct expression *expression, size_t variable);
+/* Roughly the instructions that one call takes, for sizing slices. */
+unsigned expression_cost(const struct expression *expression);
 
 /*
  * Text to put before a program, and into a batch key. It defines

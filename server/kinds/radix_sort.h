@@ -21,6 +21,9 @@ struct radix_sort {
     struct buffer *payload;
     size_t payload_size; /* 1, 2, 4 or 8, with `payload` */
     bool number_rows;
+
+    /* A long sort has checkpoints, at which the job's progress goes from one to the other. */
+    double progress_before, progress_after;
 };
 
 /* New buffers, which are the caller's to change or release. The inputs stay as they were. */

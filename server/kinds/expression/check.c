@@ -91,11 +91,23 @@ static enum dtype result_dtype(const struct node *node)
     }
 }
 
+static bool is_empty_column(const struct node *node)
+{
+    return node->operation == OP_NAME && node->words && node->words->info.rows == 0;
+}
+
 /* Quoted text takes its meaning from the dictionary of the column that it is compared with. */
 static bool check_text_comparison(const struct expression *expression, struct node *node,
                                   struct error *error)
 {
     struct node *a = node->operands[0], *b = node->operands[1];
+    /* An empty list has no way to show that it is one of text. */
+    if (is_empty_column(a) || is_empty_column(b)) {
+        struct node *other = is_empty_column(a) ? b : a;
+        if (other->operation == OP_QUOTED)
+            *other = (struct node){.operation = OP_NUMBER, .dtype = DTYPE_INT64, .constant = true};
+        return true;
+    }
     if (a->dtype != b->dtype)
         return expression_fault(expression, node->span, error,
                                 "text cannot be compared with a number; write text in quotes, and "
@@ -163,4 +175,15 @@ bool expression_uses(const struct expression *expression, size_t variable)
         if (expression->nodes[i].operation == OP_NAME && expression->nodes[i].variable == variable)
             return true;
     return false;
+}
+
+unsigned expression_cost(const struct expression *expression)
+{
+    unsigned cost = 0;
+    for (size_t i = 0; i < expression->count; i++) {
+        const struct node *node = &expression->nodes[i];
+        bool divides = node->operation == OP_QUOTIENT || node->operation == OP_REMAINDER;
+        cost += !divides ? 1 : dtype_is_float(node->dtype) ? 200 : 30;
+    }
+    return cost;
 }

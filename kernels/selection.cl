@@ -1,0 +1,65 @@
+/*
+ * Moves rows of any type. A group takes GROUP_SIZE * ITEMS elements, or as many words of marks: a
+ * bit for each row.
+ */
+#include "lib/element.cl"
+#include "lib/lookback.cl"
+
+DEFINE_SCAN(marked, uint, JOIN_ADD)
+DEFINE_LOOKBACK(marked, uint, JOIN_ADD, true)
+
+#define FOR_OWN(i, count)                                                          \
+    for (size_t step = 0, i = get_group_id(0) * GROUP_SIZE * ITEMS + get_local_id(0); \
+         step < ITEMS && i < (count); step++, i += GROUP_SIZE)
+
+kernel void gather(global const void *restrict column, uint size, global const uint *restrict rows, ulong count,
+                   global void *restrict gathered)
+{
+    FOR_OWN(i, count)
+        element_set_bits(gathered, size, i, element_bits(column, size, rows[i]));
+}
+
+kernel void widen_rows(global const uint *restrict rows, ulong count, ulong first, global long *restrict wide)
+{
+    FOR_OWN(i, count)
+        wide[i] = first + rows[i];
+}
+
+kernel void convert(global const void *restrict column, uint from, uint to, ulong count,
+                    global void *restrict converted)
+{
+    FOR_OWN(i, count)
+        element_store(converted, to, i, scalar_convert(element_load(column, from, i), from, to));
+}
+
+kernel void mark_fitting(global const void *column, uint from, uint to, ulong count,
+                         global uint *marks)
+{
+    FOR_OWN(word, (count + 31) / 32) {
+        uint bits = 0;
+        for (ulong row = word * 32; row < min(word * 32 + 32, count); row++)
+            bits |= (uint)scalar_fits(element_load(column, from, row), from, to) << row % 32;
+        marks[word] = bits;
+    }
+}
+
+kernel void list_marks(global ulong *chain, global const uint *marks, uint words, global uint *rows,
+                       global uint *found)
+{
+    local uint scratch[SCAN_SCRATCH], ticket, shared;
+    struct tile tile = lookback_take_tile(chain, &ticket);
+    uint first = (tile.number * GROUP_SIZE + get_local_id(0)) * ITEMS;
+    uint end = min(first + ITEMS, words), count = 0, total;
+    for (uint word = first; word < end; word++)
+        count += popcount(marks[word]);
+    uint next = marked_scan(count, 0, &total, scratch);
+    if (!marked_publish(chain, tile, total))
+        return;
+    next += marked_lookback(chain, tile, total, 0, &shared);
+
+    for (uint word = first; word < end; word++)
+        for (uint bits = marks[word]; bits; bits &= bits - 1)
+            rows[next++] = word * 32 + popcount(~bits & (bits - 1));
+    if (first < words && end == words)
+        *found = next;
+}

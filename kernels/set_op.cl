@@ -1,0 +1,226 @@
+/*
+ * Set operations on two sorted arrays. The host defines KEY, KEY_IS_FLOAT, GROUP_SIZE and ITEMS.
+ *
+ * Walking the two arrays in step pairs the k-th copy of a value in a with its k-th copy in b. Each
+ * step meets a value in a alone, in b alone or in both, and the operation is the set of those three
+ * cases that it keeps. Without `repeats`, only a value's first step counts.
+ *
+ * The walk is cut into tiles, and on a GPU each tile again among its work-items, along Baxter's
+ * balanced path: a merge path whose cuts never part a pair, however long a value's run.
+ */
+#include "lib/lookback.cl"
+#include "lib/order.cl"
+#include "lib/set_rule.cl"
+
+#define TILE (GROUP_SIZE * ITEMS)
+
+DEFINE_SCAN(kept, uint, JOIN_ADD)
+DEFINE_LOOKBACK(kept, uint, JOIN_ADD, true)
+
+#define AS_STORED(ordinal, order) (ordinal)
+
+/*
+ * name_run: how many elements equal `value`, from `at` on in steps of `step`, `limit` at most.
+ * name_cut: the rows of a and b at which the walk has passed `passed` elements, or one more.
+ */
+#define DEFINE_CUT(name, space, read)                                                          \
+    static inline uint name##_run(space const KEY *at, int step, uint limit, KEY value,        \
+                                  struct order order)                                          \
+    {                                                                                          \
+        uint length = 0, leap = 1;                                                             \
+        while (length < limit) {                                                               \
+            uint probe = length + min(leap - 1, (limit - length) / 2);                         \
+            if (read(at[(long)step * probe], order) == value)                                  \
+                length = probe + 1;                                                            \
+            else                                                                               \
+                limit = probe;                                                                 \
+            leap = max(length, 1U);                                                            \
+        }                                                                                      \
+        return length;                                                                         \
+    }                                                                                          \
+                                                                                               \
+    static inline uint2 name##_cut(space const KEY *a, uint a_rows, space const KEY *b,        \
+                                   uint b_rows, uint passed, struct order order)               \
+    {                                                                                          \
+        uint i = passed - min(passed, b_rows), high = min(passed, a_rows);                     \
+        while (i < high) {                                                                     \
+            uint middle = i + (high - i) / 2;                                                  \
+            if (read(a[middle], order) <= read(b[passed - 1 - middle], order))                 \
+                i = middle + 1;                                                                \
+            else                                                                               \
+                high = middle;                                                                 \
+        }                                                                                      \
+        uint j = passed - i;                                                                   \
+        if (i == 0 || j == b_rows || read(a[i - 1], order) != read(b[j], order))               \
+            return (uint2)(i, j);                                                              \
+                                                                                               \
+        /* The merge took a's copies first. Trade half of that lead for copies of b's. */      \
+        KEY value = read(b[j], order);                                                         \
+        uint lead = 1 + name##_run(a + i - 2, -1, i - 1, value, order);                        \
+        lead -= name##_run(b + j - 1, -1, min(j, lead), value, order);                         \
+        uint traded = name##_run(b + j, 1, min((lead + 1) / 2, b_rows - j), value, order);     \
+        return (uint2)(i - min(traded, lead / 2), j + traded);                                 \
+    }
+
+DEFINE_CUT(array, global, ordinal_of)
+
+/* Finds where each of `count` tiles starts, from tile `first` on. */
+kernel void cut_tiles(global const KEY *a, uint a_rows, global const KEY *b, uint b_rows,
+                      ulong base, uint first, uint count, global uint2 *cuts)
+{
+    struct order order = {1, base};
+    ulong passed = min((first + get_global_id(0)) * TILE, (ulong)a_rows + b_rows);
+    if (get_global_id(0) < count)
+        cuts[get_global_id(0)] = array_cut(a, a_rows, b, b_rows, passed, order);
+}
+
+/* The ordinal of the step before a cut; at the very start, one that differs from the first. */
+static inline KEY ordinal_before(global const KEY *a, global const KEY *b, uint2 cut, KEY first,
+                                 struct order order)
+{
+    KEY in_a = cut.x ? ordinal_of(a[cut.x - 1], order) : 0;
+    KEY in_b = cut.y ? ordinal_of(b[cut.y - 1], order) : 0;
+    return cut.x || cut.y ? max(in_a, in_b) : ~first;
+}
+
+struct step {
+    bool in_a, in_b;
+    KEY ordinal;
+};
+
+/* The next step, given each side's next ordinal and whether it has any left. */
+static inline struct step step_between(KEY a, bool a_left, KEY b, bool b_left)
+{
+    struct step step = {a_left & (!b_left | (a <= b)), b_left & (!a_left | (b <= a))};
+    step.ordinal = step.in_a ? a : b;
+    return step;
+}
+
+static inline bool step_is_kept(struct step step, KEY previous, uint rule)
+{
+    return rule_keeps(rule, step.in_a, step.in_b) &
+           ((rule & RULE_REPEATS) != 0 | step.ordinal != previous);
+}
+
+#if GPU_SHAPE
+
+DEFINE_CUT(tile, local, AS_STORED)
+
+/*
+ * Leaves the kept ordinals at the start of `shared`, and returns their number. That is posted on
+ * the chain as early as it is known.
+ */
+static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 from, uint2 to,
+                             struct order order, uint rule, local KEY *shared, local uint *scratch,
+                             global ulong *chain, struct tile tile)
+{
+    uint item = get_local_id(0), a_rows = to.x - from.x, rows = a_rows + to.y - from.y;
+    global const KEY *a_own = a + from.x + item, *b_own = b + from.y + item - a_rows;
+    KEY own[ITEMS];
+    SCAN_UNROLL for (uint i = 0; i < ITEMS; i++) {
+        uint at = i * GROUP_SIZE + item;
+        own[i] = at < rows ? (at < a_rows ? a_own : b_own)[i * GROUP_SIZE] : 0;
+    }
+    if (item == 0 && rows > TILE)
+        shared[TILE] = ordinal_of(b[to.y - 1], order);
+    SCAN_UNROLL for (uint i = 0; i < ITEMS; i++)
+        shared[i * GROUP_SIZE + item] = ordinal_of(own[i], order);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    uint passed = min(item * ITEMS, rows);
+    uint2 cut = tile_cut(shared, a_rows, shared + a_rows, rows - a_rows, passed, order);
+    uint i = cut.x, j = a_rows + cut.y, end = a_rows + min(passed + ITEMS, rows);
+    KEY next_a = shared[i], next_b = shared[j], previous = 0;
+    if (!(rule & RULE_REPEATS)) {
+        KEY first = step_between(next_a, i < a_rows, next_b, j < rows).ordinal;
+        previous = ordinal_before(a, b, from + cut, first, order);
+    }
+    uint kept = 0;
+    SCAN_UNROLL for (uint k = 0; k < ITEMS; k++) {
+        bool mine = i + j < end;
+        struct step step = step_between(next_a, i < a_rows, next_b, j < rows);
+        if (mine & step_is_kept(step, previous, rule))
+            kept |= 1U << k;
+        own[k] = previous = step.ordinal;
+        if (step.in_a)
+            next_a = shared[++i];
+        if (step.in_b)
+            next_b = shared[++j];
+    }
+
+    uint total, place = kept_scan(popcount(kept), 0, &total, scratch);
+    kept_publish(chain, tile, total);
+    SCAN_UNROLL for (uint k = 0; k < ITEMS; k++)
+        if (kept & 1U << k)
+            shared[place++] = own[k];
+    return total;
+}
+
+#else
+
+static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 from, uint2 to,
+                             struct order order, uint rule, local KEY *shared, local uint *scratch,
+                             global ulong *chain, struct tile tile)
+{
+    size_t i = from.x, j = from.y, total = 0;
+    KEY previous = 0;
+    for (bool first = true; i < to.x || j < to.y; first = false) {
+        KEY next_a = i < to.x ? ordinal_of(a[i], order) : 0;
+        KEY next_b = j < to.y ? ordinal_of(b[j], order) : 0;
+        struct step step = step_between(next_a, i < to.x, next_b, j < to.y);
+        if (first)
+            previous = ordinal_before(a, b, from, step.ordinal, order);
+        shared[total] = step.ordinal;
+        total += step_is_kept(step, previous, rule);
+        previous = step.ordinal;
+        i += step.in_a;
+        j += step.in_b;
+    }
+    kept_publish(chain, tile, total);
+    return total;
+}
+
+#endif
+
+/* Appends to the `written` values so far, and leaves their new number in `found`. */
+kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+walk_tiles(global ulong *chain, global const KEY *restrict a, global const KEY *restrict b, ulong base,
+           global const uint2 *restrict cuts, uint rule, uint written, global KEY *restrict values, global uint *found)
+{
+    local KEY shared[TILE + 2];
+    local uint scratch[SCAN_SCRATCH], ticket, shared_start;
+    struct order order = {1, base};
+    struct tile tile = lookback_take_tile(chain, &ticket);
+    uint total = walk_tile(a, b, cuts[tile.number], cuts[tile.number + 1], order, rule, shared,
+                           scratch, chain, tile);
+    if (tile.rehearsal)
+        return;
+    uint start = kept_lookback(chain, tile, total, written, &shared_start);
+    values += start;
+    for (uint i = get_local_id(0); i < total; i += GROUP_SIZE)
+        values[i] = key_of(shared[i], order);
+    if (get_local_id(0) == 0 && tile.number == get_num_groups(0) - 1)
+        *found = start + total;
+}
+
+/* How often each of some ascending values is in an array. A work-item takes `share` of them. */
+kernel void count_copies(global const KEY *array, uint rows, ulong base, global const KEY *values,
+                         uint count, uint share, global long *copies)
+{
+    struct order order = {1, base};
+    ulong first = get_global_id(0) * share;
+    uint low = 0;
+    for (ulong k = first; k < min(first + share, (ulong)count); k++) {
+        KEY value = ordinal_of(values[k], order);
+        /* The search gallops from the last value's row, if there is one. */
+        for (uint high = rows, leap = k == first ? rows : 0; low < high;) {
+            uint probe = low + min(leap, (high - low) / 2);
+            if (ordinal_of(array[probe], order) < value)
+                low = probe + 1;
+            else
+                high = probe;
+            leap = leap < rows / 2 ? 2 * leap + 1 : rows;
+        }
+        copies[k] = array_run(array + low, 1, rows - low, value, order);
+    }
+}
