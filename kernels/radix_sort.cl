@@ -84,27 +84,33 @@ kernel void start_digits(global uint *totals)
 static inline uint word_load(global uint *word)
 {
     uint value;
-    asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
+    __asm__ volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
     return value;
 }
 
 static inline void word_store(global uint *word, uint value)
 {
-    asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
+    __asm__ volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
+}
+
+static inline uint lanes_with_bit(uint bit)
+{
+    uint lanes;
+    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1;"
+                     "  @!p not.b32 %0, %0; }"
+                     : "=r"(lanes)
+                     : "r"(bit));
+    return lanes;
 }
 
 /* A ballot for each bit is several times faster than the match instruction. */
 static inline uint lanes_with_digit(uint digit, local uint *scratch)
 {
     uint lanes = UINT_MAX;
-    UNROLL for (uint bit = 1; bit < DIGITS; bit *= 2) {
-        uint alike;
-        asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1;"
-                     "  @!p not.b32 %0, %0; }"
-                     : "=r"(alike)
-                     : "r"(digit & bit));
-        lanes &= alike;
-    }
+    UNROLL for (uint bit = 1; bit < DIGITS; bit *= 4)
+        __asm__("lop3.b32 %0, %0, %1, %2, 0x80;"
+                : "+r"(lanes)
+                : "r"(lanes_with_bit(digit & bit)), "r"(lanes_with_bit(digit & 2 * bit)));
     return lanes;
 }
 
@@ -140,10 +146,12 @@ static inline uint look_back(global uint *words, int tile, uint digit_start)
 static inline uint take_place(uint digit, local uint *next_places, local uint *scratch)
 {
     uint lanes = lanes_with_digit(digit, scratch);
-    uint leader = 31 - clz(lanes), below = popcount(lanes & warp_lanes_below()), first = 0;
-    if (warp_lane() == leader)
-        first = atomic_add(&next_places[digit], below + 1);
-    return warp_shuffle(first, leader, scratch) + below;
+    uint place = next_places[digit] + popcount(lanes & warp_lanes_below());
+    warp_barrier();
+    if (lanes >> warp_lane() == 1)
+        next_places[digit] = place + 1;
+    warp_barrier();
+    return place;
 }
 
 struct workspace {
@@ -154,7 +162,7 @@ struct workspace {
     uint places[GROUP_WARPS][DIGITS]; /* each warp's counts, then its next places in the tile */
     uint shifts[DIGITS];              /* from a place in the tile to a row of the output */
     uint scratch[SCAN_SCRATCH];
-    uint ticket;
+    uint ticket, pass;
 };
 
 /* Work-item d publishes the tile's count of digit d, and gives each warp its first place for it. */
@@ -188,6 +196,8 @@ move_keys(global ulong *chain, global const KEY *restrict keys, global const PAY
     local uint *places = space.places[warp_index()];
     for (uint digit = warp_lane(); digit < DIGITS; digit += WARP_SIZE)
         places[digit] = 0;
+    if (item == 0)
+        space.pass = pass;
     struct tile tile = lookback_take_tile(chain, &space.ticket);
     global uint *words = (global uint *)(chain + CHAIN_HEADER_WORDS) + item;
     global uint *word = words + (size_t)tile.number * DIGITS;
@@ -206,6 +216,8 @@ move_keys(global ulong *chain, global const KEY *restrict keys, global const PAY
     if (tile.rehearsal)
         return;
 
+    /* Reading this anew stops the compiler from holding every digit in a register till now. */
+    pass = space.pass;
     uint place[ITEMS], row[ITEMS];
     UNROLL for (uint i = 0; i < ITEMS; i++) {
         place[i] = take_place(digit_of(own[i], order, pass), places, space.scratch);

@@ -96,15 +96,37 @@ static inline struct step step_between(KEY a, bool a_left, KEY b, bool b_left)
     return step;
 }
 
-static inline bool step_is_kept(struct step step, KEY previous, uint rule)
-{
-    return rule_keeps(rule, step.in_a, step.in_b) &
-           ((rule & RULE_REPEATS) != 0 | step.ordinal != previous);
-}
-
 #if GPU_SHAPE
 
 DEFINE_CUT(tile, local, AS_STORED)
+
+#define AT_BYTE(keys, offset) (*(local KEY *)((local uchar *)(keys) + (offset)))
+
+/* Moves a byte offset past one key, and notes the step. The PTX keeps both under one predicate. */
+static inline void pass_if(bool passing, uint *offset, uint *steps, uint step)
+{
+#if WARP_PTX
+    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p add.u32 %0, %0, %3;"
+                     "  @p add.u32 %1, %1, %4; }"
+                     : "+r"(*offset), "+r"(*steps)
+                     : "r"((uint)passing), "r"((uint)sizeof(KEY)), "r"(1U << step));
+#else
+    *offset += passing * sizeof(KEY);
+    *steps |= (uint)passing << step;
+#endif
+}
+
+/* A bit for each step that starts before `budget` elements have been passed. ITEMS is below 32. */
+static inline uint steps_within(uint in_a, uint in_b, int budget)
+{
+    uint steps = 0;
+    SCAN_UNROLL for (uint more = 16; more; more /= 2) {
+        uint earlier = (1U << (steps + more - 1)) - 1;
+        if (popcount(in_a & earlier) + popcount(in_b & earlier) < max(budget, 0))
+            steps += more;
+    }
+    return (1U << steps) - 1;
+}
 
 /*
  * Leaves the kept ordinals at the start of `shared`, and returns their number. That is posted on
@@ -129,23 +151,27 @@ static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 fro
 
     uint passed = min(item * ITEMS, rows);
     uint2 cut = tile_cut(shared, a_rows, shared + a_rows, rows - a_rows, passed, order);
-    uint i = cut.x, j = a_rows + cut.y, end = a_rows + min(passed + ITEMS, rows);
-    KEY next_a = shared[i], next_b = shared[j], previous = 0;
-    if (!(rule & RULE_REPEATS)) {
-        KEY first = step_between(next_a, i < a_rows, next_b, j < rows).ordinal;
-        previous = ordinal_before(a, b, from + cut, first, order);
-    }
-    uint kept = 0;
+    int budget = min(passed + ITEMS, rows) - cut.x - cut.y;
+    uint at_a = cut.x * sizeof(KEY), a_end = a_rows * sizeof(KEY);
+    uint at_b = a_end + cut.y * sizeof(KEY), b_end = rows * sizeof(KEY);
+    KEY next_a = AT_BYTE(shared, at_a), next_b = AT_BYTE(shared, at_b);
+    uint in_a = 0, in_b = 0;
     SCAN_UNROLL for (uint k = 0; k < ITEMS; k++) {
-        bool mine = i + j < end;
-        struct step step = step_between(next_a, i < a_rows, next_b, j < rows);
-        if (mine & step_is_kept(step, previous, rule))
-            kept |= 1U << k;
-        own[k] = previous = step.ordinal;
+        struct step step = step_between(next_a, at_a < a_end, next_b, at_b < b_end);
+        own[k] = step.ordinal;
+        pass_if(step.in_a, &at_a, &in_a, k);
+        pass_if(step.in_b, &at_b, &in_b, k);
         if (step.in_a)
-            next_a = shared[++i];
+            next_a = AT_BYTE(shared, at_a);
         if (step.in_b)
-            next_b = shared[++j];
+            next_b = AT_BYTE(shared, at_b);
+    }
+    uint kept = rule_keeps(rule, in_a, in_b) & steps_within(in_a, in_b, budget);
+    if (!(rule & RULE_REPEATS)) {
+        KEY previous = ordinal_before(a, b, from + cut, own[0], order);
+        SCAN_UNROLL for (uint k = 0; k < ITEMS; previous = own[k++])
+            if (own[k] == previous)
+                kept &= ~(1U << k);
     }
 
     uint total, place = kept_scan(popcount(kept), 0, &total, scratch);
@@ -163,6 +189,7 @@ static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 fro
                              global ulong *chain, struct tile tile)
 {
     size_t i = from.x, j = from.y, total = 0;
+    bool repeats = rule & RULE_REPEATS;
     KEY previous = 0;
     for (bool first = true; i < to.x || j < to.y; first = false) {
         KEY next_a = i < to.x ? ordinal_of(a[i], order) : 0;
@@ -171,7 +198,7 @@ static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 fro
         if (first)
             previous = ordinal_before(a, b, from, step.ordinal, order);
         shared[total] = step.ordinal;
-        total += step_is_kept(step, previous, rule);
+        total += rule_keeps(rule, step.in_a, step.in_b) & (repeats | (step.ordinal != previous));
         previous = step.ordinal;
         i += step.in_a;
         j += step.in_b;

@@ -121,13 +121,13 @@ DEFINE_FLOATING(double)
 #if PTX_ARCH
 static inline float float_multiply(float a, float b)
 {
-    asm("mul.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    __asm__("mul.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
 }
 
 static inline double double_multiply(double a, double b)
 {
-    asm("mul.rn.f64 %0, %0, %1;" : "+d"(a) : "d"(b));
+    __asm__("mul.rn.f64 %0, %0, %1;" : "+d"(a) : "d"(b));
     return a;
 }
 #else

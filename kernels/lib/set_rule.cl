@@ -1,12 +1,13 @@
 /* A set operation, as the host's `enum set_rule` gives it: which values it keeps, and how often. */
 
-#define RULE_ONLY_A 2
-#define RULE_ONLY_B 4
-#define RULE_BOTH 8
-#define RULE_REPEATS 16
+#define RULE_ONLY_A 1
+#define RULE_ONLY_B 2
+#define RULE_BOTH 4
+#define RULE_REPEATS 8
 
-static inline bool rule_keeps(uint rule, bool in_a, bool in_b)
+/* Each bit stands for a value, which is in a, in b or in both. Gives the bits of those to keep. */
+static inline uint rule_keeps(uint rule, uint in_a, uint in_b)
 {
-    bool only_a = rule & RULE_ONLY_A, only_b = rule & RULE_ONLY_B, both = rule & RULE_BOTH;
-    return (in_a & in_b & both) | (in_a & !in_b & only_a) | (!in_a & in_b & only_b);
+    return (rule & RULE_ONLY_A ? in_a & ~in_b : 0) | (rule & RULE_ONLY_B ? in_b & ~in_a : 0) |
+           (rule & RULE_BOTH ? in_a & in_b : 0);
 }

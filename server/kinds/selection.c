@@ -53,10 +53,10 @@ static struct selection list_marks(struct run *run, struct buffer *marks, uint64
 struct selection selection_find_in(struct run *run, const struct filter_kernels *kernels,
                                    uint64_t count)
 {
-    unsigned rounds = run->gpu_shape ? 1 : 1024;
+    unsigned share = run->gpu_shape ? 1 : 1024;
     struct buffer *marks = allocate_marks(run, count);
-    filter_launch(run, kernels, "mark_rows", divide_up(count, 32 * rounds * kernels->group_size),
-                  (struct argument[]){arg_u32(count), arg_u32(rounds), arg_buffer(marks)});
+    filter_launch(run, kernels, "mark_rows", divide_up(count, 32 * share * kernels->group_size),
+                  (struct argument[]){arg_u32(count), arg_u32(share), arg_buffer(marks)});
     return list_marks(run, marks, count);
 }
 
