@@ -1,12 +1,19 @@
 /*
- * A column is one immutable array. Its image is
+ * A column is one immutable array. Its image is a stored format, which every later release must
+ * read. All of it is little-endian:
  *
- *     elements | for text: the dictionary's starts, then its words | a hash of each block of those
+ *     elements   rows * max(width, 1) of them, row by row; for text, uint32 codes
+ *     starts     text only: words + 1 uint64 offsets into the words, the first being 0
+ *     words      text only: word_bytes of UTF-8, distinct, ascending by bytes, each in use
+ *     hashes     a uint64 for each COLUMN_BLOCK_BYTES of all the above; the last block may be short
  *
- * with each part padded to 8 bytes, and its checksum is the hash of those hashes, so that any
- * stretch can be checked without reading the rest. A small image lives in memory and in the
- * database. A large one is a file in the column folder, behind a .npy header of fixed size that
- * lets NumPy open it.
+ * The elements and the words are each padded with zeros to a multiple of 8 bytes. A hash is XXH3's,
+ * of 64 bits and unseeded, and covers the padding too. The checksum is the hash of the hashes, so
+ * any stretch can be checked without reading the rest.
+ *
+ * An image of up to COLUMN_SMALL_BYTES lives in memory and in the database. A larger one is a file
+ * in the column folder, behind a version 1.0 .npy header of COLUMN_HEADER_BYTES that lets NumPy
+ * open the elements. The header repeats the column_info, and only column_verify reads it.
  */
 #pragma once
 
@@ -18,6 +25,7 @@
 
 #define COLUMN_SMALL_BYTES (64 * KIB)
 #define COLUMN_BLOCK_BYTES MIB
+#define COLUMN_HEADER_BYTES (4 * KIB)
 #define COLUMN_ALL_CODES UINT64_MAX
 
 /* What is known of a column without reading it. */
@@ -55,6 +63,8 @@ struct column {
 uint64_t column_elements(const struct column_info *info);
 uint64_t column_row_bytes(const struct column_info *info);
 uint64_t column_data_bytes(const struct column_info *info);
+/* The image without its hashes. */
+uint64_t column_hashed_bytes(const struct column_info *info);
 uint64_t column_image_bytes(const struct column_info *info);
 
 /* Opens a large column, or copies and checks a small one's image. */
@@ -65,7 +75,8 @@ void column_close(struct column *column);
 
 /*
  * Ways to the contents. Each checks the blocks that it hands out, every time, and fails with
- * ERROR_DAMAGED_ARRAY. Several threads may call them at once.
+ * ERROR_DAMAGED_ARRAY. (An image in memory is checked once, when it is opened.) Several threads
+ * may call them at once.
  */
 const void *column_rows(const struct column *column, uint64_t first, uint64_t count,
                         struct error *error);
@@ -82,5 +93,7 @@ enum {
 void column_file_name(uint64_t file, char name[COLUMN_FILE_NAME_SIZE]);
 /* False for a name that column_file_name would not give. */
 bool column_file_number(const char *name, uint64_t *file);
+/* Makes a new file, private to the owner, and gives its number. Returns a descriptor, or -1. */
+int column_create_file(struct column_folder *folder, uint64_t *file, struct error *error);
 /* Does nothing for file 0. A failure is logged, and left to the next sweep. */
 void column_remove_file(const struct column_folder *folder, uint64_t file);

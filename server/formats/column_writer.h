@@ -12,6 +12,9 @@ struct column_writer *column_writer_open(struct column_folder *folder, enum dtyp
 /* Appends numbers of the column's type. */
 bool column_writer_append(struct column_writer *writer, const void *elements, size_t count,
                           struct error *error);
+/* Appends one number, which must lie in the type's range. Not to be mixed with the above. */
+bool column_writer_append_number(struct column_writer *writer, union scalar value,
+                                 struct error *error);
 /* Appends one row of text, which must be UTF-8. */
 bool column_writer_append_word(struct column_writer *writer, const char *word, size_t length,
                                struct error *error);

@@ -18,6 +18,9 @@ static inline const char *dictionary_word(const struct dictionary *dictionary, u
     return dictionary->text + dictionary->starts[code];
 }
 
+/* As memcmp, with a prefix before any longer word. */
+int dictionary_compare(const char *a, size_t a_length, const char *b, size_t b_length);
+
 bool dictionary_find(const struct dictionary *dictionary, const char *word, size_t length,
                      uint32_t *code);
 

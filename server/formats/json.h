@@ -16,6 +16,20 @@
  */
 cJSON *json_parse(const char *text, size_t length, unsigned max_depth, struct error *error);
 
+/*
+ * The length of the well-formed number or quoted string that starts at `text`. Otherwise 0, and
+ * for a string `fault` says what is wrong with it.
+ */
+size_t json_number_length(const char *text, const char *end);
+size_t json_string_length(const char *text, const char *end, const char **fault);
+/* True for the text of one of the three numbers that JSON lacks. */
+bool json_special_number(const char *text, size_t length, double *value);
+
+static inline bool json_is_space(char byte)
+{
+    return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
+}
+
 /* The member of an object, matched by case; NULL if it is absent or null. */
 cJSON *json_member(const cJSON *object, const char *name);
 bool json_is_number(const cJSON *node);

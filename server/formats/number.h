@@ -14,6 +14,21 @@ struct number {
     union scalar value;
 };
 
+enum number_status {
+    NUMBER_OK,
+    NUMBER_MALFORMED,
+    NUMBER_LONG_INTEGER, /* fits neither 64-bit type; the number is the nearest float64 */
+    NUMBER_OUT_OF_RANGE, /* beyond float64 */
+};
+
+/* Reads all of `text` as [sign] digits [point digits] [exponent]; `point` is the decimal mark. */
+enum number_status number_scan(const char *text, size_t length, char point, struct number *number);
+/* Reads a value of a numeric type. For an integer type the text must denote it exactly. */
+bool number_scan_as(const char *text, size_t length, char point, enum dtype dtype,
+                    union scalar *value);
+/* True if float64 holds the number without rounding it. */
+bool number_fits_double(struct number number);
+
 /* All of `text` must be one number. An integer that fits neither 64-bit type is refused. */
 bool number_parse(const char *text, size_t length, struct number *number, struct error *error);
 
