@@ -11,7 +11,7 @@ TEST_PACKAGES = curl python3-numpy python3-pytest python3-pytest-xdist python3-h
 LINT_PACKAGES = clang-format clang-tidy python3-venv
 
 C_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -Iserver -pthread \
-	-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
+	-Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
 LIBRARIES = -lmicrohttpd -lcjson -lsqlite3 -lOpenCL -lxxhash -lz -lm
 SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 

@@ -31,12 +31,15 @@ struct device_options {
 struct device;
 
 /* Both load the drivers, so the front calls neither. */
-bool device_list(struct device_info infos[DEVICE_MAX_COUNT], size_t *count, struct error *error);
+bool device_list(const char *cache_path, struct device_info infos[DEVICE_MAX_COUNT], size_t *count,
+                 struct error *error);
 struct device *device_open(const struct device_options *options, struct error *error);
 void device_close(struct device *device);
 
 const struct device_info *device_describe(const struct device *device);
 uint64_t device_memory_used(const struct device *device);
+/* True once the driver has failed in a way that only a new process mends. */
+bool device_is_lost(const struct device *device);
 
 /* Whether `spec` (auto, all, gpu, cpu, or part of a name) admits the device. */
 bool device_matches(const struct device_info *info, const char *spec);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/bytes.h"
 #include "device/run.h"
 
 struct job;
@@ -35,6 +36,11 @@ struct param {
     const char *schema;         /* JSON Schema */
 };
 
+struct partial {
+    const void *data; /* aligned to 8 bytes */
+    size_t length;
+};
+
 struct kind {
     const char *name;
     const char *summary;
@@ -60,6 +66,15 @@ struct kind {
      */
     bool (*run)(struct run *run, struct job *job);
     bool (*run_batch)(struct run *run, struct job **jobs, size_t count);
+
+    /*
+     * Optional, for kinds whose work several devices can share; their plan sets job->split_ms.
+     * `run_part` appends the result of one of `parts` equal shares to `partial`, and makes no
+     * outputs. `merge` gets them all, in order, and makes the outputs that `run` would have.
+     */
+    bool (*run_part)(struct run *run, struct job *job, uint32_t part, uint32_t parts,
+                     struct bytes *partial);
+    bool (*merge)(struct run *run, struct job *job, const struct partial *partials, uint32_t parts);
 };
 
 /* Ends with NULL. */

@@ -1,0 +1,71 @@
+/* What the files of device/ share. Nothing outside this folder sees OpenCL. */
+#pragma once
+
+#include <CL/cl.h>
+
+#include "base/parallel.h"
+#include "device/run.h"
+
+#define STAGING_BYTES (4 * MIB)
+
+/* A piece of pinned memory, and the transfer that last used it. */
+struct staging {
+    cl_mem handle;
+    void *memory;
+    cl_event transfer;
+};
+
+struct device {
+    struct device_info info;
+    cl_device_id id;
+    cl_context context;
+    cl_command_queue queue;
+    bool gpu_shape;
+    bool lost; /* the driver failed in a way that only a new process mends */
+
+    int cache_folder; /* for built programs; -1 if the driver keeps its own */
+    struct program *programs;
+
+    uint64_t memory_limit, memory_used;
+    struct buffer *buffers;
+    struct staging staging[PARALLEL_MAX_THREADS][2];
+    uint64_t ticks; /* orders uses, for eviction */
+};
+
+/* With users it is held by runs; without, it is an idle array if it has a key, else spare. */
+struct buffer {
+    struct buffer *next;
+    cl_mem handle;
+    uint64_t capacity;
+    uint64_t key;
+    uint64_t last_used;
+    unsigned users;
+};
+
+struct run_state {
+    struct hold *holds;
+    struct host_block *host_blocks;
+    struct host_block *in_transit; /* copies of small writes that the device has yet to read */
+    cl_event first, last;          /* of the compute time that is not yet counted */
+};
+
+bool opencl_check(cl_int status, const char *action, struct error *error);
+/* Has the loader look for drivers, NVIDIA's unregistered one included. */
+void opencl_load_drivers(const char *scratch_path);
+
+/* Waits for everything enqueued. */
+bool run_drain(struct run *run);
+void *run_transit_copy(struct run *run, const void *data, size_t bytes);
+/* Adds the time between the start of one finished command and the end of another to `total_ms`. */
+bool run_add_elapsed(struct run *run, cl_event first, cl_event last, double *total_ms);
+
+void memory_release_holds(struct run *run);
+void memory_free_all(struct device *device);
+cl_kernel program_kernel(struct run *run, struct program *program, const char *name);
+void program_release_all(struct run *run);
+void program_free_all(struct device *device);
+void transfer_free_staging(struct device *device);
+
+/* The disk cache of built programs. It is only a cache: its failures are not errors. */
+cl_program binary_load(struct device *device, const char *name);
+void binary_save(struct device *device, const char *name, cl_program program);

@@ -1,0 +1,223 @@
+/*
+ * Device memory. Allocating takes longer than most kernels, so buffers are kept after use: as
+ * spares for the next request of their size, or as resident arrays. When room runs out, spares go
+ * first, then the arrays that have been idle longest.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "device/internal.h"
+#include "device/resident.h"
+
+enum {
+    MAX_IDLE_BUFFERS = 512
+};
+#define TICKET_BIT (UINT64_C(1) << 63) /* file numbers, the other keys, never have it */
+
+struct hold {
+    struct hold *next;
+    struct buffer *buffer;
+};
+
+static void destroy(struct device *device, struct buffer **link)
+{
+    struct buffer *buffer = *link;
+    *link = buffer->next;
+    device->memory_used -= buffer->capacity;
+    clReleaseMemObject(buffer->handle);
+    free(buffer);
+}
+
+static bool goes_before(const struct buffer *a, const struct buffer *b)
+{
+    return !a->key != !b->key ? !a->key : a->last_used < b->last_used;
+}
+
+static bool evict_one(struct device *device)
+{
+    struct buffer **victim = NULL;
+    for (struct buffer **link = &device->buffers; *link; link = &(*link)->next) {
+        if ((*link)->users == 0 && (!victim || goes_before(*link, *victim)))
+            victim = link;
+    }
+    if (victim)
+        destroy(device, victim);
+    return victim;
+}
+
+/* Sizes too small to matter are rounded up, so that varying batches reuse the same buffers. */
+static uint64_t capacity_for(const struct device *device, uint64_t bytes)
+{
+    if (bytes <= 128)
+        return 128;
+    bool trifling = bytes <= device->memory_limit / 4096;
+    return trifling ? UINT64_C(1) << bit_length(bytes - 1) : round_up(bytes, 128);
+}
+
+/* Drivers allocate lazily; migrating makes a failure surface here, and not in some kernel. */
+static cl_int create_handle(struct device *device, uint64_t capacity, cl_mem *handle)
+{
+    cl_int status;
+    *handle = clCreateBuffer(device->context, CL_MEM_READ_WRITE, capacity, NULL, &status);
+    if (status != CL_SUCCESS)
+        return status;
+    status = clEnqueueMigrateMemObjects(device->queue, 1, handle,
+                                        CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL);
+    if (status != CL_SUCCESS)
+        clReleaseMemObject(*handle);
+    return status;
+}
+
+static struct buffer *create(struct run *run, uint64_t capacity)
+{
+    struct device *device = run->device;
+    while (device->memory_used + capacity > device->memory_limit && evict_one(device))
+        continue;
+    cl_mem handle;
+    cl_int status;
+    while ((status = create_handle(device, capacity, &handle)) != CL_SUCCESS && evict_one(device))
+        continue;
+    if (!opencl_check(status, "allocate a buffer", &run->error))
+        return NULL;
+    struct buffer *buffer = malloc(sizeof *buffer);
+    if (!buffer) {
+        clReleaseMemObject(handle);
+        error_memory(&run->error);
+        return NULL;
+    }
+    *buffer = (struct buffer){.next = device->buffers, .handle = handle, .capacity = capacity};
+    device->buffers = buffer;
+    device->memory_used += capacity;
+    return buffer;
+}
+
+static struct buffer *take(struct run *run, struct buffer *buffer)
+{
+    struct hold *hold = buffer ? malloc(sizeof *hold) : NULL;
+    if (!hold) {
+        if (buffer)
+            error_memory(&run->error);
+        return NULL;
+    }
+    *hold = (struct hold){run->state->holds, buffer};
+    run->state->holds = hold;
+    buffer->users++;
+    return buffer;
+}
+
+uint64_t run_memory_left(const struct run *run)
+{
+    uint64_t left = run->device->memory_limit;
+    for (const struct buffer *buffer = run->device->buffers; buffer; buffer = buffer->next)
+        left -= buffer->users ? buffer->capacity : 0;
+    return left;
+}
+
+static bool check_fit(struct run *run, uint64_t bytes)
+{
+    uint64_t limit = run->device->memory_limit, left = run_memory_left(run);
+    if (bytes > left)
+        return error_set(&run->error, ERROR_DEVICE_MEMORY,
+                         "the job needs at least %" PRIu64 " bytes of device memory and there are "
+                         "%" PRIu64 "; raise --device-memory or split the input",
+                         limit - left + bytes, limit);
+    if (bytes > run->info->largest_buffer)
+        return error_set(&run->error, ERROR_DEVICE_MEMORY,
+                         "the job needs %" PRIu64 " bytes in one buffer and the device allows "
+                         "%" PRIu64 "; split the input",
+                         bytes, run->info->largest_buffer);
+    return true;
+}
+
+struct buffer *run_alloc(struct run *run, uint64_t bytes)
+{
+    if (!run_ok(run))
+        return NULL;
+    uint64_t capacity = capacity_for(run->device, bytes);
+    for (struct buffer *buffer = run->device->buffers; buffer; buffer = buffer->next) {
+        if (buffer->users == 0 && buffer->key == 0 && buffer->capacity == capacity)
+            return take(run, buffer);
+    }
+    return check_fit(run, MAX(bytes, capacity)) ? take(run, create(run, capacity)) : NULL;
+}
+
+void run_release(struct run *run, struct buffer *buffer)
+{
+    for (struct hold **link = &run->state->holds; *link; link = &(*link)->next) {
+        struct hold *hold = *link;
+        if (hold->buffer == buffer) {
+            buffer->users--;
+            buffer->last_used = ++run->device->ticks;
+            *link = hold->next;
+            free(hold);
+            return;
+        }
+    }
+}
+
+static bool hoards(const struct device *device)
+{
+    uint64_t idle = 0, spare_bytes = 0;
+    for (const struct buffer *buffer = device->buffers; buffer; buffer = buffer->next) {
+        idle += buffer->users == 0;
+        spare_bytes += buffer->users == 0 && buffer->key == 0 ? buffer->capacity : 0;
+    }
+    return idle > MAX_IDLE_BUFFERS || spare_bytes > device->memory_limit / 4;
+}
+
+void memory_release_holds(struct run *run)
+{
+    while (run->state->holds)
+        run_release(run, run->state->holds->buffer);
+    while (hoards(run->device))
+        evict_one(run->device);
+}
+
+void memory_free_all(struct device *device)
+{
+    while (device->buffers)
+        destroy(device, &device->buffers);
+}
+
+static struct buffer *find(const struct device *device, uint64_t key)
+{
+    struct buffer *buffer = device->buffers;
+    while (buffer && buffer->key != key)
+        buffer = buffer->next;
+    return buffer;
+}
+
+struct buffer *resident_find(struct run *run, uint64_t key)
+{
+    return run_ok(run) ? take(run, find(run->device, key)) : NULL;
+}
+
+void resident_keep(struct run *run, struct buffer *buffer, uint64_t key)
+{
+    if (run_ok(run))
+        buffer->key = key;
+}
+
+uint64_t resident_copy(struct run *run, struct buffer *from, uint64_t offset, uint64_t bytes)
+{
+    if (!run_ok(run) || bytes > run_memory_left(run) / 4)
+        return 0;
+    struct buffer *copy = run_alloc(run, bytes);
+    if (!copy) {
+        run->error.code = ERROR_NONE; /* the job itself does not need the copy */
+        return 0;
+    }
+    cl_int status = clEnqueueCopyBuffer(run->device->queue, from->handle, copy->handle, offset, 0,
+                                        bytes, 0, NULL, NULL);
+    if (opencl_check(status, "copy a buffer", &run->error))
+        copy->key = TICKET_BIT | ++run->device->ticks;
+    run_release(run, copy);
+    return copy->key;
+}
+
+void resident_redeem(struct device *device, uint64_t ticket, uint64_t key)
+{
+    struct buffer *copy = ticket ? find(device, ticket) : NULL;
+    if (copy)
+        copy->key = key;
+}

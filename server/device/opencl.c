@@ -1,0 +1,85 @@
+/* OpenCL's status codes, and getting the loader to see every driver. */
+#include <dirent.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "device/internal.h"
+
+#define SYSTEM_VENDORS "/etc/OpenCL/vendors"
+#define NVIDIA_LIBRARY "libnvidia-opencl.so.1"
+
+bool opencl_check(cl_int status, const char *action, struct error *error)
+{
+    if (status == CL_SUCCESS)
+        return true;
+    if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY)
+        return error_set(error, ERROR_DEVICE_MEMORY,
+                         "cannot %s: the device is out of memory; other programs may hold it",
+                         action);
+    return error_set(error, ERROR_DEVICE, "cannot %s: OpenCL error %d", action, status);
+}
+
+static bool write_vendor(int folder, const char *name, const char *library)
+{
+    struct error ignored;
+    int fd = openat(folder, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    bool ok = fd >= 0 && file_write_at(fd, library, strlen(library), 0, &ignored);
+    return (fd < 0 || close(fd) == 0) && ok;
+}
+
+/* Fills a folder with NVIDIA's driver and the system's others. */
+static bool write_vendors(int folder)
+{
+    bool ok = write_vendor(folder, "nvidia.icd", NVIDIA_LIBRARY "\n");
+    DIR *system = opendir(SYSTEM_VENDORS);
+    if (!system)
+        return ok;
+    for (struct dirent *entry; ok && (entry = readdir(system));) {
+        struct bytes library = {0};
+        struct error ignored;
+        if (file_slurp(dirfd(system), entry->d_name, &library, &ignored) &&
+            !strstr(library.data, "nvidia"))
+            ok = write_vendor(folder, entry->d_name, library.data);
+        bytes_free(&library);
+    }
+    closedir(system);
+    return ok;
+}
+
+/* The loader reads its folder once, so a temporary one will do. */
+static bool load_with_nvidia(const char *scratch_path)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/vendors-XXXXXX", scratch_path);
+    DIR *folder = mkdtemp(path) ? opendir(path) : NULL;
+    if (!folder)
+        return false;
+    cl_uint count;
+    bool ok = write_vendors(dirfd(folder)) && setenv("OCL_ICD_VENDORS", path, 1) == 0 &&
+              clGetPlatformIDs(0, NULL, &count) == CL_SUCCESS;
+    rewinddir(folder);
+    for (struct dirent *entry; (entry = readdir(folder));)
+        unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+    rmdir(path);
+    return ok;
+}
+
+void opencl_load_drivers(const char *scratch_path)
+{
+    /* PoCL offers no device if it cannot make its cache, and would hide our divisions by zero. */
+    setenv("POCL_CACHE_DIR", scratch_path, 0);
+    setenv("POCL_SIGFPE_HANDLER", "0", 0);
+
+    /* Containers often have NVIDIA's library without the file that registers it. */
+    bool user_chose = getenv("OCL_ICD_VENDORS");
+    if (!user_chose && dlopen(NVIDIA_LIBRARY, RTLD_LAZY) && !load_with_nvidia(scratch_path))
+        log_warning("found " NVIDIA_LIBRARY " but could not register it through %s", scratch_path);
+}

@@ -1,0 +1,175 @@
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "device/internal.h"
+
+struct host_block {
+    struct host_block *next;
+    alignas(max_align_t) char data[];
+};
+
+static void *push_block(struct run *run, struct host_block **list, size_t count, size_t size)
+{
+    size_t bytes;
+    if (!run_ok(run))
+        return NULL;
+    bool huge = __builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2;
+    struct host_block *block = huge ? NULL : calloc(1, sizeof *block + bytes);
+    if (!block) {
+        error_memory(&run->error);
+        return NULL;
+    }
+    block->next = *list;
+    *list = block;
+    return block->data;
+}
+
+static void free_blocks(struct host_block **list)
+{
+    while (*list) {
+        struct host_block *block = *list;
+        *list = block->next;
+        free(block);
+    }
+}
+
+void *run_host_alloc(struct run *run, size_t count, size_t size)
+{
+    return push_block(run, &run->state->host_blocks, count, size);
+}
+
+void *run_transit_copy(struct run *run, const void *data, size_t bytes)
+{
+    void *copy = push_block(run, &run->state->in_transit, bytes, 1);
+    return copy ? memcpy(copy, data, bytes) : NULL;
+}
+
+bool run_begin(struct run *run, struct device *device)
+{
+    *run = (struct run){
+        .info = &device->info,
+        .gpu_shape = device->gpu_shape,
+        /* NVIDIA never suspends a started group for good, and a CPU runs each to its end. */
+        .forward_progress = device->info.ptx_arch >= 70 || !device->info.is_gpu,
+        .device = device,
+        .state = calloc(1, sizeof *run->state),
+    };
+    return run->state || error_memory(&run->error);
+}
+
+bool run_drain(struct run *run)
+{
+    cl_int status = clFinish(run->device->queue);
+    if (status == CL_SUCCESS)
+        free_blocks(&run->state->in_transit);
+    else
+        run->device->lost = true;
+    return run_ok(run) && opencl_check(status, "finish the device's work", &run->error);
+}
+
+bool run_add_elapsed(struct run *run, cl_event first, cl_event last, double *total_ms)
+{
+    cl_ulong start = 0, end = 0;
+    cl_int status =
+        clGetEventProfilingInfo(first, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+    if (status == CL_SUCCESS)
+        status = clGetEventProfilingInfo(last, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+    *total_ms += end > start ? (double)(end - start) / 1e6 : 0;
+    return opencl_check(status, "read the device's clock", &run->error);
+}
+
+void run_pause_clock(struct run *run)
+{
+    struct run_state *state = run->state;
+    if (!state->first)
+        return;
+    if (run_drain(run))
+        run_add_elapsed(run, state->first, state->last ? state->last : state->first,
+                        &run->timings.compute);
+    clReleaseEvent(state->first);
+    if (state->last)
+        clReleaseEvent(state->last);
+    state->first = state->last = NULL;
+}
+
+bool run_end(struct run *run)
+{
+    if (!run->state)
+        return false;
+    run_drain(run);
+    run_pause_clock(run);
+    memory_release_holds(run);
+    program_release_all(run);
+    free_blocks(&run->state->host_blocks);
+    free(run->state);
+    run->state = NULL;
+    return run_ok(run);
+}
+
+bool run_checkpoint(struct run *run, double progress)
+{
+    return run_drain(run) && (!run->on_checkpoint || run->on_checkpoint(run, progress));
+}
+
+/* Notes a command that counts as compute time. */
+static bool enqueued(struct run *run, cl_int status, const cl_event *event, const char *action)
+{
+    struct run_state *state = run->state;
+    if (!opencl_check(status, action, &run->error))
+        return false;
+    if (state->last)
+        clReleaseEvent(state->last);
+    *(state->first ? &state->last : &state->first) = *event;
+    return true;
+}
+
+bool run_fill(struct run *run, struct buffer *buffer, uint64_t offset, uint64_t bytes, uint8_t byte)
+{
+    if (!run_ok(run) || bytes == 0)
+        return run_ok(run);
+    cl_event event;
+    uint32_t pattern = byte * 0x01010101U;
+    size_t width = (offset | bytes) % sizeof pattern ? 1 : sizeof pattern;
+    cl_int status = clEnqueueFillBuffer(run->device->queue, buffer->handle, &pattern, width, offset,
+                                        bytes, 0, NULL, &event);
+    return enqueued(run, status, &event, "clear a buffer");
+}
+
+bool run_copy(struct run *run, struct buffer *to, uint64_t to_offset, struct buffer *from,
+              uint64_t from_offset, uint64_t bytes)
+{
+    if (!run_ok(run) || bytes == 0)
+        return run_ok(run);
+    cl_event event;
+    cl_int status = clEnqueueCopyBuffer(run->device->queue, from->handle, to->handle, from_offset,
+                                        to_offset, bytes, 0, NULL, &event);
+    return enqueued(run, status, &event, "copy a buffer");
+}
+
+static cl_int set_argument(cl_kernel kernel, cl_uint index, const struct argument *argument)
+{
+    if (argument->size > 0)
+        return clSetKernelArg(kernel, index, argument->size, &argument->value);
+    return clSetKernelArg(kernel, index, sizeof(cl_mem),
+                          argument->buffer ? &argument->buffer->handle : NULL);
+}
+
+bool run_launch_with(struct run *run, struct program *program, const char *kernel, uint64_t groups,
+                     size_t group_size, const struct argument *arguments, size_t count)
+{
+    if (!run_ok(run) || groups == 0)
+        return run_ok(run);
+    cl_kernel handle = program_kernel(run, program, kernel);
+    if (!handle)
+        return false;
+    for (cl_uint i = 0; i < count; i++) {
+        if (!opencl_check(set_argument(handle, i, &arguments[i]), "set it", &run->error))
+            return error_wrap(&run->error, "argument %u of %s", i, kernel);
+    }
+    cl_event event;
+    size_t items = groups * group_size;
+    cl_int status = clEnqueueNDRangeKernel(run->device->queue, handle, 1, NULL, &items, &group_size,
+                                           0, NULL, &event);
+    return enqueued(run, status, &event, "launch it") || error_wrap(&run->error, "%s", kernel);
+}
