@@ -1,0 +1,202 @@
+/*
+ * Plans a set operation. Two types meet in one that holds all the values of both, where there is
+ * one. Otherwise the side whose values can come out keeps its own type, and the other drops those
+ * that this type lacks, which can equal nothing; if they too must come out, the job overflows.
+ */
+#include "kinds/set_op/set_op.h"
+
+#include <inttypes.h>
+
+#include "kinds/radix_sort.h"
+#include "kinds/selection.h"
+
+static const char *const op_names[] = {"symmetric_difference", "union", "intersection",
+                                       "difference", NULL};
+static const uint32_t op_rules[] = {
+    RULE_ONLY_A | RULE_ONLY_B, RULE_ONLY_A | RULE_ONLY_B | RULE_BOTH, RULE_BOTH, RULE_ONLY_A};
+
+static bool check(struct job *job, struct error *error)
+{
+    (void)error;
+    struct set_plan *plan = job->plan;
+    plan->sides[0] = job_input(job, "a");
+    plan->sides[1] = job_input(job, "b");
+    plan->rule = op_rules[job_choice(job, "op")] | (job_boolean(job, "repeats") ? RULE_REPEATS : 0);
+    plan->counts = job_boolean(job, "counts");
+    return true;
+}
+
+/* Chooses the type for two different ones, given in the order of enum dtype. False if inexact. */
+static bool find_common_dtype(const struct column_info *low, const struct column_info *high,
+                              enum dtype *dtype)
+{
+    const int64_t exact = INT64_C(1) << 53;
+    if (dtype_is_float(high->dtype)) {
+        *dtype = dtype_size(low->dtype) <= 2 ? high->dtype : DTYPE_FLOAT64;
+        if (dtype_is_signed(low->dtype))
+            return low->min.i >= -exact && low->max.i <= exact;
+        return dtype_is_float(low->dtype) || low->max.u <= (uint64_t)exact;
+    }
+    if (dtype_is_signed(low->dtype) == dtype_is_signed(high->dtype)) {
+        *dtype = high->dtype;
+        return true;
+    }
+    *dtype = low->dtype;
+    while (*dtype != DTYPE_INT64 && dtype_size(*dtype) <= dtype_size(high->dtype))
+        ++*dtype;
+    if (high->max.u <= INT64_MAX)
+        return true;
+    *dtype = DTYPE_UINT64;
+    return low->min.i >= 0;
+}
+
+static bool choose_dtype(struct set_plan *plan, struct error *error)
+{
+    const struct column_info *a = &plan->sides[0]->info, *b = &plan->sides[1]->info;
+    plan->dtype = a->rows == 0 && b->rows > 0 ? b->dtype : a->dtype;
+    if (a->dtype == b->dtype || a->rows == 0 || b->rows == 0)
+        return true;
+    if (a->dtype == DTYPE_TEXT || b->dtype == DTYPE_TEXT) {
+        const char *numbers = a->dtype == DTYPE_TEXT ? "b" : "a";
+        return error_invalid(error, "b",
+                             "a is %s and b is %s, and text cannot be compared with numbers; "
+                             "to read %s as text too, upload it with ?dtype=text",
+                             dtype_name(a->dtype), dtype_name(b->dtype), numbers);
+    }
+    bool in_order = a->dtype < b->dtype;
+    plan->inexact = !find_common_dtype(in_order ? a : b, in_order ? b : a, &plan->dtype);
+    if (plan->inexact && !(plan->rule & RULE_ONLY_B))
+        plan->dtype = dtype_widened(a->dtype);
+    return true;
+}
+
+static bool both_sorted(const struct set_plan *plan)
+{
+    return plan->sides[0]->info.sorted && plan->sides[1]->info.sorted;
+}
+
+static bool plan_job(struct job *job, struct error *error)
+{
+    struct set_plan *plan = job->plan;
+    const struct column_info *a = &plan->sides[0]->info, *b = &plan->sides[1]->info;
+    if (!input_require_1d(plan->sides[0], error) || !input_require_1d(plan->sides[1], error) ||
+        !choose_dtype(plan, error))
+        return false;
+    if (a->rows + b->rows > RADIX_SORT_MAX_ROWS && !both_sorted(plan))
+        return error_invalid(error, a->sorted ? "b" : "a",
+                             "a and b have more than %" PRIu64 " rows together; sort them first",
+                             RADIX_SORT_MAX_ROWS);
+    if (a->rows + b->rows <= SET_SMALL_ROWS && !plan->inexact)
+        job_set_batch(job, "%d %d %d", a->dtype, b->dtype, plan->dtype);
+    return true;
+}
+
+static void release(struct job *job)
+{
+    struct set_plan *plan = job->plan;
+    dictionary_free(&plan->words);
+    plan->words = (struct dictionary){0};
+}
+
+static void merge_words(struct run *run, struct set_plan *plan)
+{
+    static const uint64_t no_starts[1];
+    static const struct dictionary none = {.starts = no_starts, .text = ""};
+    const struct dictionary *words[2];
+    for (unsigned side = 0; side < 2; side++) {
+        struct input *input = plan->sides[side];
+        words[side] = input->info.dtype == DTYPE_TEXT ? input_dictionary(run, input) : &none;
+        plan->codes[side] = run_host_alloc(run, input->info.words, sizeof(uint32_t));
+    }
+    if (run_ok(run))
+        dictionary_merge(words[0], words[1], &plan->words, plan->codes[0], plan->codes[1],
+                         &run->error);
+}
+
+bool set_open(struct run *run, struct job *job)
+{
+    struct set_plan *plan = job->plan;
+    bool is_text = plan->dtype == DTYPE_TEXT;
+    release(job); /* the words of an earlier repeat */
+    if (is_text)
+        merge_words(run, plan);
+    plan->values = output_open(run, job, "values", plan->dtype, is_text ? &plan->words : NULL);
+    for (unsigned side = 0; plan->counts && side < 2; side++)
+        plan->copies[side] = output_open(run, job, side ? "count_b" : "count_a", DTYPE_INT64, NULL);
+    return run_ok(run);
+}
+
+bool set_overflow(struct run *run, const struct set_plan *plan, unsigned side)
+{
+    return error_at(&run->error, ERROR_OVERFLOW, plan->sides[side]->field,
+                    "no one type holds every value of a (%s) and b (%s) exactly; ask for the "
+                    "difference each way, or upload both with ?dtype=text",
+                    dtype_name(plan->sides[0]->info.dtype), dtype_name(plan->sides[1]->info.dtype));
+}
+
+/* Where float64 would round some of the integers, the floats may yet all be whole. */
+static void try_integers_for_floats(struct run *run, struct set_plan *plan)
+{
+    struct input *integers = plan->sides[dtype_is_float(plan->sides[0]->info.dtype)];
+    const struct column_info *info = &integers->info;
+    uint64_t step = set_rows_that_fit(run, plan);
+    for (uint64_t first = 0; first < info->rows && dtype_is_float(plan->dtype); first += step) {
+        uint64_t rows = MIN(step, info->rows - first);
+        struct buffer *column = input_slice(run, integers, first, rows);
+        struct selection exact = selection_fitting(run, column, info->dtype, plan->dtype, rows);
+        run_release(run, exact.rows);
+        run_release(run, column);
+        run_pause_clock(run);
+        if (!run_checkpoint(run, 0))
+            return;
+        if (exact.count < rows)
+            plan->dtype = info->dtype;
+    }
+}
+
+static bool run_job(struct run *run, struct job *job)
+{
+    struct set_plan *plan = job->plan;
+    if (plan->inexact && (plan->rule & RULE_ONLY_B) && dtype_is_float(plan->dtype))
+        try_integers_for_floats(run, plan);
+    struct set_slice whole = {.rows = {plan->sides[0]->info.rows, plan->sides[1]->info.rows}};
+    if (!set_open(run, job))
+        return false;
+    if (both_sorted(plan) && whole.rows[0] + whole.rows[1] > set_rows_that_fit(run, plan))
+        return set_walk_in_slices(run, plan);
+    return set_walk(run, plan, whole);
+}
+
+const struct kind set_op_kind = {
+    .name = "set_op",
+    .summary = "Finds the values that are in one, either or both of two arrays.",
+    .params =
+        (const struct param[]){
+            {.name = "a",
+             .type = PARAM_INPUT,
+             .help = "Numbers or text, in any order.",
+             .required = true},
+            {.name = "b", .type = PARAM_INPUT, .help = "The other array.", .required = true},
+            {.name = "op",
+             .type = PARAM_CHOICE,
+             .help = "Keeps what is in just one, in either, in both, or in a alone.",
+             .required = true,
+             .choices = op_names},
+            {.name = "repeats",
+             .type = PARAM_BOOLEAN,
+             .help = "Treats each copy of a value as an element of its own, as C++ does."},
+            {.name = "counts",
+             .type = PARAM_BOOLEAN,
+             .help = "Adds count_a and count_b: how often each value is in a and in b."},
+            {0},
+        },
+    .example = "{\"kind\":\"set_op\",\"op\":\"symmetric_difference\",\"a\":[5,1,3,3],"
+               "\"b\":[3,4,1]}",
+    .example_result = "{\"values\":[4,5]}",
+    .plan_size = sizeof(struct set_plan),
+    .check = check,
+    .plan = plan_job,
+    .release = release,
+    .run = run_job,
+    .run_batch = set_run_batch,
+};
