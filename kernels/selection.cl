@@ -8,34 +8,36 @@
 DEFINE_SCAN(marked, uint, JOIN_ADD)
 DEFINE_LOOKBACK(marked, uint, JOIN_ADD, true)
 
-#define FOR_OWN(i, count)                                                          \
+#define FOR_OWN(i, count)                                                             \
     for (size_t step = 0, i = get_group_id(0) * GROUP_SIZE * ITEMS + get_local_id(0); \
          step < ITEMS && i < (count); step++, i += GROUP_SIZE)
 
-kernel void gather(global const void *restrict column, uint size, global const uint *restrict rows, ulong count,
-                   global void *restrict gathered)
+kernel void gather(global const void *restrict column, uint size, global const uint *restrict rows,
+                   ulong count, global void *restrict gathered)
 {
     FOR_OWN(i, count)
-        element_set_bits(gathered, size, i, element_bits(column, size, rows[i]));
+    element_set_bits(gathered, size, i, element_bits(column, size, rows[i]));
 }
 
-kernel void widen_rows(global const uint *restrict rows, ulong count, ulong first, global long *restrict wide)
+kernel void widen_rows(global const uint *restrict rows, ulong count, ulong first,
+                       global long *restrict wide)
 {
     FOR_OWN(i, count)
-        wide[i] = first + rows[i];
+    wide[i] = first + rows[i];
 }
 
 kernel void convert(global const void *restrict column, uint from, uint to, ulong count,
                     global void *restrict converted)
 {
     FOR_OWN(i, count)
-        element_store(converted, to, i, scalar_convert(element_load(column, from, i), from, to));
+    element_store(converted, to, i, scalar_convert(element_load(column, from, i), from, to));
 }
 
 kernel void mark_fitting(global const void *column, uint from, uint to, ulong count,
                          global uint *marks)
 {
-    FOR_OWN(word, (count + 31) / 32) {
+    FOR_OWN(word, (count + 31) / 32)
+    {
         uint bits = 0;
         for (ulong row = word * 32; row < min(word * 32 + 32, count); row++)
             bits |= (uint)scalar_fits(element_load(column, from, row), from, to) << row % 32;

@@ -23,43 +23,43 @@ DEFINE_LOOKBACK(kept, uint, JOIN_ADD, true)
  * name_run: how many elements equal `value`, from `at` on in steps of `step`, `limit` at most.
  * name_cut: the rows of a and b at which the walk has passed `passed` elements, or one more.
  */
-#define DEFINE_CUT(name, space, read)                                                          \
-    static inline uint name##_run(space const KEY *at, int step, uint limit, KEY value,        \
-                                  struct order order)                                          \
-    {                                                                                          \
-        uint length = 0, leap = 1;                                                             \
-        while (length < limit) {                                                               \
-            uint probe = length + min(leap - 1, (limit - length) / 2);                         \
-            if (read(at[(long)step * probe], order) == value)                                  \
-                length = probe + 1;                                                            \
-            else                                                                               \
-                limit = probe;                                                                 \
-            leap = max(length, 1U);                                                            \
-        }                                                                                      \
-        return length;                                                                         \
-    }                                                                                          \
-                                                                                               \
-    static inline uint2 name##_cut(space const KEY *a, uint a_rows, space const KEY *b,        \
-                                   uint b_rows, uint passed, struct order order)               \
-    {                                                                                          \
-        uint i = passed - min(passed, b_rows), high = min(passed, a_rows);                     \
-        while (i < high) {                                                                     \
-            uint middle = i + (high - i) / 2;                                                  \
-            if (read(a[middle], order) <= read(b[passed - 1 - middle], order))                 \
-                i = middle + 1;                                                                \
-            else                                                                               \
-                high = middle;                                                                 \
-        }                                                                                      \
-        uint j = passed - i;                                                                   \
-        if (i == 0 || j == b_rows || read(a[i - 1], order) != read(b[j], order))               \
-            return (uint2)(i, j);                                                              \
-                                                                                               \
-        /* The merge took a's copies first. Trade half of that lead for copies of b's. */      \
-        KEY value = read(b[j], order);                                                         \
-        uint lead = 1 + name##_run(a + i - 2, -1, i - 1, value, order);                        \
-        lead -= name##_run(b + j - 1, -1, min(j, lead), value, order);                         \
-        uint traded = name##_run(b + j, 1, min((lead + 1) / 2, b_rows - j), value, order);     \
-        return (uint2)(i - min(traded, lead / 2), j + traded);                                 \
+#define DEFINE_CUT(name, space, read)                                                      \
+    static inline uint name##_run(space const KEY *at, int step, uint limit, KEY value,    \
+                                  struct order order)                                      \
+    {                                                                                      \
+        uint length = 0, leap = 1;                                                         \
+        while (length < limit) {                                                           \
+            uint probe = length + min(leap - 1, (limit - length) / 2);                     \
+            if (read(at[(long)step * probe], order) == value)                              \
+                length = probe + 1;                                                        \
+            else                                                                           \
+                limit = probe;                                                             \
+            leap = max(length, 1U);                                                        \
+        }                                                                                  \
+        return length;                                                                     \
+    }                                                                                      \
+                                                                                           \
+    static inline uint2 name##_cut(space const KEY *a, uint a_rows, space const KEY *b,    \
+                                   uint b_rows, uint passed, struct order order)           \
+    {                                                                                      \
+        uint i = passed - min(passed, b_rows), high = min(passed, a_rows);                 \
+        while (i < high) {                                                                 \
+            uint middle = i + (high - i) / 2;                                              \
+            if (read(a[middle], order) <= read(b[passed - 1 - middle], order))             \
+                i = middle + 1;                                                            \
+            else                                                                           \
+                high = middle;                                                             \
+        }                                                                                  \
+        uint j = passed - i;                                                               \
+        if (i == 0 || j == b_rows || read(a[i - 1], order) != read(b[j], order))           \
+            return (uint2)(i, j);                                                          \
+                                                                                           \
+        /* The merge took a's copies first. Trade half of that lead for copies of b's. */  \
+        KEY value = read(b[j], order);                                                     \
+        uint lead = 1 + name##_run(a + i - 2, -1, i - 1, value, order);                    \
+        lead -= name##_run(b + j - 1, -1, min(j, lead), value, order);                     \
+        uint traded = name##_run(b + j, 1, min((lead + 1) / 2, b_rows - j), value, order); \
+        return (uint2)(i - min(traded, lead / 2), j + traded);                             \
     }
 
 DEFINE_CUT(array, global, ordinal_of)
@@ -120,7 +120,8 @@ static inline void pass_if(bool passing, uint *offset, uint *steps, uint step)
 static inline uint steps_within(uint in_a, uint in_b, int budget)
 {
     uint steps = 0;
-    SCAN_UNROLL for (uint more = 16; more; more /= 2) {
+    SCAN_UNROLL for (uint more = 16; more; more /= 2)
+    {
         uint earlier = (1U << (steps + more - 1)) - 1;
         if (popcount(in_a & earlier) + popcount(in_b & earlier) < max(budget, 0))
             steps += more;
@@ -139,14 +140,15 @@ static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 fro
     uint item = get_local_id(0), a_rows = to.x - from.x, rows = a_rows + to.y - from.y;
     global const KEY *a_own = a + from.x + item, *b_own = b + from.y + item - a_rows;
     KEY own[ITEMS];
-    SCAN_UNROLL for (uint i = 0; i < ITEMS; i++) {
+    SCAN_UNROLL for (uint i = 0; i < ITEMS; i++)
+    {
         uint at = i * GROUP_SIZE + item;
         own[i] = at < rows ? (at < a_rows ? a_own : b_own)[i * GROUP_SIZE] : 0;
     }
     if (item == 0 && rows > TILE)
         shared[TILE] = ordinal_of(b[to.y - 1], order);
-    SCAN_UNROLL for (uint i = 0; i < ITEMS; i++)
-        shared[i * GROUP_SIZE + item] = ordinal_of(own[i], order);
+    SCAN_UNROLL for (uint i = 0; i < ITEMS; i++) shared[i * GROUP_SIZE + item] =
+        ordinal_of(own[i], order);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     uint passed = min(item * ITEMS, rows);
@@ -156,7 +158,8 @@ static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 fro
     uint at_b = a_end + cut.y * sizeof(KEY), b_end = rows * sizeof(KEY);
     KEY next_a = AT_BYTE(shared, at_a), next_b = AT_BYTE(shared, at_b);
     uint in_a = 0, in_b = 0;
-    SCAN_UNROLL for (uint k = 0; k < ITEMS; k++) {
+    SCAN_UNROLL for (uint k = 0; k < ITEMS; k++)
+    {
         struct step step = step_between(next_a, at_a < a_end, next_b, at_b < b_end);
         own[k] = step.ordinal;
         pass_if(step.in_a, &at_a, &in_a, k);
@@ -169,16 +172,13 @@ static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 fro
     uint kept = rule_keeps(rule, in_a, in_b) & steps_within(in_a, in_b, budget);
     if (!(rule & RULE_REPEATS)) {
         KEY previous = ordinal_before(a, b, from + cut, own[0], order);
-        SCAN_UNROLL for (uint k = 0; k < ITEMS; previous = own[k++])
-            if (own[k] == previous)
-                kept &= ~(1U << k);
+        SCAN_UNROLL for (uint k = 0; k < ITEMS; previous = own[k++]) if (own[k] == previous) kept &=
+            ~(1U << k);
     }
 
     uint total, place = kept_scan(popcount(kept), 0, &total, scratch);
     kept_publish(chain, tile, total);
-    SCAN_UNROLL for (uint k = 0; k < ITEMS; k++)
-        if (kept & 1U << k)
-            shared[place++] = own[k];
+    SCAN_UNROLL for (uint k = 0; k < ITEMS; k++) if (kept & 1U << k) shared[place++] = own[k];
     return total;
 }
 
@@ -211,8 +211,9 @@ static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 fro
 
 /* Appends to the `written` values so far, and leaves their new number in `found`. */
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
-walk_tiles(global ulong *chain, global const KEY *restrict a, global const KEY *restrict b, ulong base,
-           global const uint2 *restrict cuts, uint rule, uint written, global KEY *restrict values, global uint *found)
+walk_tiles(global ulong *chain, global const KEY *restrict a, global const KEY *restrict b,
+           ulong base, global const uint2 *restrict cuts, uint rule, uint written,
+           global KEY *restrict values, global uint *found)
 {
     local KEY shared[TILE + 2];
     local uint scratch[SCAN_SCRATCH], ticket, shared_start;

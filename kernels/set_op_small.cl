@@ -53,7 +53,8 @@ kernel void combine_jobs(global const struct small_job *jobs, global const uint 
     for (uint i = item; i < rows; i += items) {
         uint place = a_start + b_start;
         for (uint other = 0; kept[i] && other < rows; other++)
-            place += kept[other] & (other < i ? ordinals[other] <= ordinals[i] : ordinals[other] < ordinals[i]);
+            place += kept[other] &
+                     (other < i ? ordinals[other] <= ordinals[i] : ordinals[other] < ordinals[i]);
         if (kept[i]) {
             element_store(values, type, place, scalars[i]);
             a_copies[place] = copies[i].x;

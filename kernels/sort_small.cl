@@ -1,9 +1,9 @@
 /* Sorts a small job in each group: a key's place is the number of keys that go before it. */
 #include "lib/element.cl"
 
-kernel void sort_jobs(global const uint *starts, global const void *keys, uint type, uint descending,
-                      global const void *values, uint value_size, global void *sorted_keys,
-                      global void *sorted_values)
+kernel void sort_jobs(global const uint *starts, global const void *keys, uint type,
+                      uint descending, global const void *values, uint value_size,
+                      global void *sorted_keys, global void *sorted_values)
 {
     local ulong ordinals[MAX_ROWS];
     uint start = starts[get_group_id(0)], rows = starts[get_group_id(0) + 1] - start;

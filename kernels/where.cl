@@ -16,19 +16,17 @@ DEFINE_REDUCE(matches, uint)
 
 #if GPU_SHAPE
 
-#ifndef LOADS
 #define LOADS 4
-#endif
 #define TILE (GROUP_SIZE * LOADS * VECTOR)
 
 #define PASTE(a, b) a##b
 #define VECTOR_OF(type, width) PASTE(type, width)
-#define LOAD_VECTORS(name, type, used)                                                  \
-    union {                                                                             \
-        VECTOR_OF(type, VECTOR) vectors[LOADS];                                         \
-        type rows[LOADS * VECTOR];                                                      \
-    } name##_own;                                                                       \
-    SCAN_UNROLL for (uint i = 0; i < LOADS * used; i++) name##_own.vectors[i] =         \
+#define LOAD_VECTORS(name, type, used)                                          \
+    union {                                                                     \
+        VECTOR_OF(type, VECTOR) vectors[LOADS];                                 \
+        type rows[LOADS * VECTOR];                                              \
+    } name##_own;                                                               \
+    SCAN_UNROLL for (uint i = 0; i < LOADS * used; i++) name##_own.vectors[i] = \
         ((global const VECTOR_OF(type, VECTOR) *)(name + first))[i * GROUP_SIZE + item];
 #define OWN(name, type, used) , used ? name##_own.rows[i] : 0
 
@@ -48,8 +46,8 @@ kernel void count_rows(ulong first, ulong end, global uint *counts, COLUMNS)
     uint item = get_local_id(0), tally = 0;
     for (first += get_group_id(0) * TILE; first + TILE <= end; first += get_num_groups(0) * TILE) {
         EACH_COLUMN(LOAD_VECTORS)
-        SCAN_UNROLL for (uint i = 0; i < LOADS * VECTOR; i++)
-            tally += TALLY(where(constants EACH_COLUMN(OWN)) != 0);
+        SCAN_UNROLL for (uint i = 0; i < LOADS * VECTOR; i++) tally +=
+            TALLY(where(constants EACH_COLUMN(OWN)) != 0);
     }
     uint count = REPORTS ? tally : 0;
     for (ulong row = first + item; row < end; row += GROUP_SIZE)
@@ -106,7 +104,8 @@ kernel void mark_rows(uint rows, uint share, global uint *restrict marks, COLUMN
 
 #endif
 
-/* A group for each small job counts its matches, and lists its rows with the matching ones first. */
+/* A group for each small job counts its matches, and lists its rows with the matching ones first.
+ */
 kernel void partition_jobs(global const uint *starts, global uint *counts, global uint *rows,
                            COLUMNS)
 {

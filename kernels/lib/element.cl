@@ -4,9 +4,9 @@
  */
 #include "lib/expression.cl"
 
-#define TYPE_SIZE(type) ((type) & 15)
-#define TYPE_SIGNED(type) ((type) & 16)
-#define TYPE_FLOAT(type) ((type) & 32)
+#define TYPE_SIZE(type) ((type)&15)
+#define TYPE_SIGNED(type) ((type)&16)
+#define TYPE_FLOAT(type) ((type)&32)
 
 static inline ulong element_bits(global const void *elements, uint size, size_t i)
 {

@@ -11,7 +11,7 @@
 enum {
     SMALL_ROWS = 4096,
     SMALL_COST = 1 << 20,
-    GROUPS_PER_UNIT = 32,
+    GROUPS_PER_UNIT = 64,
     ROWS_PER_GROUP = 1 << 14, /* at least */
     SPARE_BYTES = 1 << 13     /* for constants, chains and rounding */
 };
@@ -61,7 +61,8 @@ static bool plan_job(struct job *job, struct error *error)
         return false;
     if (filter->rows <= SMALL_ROWS / filter->count &&
         filter->rows * expression_cost(filter->expression) <= SMALL_COST)
-        job_set_batch(job, "%d %d %s", plan->lists, job_has(job, "values"), expression_source(filter->expression));
+        job_set_batch(job, "%d %d %s", plan->lists, job_has(job, "values"),
+                      expression_source(filter->expression));
     return true;
 }
 

@@ -32,7 +32,8 @@ bool filter_check(struct filter *filter, const struct job *job, struct error *er
 bool filter_plan(struct filter *filter, struct error *error)
 {
     const struct input *first = filter->variables[0].input;
-    for (struct variable *each = filter->variables; each < filter->variables + filter->count; each++) {
+    for (struct variable *each = filter->variables; each < filter->variables + filter->count;
+         each++) {
         if (!input_require_1d(each->input, error) ||
             !input_require_same_rows(each->input, first, error))
             return false;
@@ -66,13 +67,12 @@ struct filter_kernels filter_kernels(struct run *run, const struct filter *filte
         widest = MAX(widest, used * dtype_size(dtype));
     }
     if (run_ok(run) && bytes_check(&columns, &run->error))
-        kernels.program =
-            run_program(run, "where.cl",
-                        "%s#define EACH_COLUMN(X)%s\n#define CONSTANT_COUNT %zu\n"
-                        "#define GROUP_SIZE %zu\n#define VECTOR %zu\n",
-                        expression_source(filter->expression), columns.data,
-                        expression_constant_count(filter->expression), kernels.group_size,
-                        16 / widest);
+        kernels.program = run_program(run, "where.cl",
+                                      "%s#define EACH_COLUMN(X)%s\n#define CONSTANT_COUNT %zu\n"
+                                      "#define GROUP_SIZE %zu\n#define VECTOR %zu\n",
+                                      expression_source(filter->expression), columns.data,
+                                      expression_constant_count(filter->expression),
+                                      kernels.group_size, 16 / widest);
     bytes_free(&columns);
     return kernels;
 }

@@ -2,7 +2,14 @@
 
 #include <string.h>
 
+extern const struct kind count_if_kind;
+extern const struct kind set_op_kind;
+extern const struct kind sort_kind;
+
 const struct kind *const kinds[] = {
+    &count_if_kind,
+    &set_op_kind,
+    &sort_kind,
     NULL,
 };
 

@@ -9,6 +9,7 @@
 enum {
     DIGITS = 256,
     GROUP_SIZE = 256,
+    COUNTER_BYTES = 10 << 10, /* of a group's local memory */
     COUNT_GROUPS_PER_UNIT = 8,
     STRETCH_ROWS = 1 << 18,
     STRETCHES_PER_UNIT = 16,      /* between checkpoints */
@@ -31,11 +32,11 @@ static unsigned choose_items(const struct run *run, size_t key_size, size_t payl
 {
     if (!run->gpu_shape)
         return STRETCH_ROWS;
-    unsigned items = payload_size ? 16 : 32;
     size_t row_bytes = MAX(MAX(key_size, payload_size), 4);
-    while (items * GROUP_SIZE * row_bytes + 12 * KIB > MIN(run->info->local_memory, 48 * KIB))
-        items /= 2;
-    return MAX(items, 1);
+    uint64_t room = MIN(run->info->local_memory, 48 * KIB) - COUNTER_BYTES;
+    if (run->info->ptx_arch < 70)
+        room -= GROUP_SIZE * sizeof(uint32_t); /* for the portable warp helpers */
+    return MIN(room / (GROUP_SIZE * row_bytes), payload_size ? 24 : 38);
 }
 
 static void prepare(struct sorter *sorter)

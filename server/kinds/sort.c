@@ -21,7 +21,8 @@ static bool plan(struct job *job, struct error *error)
 {
     const struct input *keys = job_input(job, "keys"), *values = job_input(job, "values");
     if (!input_require_1d(keys, error) ||
-        (values && !(input_require_1d(values, error) && input_require_same_rows(values, keys, error))))
+        (values &&
+         !(input_require_1d(values, error) && input_require_same_rows(values, keys, error))))
         return false;
     if (keys->info.rows > RADIX_SORT_MAX_ROWS)
         return error_invalid(error, "keys", "at most %" PRIu64 " keys can be sorted; split them",
@@ -68,7 +69,8 @@ static void deal_out(struct run *run, struct job **jobs, size_t count, const cha
 static bool run_batch(struct run *run, struct job **jobs, size_t count)
 {
     size_t group_size = run->gpu_shape ? 256 : 1, sizes[2] = {0}, given = field_count(jobs[0]);
-    struct program *program = run_program(run, "sort_small.cl", "#define MAX_ROWS %d\n", SMALL_ROWS);
+    struct program *program =
+        run_program(run, "sort_small.cl", "#define MAX_ROWS %d\n", SMALL_ROWS);
     struct packed packed[2] = {0};
     struct buffer *sorted[2] = {0};
     for (size_t i = 0; i < given; i++) {

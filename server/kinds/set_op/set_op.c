@@ -12,8 +12,8 @@
 
 static const char *const op_names[] = {"symmetric_difference", "union", "intersection",
                                        "difference", NULL};
-static const uint32_t op_rules[] = {
-    RULE_ONLY_A | RULE_ONLY_B, RULE_ONLY_A | RULE_ONLY_B | RULE_BOTH, RULE_BOTH, RULE_ONLY_A};
+static const uint32_t op_rules[] = {RULE_ONLY_A | RULE_ONLY_B,
+                                    RULE_ONLY_A | RULE_ONLY_B | RULE_BOTH, RULE_BOTH, RULE_ONLY_A};
 
 static bool check(struct job *job, struct error *error)
 {

@@ -8,7 +8,7 @@
 enum {
     GROUP_SIZE = 256,
     SEARCH_GROUP_SIZE = 64,
-    STRETCH_BYTES = 1 << 15,     /* a CPU's tile */
+    STRETCH_BYTES = 1 << 14,      /* a CPU's tile */
     WAVE_ROWS_PER_UNIT = 1 << 23, /* between checkpoints */
     SPARE_BYTES = 1 << 12
 };
@@ -43,13 +43,20 @@ uint64_t set_rows_that_fit(const struct run *run, const struct set_plan *plan)
     return MAX(MIN(MIN(room / row_bytes, in_one_buffer), RADIX_SORT_MAX_ROWS), 2);
 }
 
+/* On a GPU, an odd number keeps neighbouring work-items in different banks of local memory. */
+static unsigned choose_items(const struct run *run, size_t size)
+{
+    if (!run->gpu_shape)
+        return STRETCH_BYTES / size;
+    uint64_t room = MIN(run->info->local_memory, 44 * KIB) - 2 * KIB;
+    return (MIN(room / (GROUP_SIZE * size), 31) - 1) | 1;
+}
+
 static void build(struct walk *walk)
 {
     struct run *run = walk->run;
     enum dtype dtype = walk->plan->dtype;
-    /* An odd number keeps neighbouring work-items in different banks of local memory. */
-    unsigned gpu_items = dtype_size(dtype) == 8 ? 15 : 23;
-    unsigned items = run->gpu_shape ? gpu_items : STRETCH_BYTES / dtype_size(dtype);
+    unsigned items = choose_items(run, dtype_size(dtype));
     walk->group_size = run->gpu_shape ? GROUP_SIZE : 1;
     walk->search_group_size = run->gpu_shape ? SEARCH_GROUP_SIZE : 1;
     walk->tile_rows = walk->group_size * items;
@@ -178,9 +185,9 @@ bool set_walk(struct run *run, const struct set_plan *plan, struct set_slice sli
     walk.progress_after = walk.progress_before + (double)(slice.rows[0] + slice.rows[1]) / all;
     build(&walk);
     for (unsigned side = 0; side < 2; side++)
-        walk.sides[side] = (struct side){
-            input_slice(run, plan->sides[side], slice.first[side], slice.rows[side]),
-            slice.rows[side]};
+        walk.sides[side] =
+            (struct side){input_slice(run, plan->sides[side], slice.first[side], slice.rows[side]),
+                          slice.rows[side]};
     for (unsigned side = 0; side < 2; side++)
         prepare_side(&walk, side);
 
