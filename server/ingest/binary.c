@@ -1,0 +1,299 @@
+/*
+ * .npy and raw uploads. They stream through one buffer into the column, and are changed on the way
+ * only if they must be. A Fortran-ordered matrix is spooled first, and then read across.
+ */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/utf8.h"
+#include "formats/column_writer.h"
+#include "formats/gzip.h"
+#include "formats/npy.h"
+#include "formats/number.h"
+#include "ingest/upload.h"
+
+#define PIECE_BYTES MIB
+
+struct binary {
+    struct upload *upload;
+    struct npy_header header;
+    enum dtype found, wanted;
+    uint32_t width;
+    uint64_t elements; /* appended so far */
+    struct column_writer *writer;
+    char *piece;
+    size_t piece_items;
+};
+
+static enum dtype dtype_of(const struct npy_header *header)
+{
+    unsigned size_rank = bit_length(header->item_size) - 1;
+    switch (header->kind) {
+    case 'i':
+        return DTYPE_INT8 + size_rank;
+    case 'u':
+    case 'b':
+        return DTYPE_UINT8 + size_rank;
+    case 'f':
+        return header->item_size == 8 ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
+    default:
+        return DTYPE_TEXT;
+    }
+}
+
+static void swap_bytes(char *data, size_t length, size_t unit)
+{
+    for (char *at = data; unit > 1 && at < data + length; at += unit) {
+        for (size_t low = 0, high = unit - 1; low < high; low++, high--) {
+            char byte = at[low];
+            at[low] = at[high];
+            at[high] = byte;
+        }
+    }
+}
+
+static double widen_half(uint16_t half)
+{
+    int exponent = half >> 10 & 31, fraction = half & 1023;
+    double magnitude = exponent == 31  ? (fraction ? NAN : INFINITY)
+                       : exponent == 0 ? ldexp(fraction, -24)
+                                       : ldexp(fraction + 1024, exponent - 25);
+    return half >> 15 ? -magnitude : magnitude;
+}
+
+static bool append_converted(struct binary *binary, size_t index)
+{
+    struct error *error = binary->upload->error;
+    struct number number = {.dtype = dtype_widened(binary->found)};
+    union scalar value;
+    if (binary->header.kind == 'f' && binary->header.item_size == 2)
+        number.value.f = widen_half(((const uint16_t *)binary->piece)[index]);
+    else
+        number.value = dtype_load(binary->found, binary->piece, index);
+    if (number_convert(number, binary->wanted, &value))
+        return column_writer_append_number(binary->writer, value, error);
+    char text[NUMBER_TEXT_SIZE];
+    number_format(number.dtype, number.value, text);
+    return error_at(error, ERROR_BAD_FILE, "dtype",
+                    "element %" PRIu64 " is %s, which %s cannot hold; name another dtype, or none",
+                    binary->elements + index, text, dtype_name(binary->wanted));
+}
+
+/* Turns UTF-32 into UTF-8 where it lies, which never makes it longer. */
+static bool narrow_string(char *item, size_t *length)
+{
+    char *out = item;
+    for (size_t at = 0; at < *length; at += sizeof(uint32_t)) {
+        uint32_t point;
+        memcpy(&point, item + at, sizeof point);
+        if (point > 0x10FFFF)
+            return false;
+        out = encoding_put_utf8(out, point);
+    }
+    *length = (size_t)(out - item);
+    return true;
+}
+
+static bool append_string(struct binary *binary, size_t index)
+{
+    size_t length = binary->header.item_size;
+    char *item = binary->piece + index * length;
+    bool ok = binary->header.kind == 'S' || narrow_string(item, &length);
+    while (length > 0 && item[length - 1] == '\0')
+        length--;
+    if (ok && utf8_valid(item, length))
+        return column_writer_append_word(binary->writer, item, length, binary->upload->error);
+    return error_set(binary->upload->error, ERROR_BAD_FILE,
+                     "string %" PRIu64 " of the .npy file is not text; decode the strings first, "
+                     "or view binary codes as rows of uint8",
+                     binary->elements + index);
+}
+
+static bool append_piece(struct binary *binary, size_t count)
+{
+    const struct npy_header *header = &binary->header;
+    size_t unit = header->kind == 'U' ? 4 : header->kind == 'S' ? 1 : header->item_size;
+    if (header->big_endian)
+        swap_bytes(binary->piece, count * header->item_size, unit);
+    for (size_t i = 0; header->kind == 'b' && i < count; i++)
+        binary->piece[i] = (char)(binary->piece[i] != 0);
+    bool ok = true;
+    if (binary->found == DTYPE_TEXT) {
+        for (size_t i = 0; ok && i < count; i++)
+            ok = append_string(binary, i);
+    } else if (binary->found != binary->wanted || dtype_size(binary->found) != unit) {
+        for (size_t i = 0; ok && i < count; i++)
+            ok = append_converted(binary, i);
+    } else {
+        ok = column_writer_append(binary->writer, binary->piece, count, binary->upload->error);
+    }
+    binary->elements += count;
+    return ok;
+}
+
+static bool append_stream(struct binary *binary, uint64_t *bytes)
+{
+    struct upload *upload = binary->upload;
+    size_t size = binary->header.item_size, capacity = binary->piece_items * size;
+    for (size_t got = capacity; got == capacity; *bytes += got) {
+        if (!source_read(upload->source, binary->piece, capacity, &got, upload->error) ||
+            !append_piece(binary, got / size))
+            return false;
+    }
+    return true;
+}
+
+static bool append_transposed(struct binary *binary, const struct spool *columns)
+{
+    struct error *error = binary->upload->error;
+    size_t size = binary->header.item_size, width = binary->width;
+    uint64_t rows = binary->header.shape[0], tile = binary->piece_items / width;
+    char *stretch = malloc(tile * size);
+    bool ok = stretch || error_memory(error);
+    for (uint64_t first = 0; ok && first < rows; first += tile) {
+        size_t count = MIN(tile, rows - first);
+        for (size_t column = 0; ok && column < width; column++) {
+            ok = spool_read(columns, (column * rows + first) * size, count * size, stretch, error);
+            for (size_t row = 0; ok && row < count; row++)
+                memcpy(binary->piece + (row * width + column) * size, stretch + row * size, size);
+        }
+        ok = ok && append_piece(binary, count * width);
+    }
+    free(stretch);
+    return ok;
+}
+
+static bool check_npy_length(const struct binary *binary, uint64_t bytes)
+{
+    const struct npy_header *header = &binary->header;
+    uint64_t expected;
+    if (__builtin_mul_overflow(header->shape[0], header->shape[1], &expected) ||
+        __builtin_mul_overflow(expected, header->item_size, &expected))
+        expected = UINT64_MAX;
+    return bytes == expected ||
+           error_set(binary->upload->error, ERROR_BAD_FILE,
+                     "the .npy file is too %s: its header promises %" PRIu64
+                     " bytes of data, and it has %" PRIu64 "; %s",
+                     bytes < expected ? "short" : "long", expected, bytes,
+                     bytes < expected ? "it is truncated, so send all of it, with curl -T"
+                                      : "save one array to a file");
+}
+
+static bool append_npy(struct binary *binary)
+{
+    struct upload *upload = binary->upload;
+    uint64_t bytes = 0;
+    if (!binary->header.fortran_order || binary->width == 0)
+        return append_stream(binary, &bytes) && check_npy_length(binary, bytes);
+    struct spool columns = {.folder = upload->request->folder};
+    bool ok = source_spool(upload->source, &columns, upload->error) &&
+              check_npy_length(binary, spool_size(&columns)) && append_transposed(binary, &columns);
+    spool_clear(&columns);
+    return ok;
+}
+
+static bool append_raw(struct binary *binary)
+{
+    uint64_t bytes = 0, row_bytes = (uint64_t)MAX(binary->width, 1) * binary->header.item_size;
+    return append_stream(binary, &bytes) &&
+           (bytes % row_bytes == 0 ||
+            error_at(binary->upload->error, ERROR_BAD_FILE, "dtype",
+                     "%" PRIu64 " bytes are not a whole number of %s %s of %" PRIu64
+                     " bytes; check the type, and send the file with curl -T",
+                     bytes, dtype_name(binary->found), binary->width ? "rows" : "elements",
+                     row_bytes));
+}
+
+static bool write_column(struct binary *binary, bool (*append)(struct binary *))
+{
+    struct upload *upload = binary->upload;
+    binary->piece_items = divide_up(PIECE_BYTES, binary->header.item_size);
+    binary->piece = malloc(binary->piece_items * binary->header.item_size);
+    binary->writer =
+        column_writer_open(upload->request->folder, binary->wanted, binary->width, upload->error);
+    bool ok = binary->writer && (binary->piece || error_memory(upload->error)) &&
+              upload_make_columns(upload, 1) && append(binary);
+    free(binary->piece);
+    if (ok)
+        return column_writer_finish(binary->writer, upload->ingested->columns, upload->error);
+    column_writer_abort(binary->writer);
+    return false;
+}
+
+static bool read_npy_header(struct upload *upload, struct npy_header *header)
+{
+    struct source *source = upload->source;
+    size_t length = NPY_PREFIX_BYTES, got;
+    if (!source_starts_with(source, NPY_MAGIC))
+        return error_at(upload->error, ERROR_BAD_FILE, "format",
+                        "the upload is not a .npy file; leave ?format= out to have it recognised");
+    if (source->head_length >= length && !npy_header_length(source->head, &length, upload->error))
+        return false;
+    char *text = malloc(length);
+    bool ok = (text || error_memory(upload->error)) &&
+              source_read(source, text, length, &got, upload->error) &&
+              (got == length ||
+               error_set(upload->error, ERROR_BAD_FILE,
+                         "the .npy file is too short: it is truncated within its header; send all "
+                         "of it, with curl -T")) &&
+              npy_parse_header(text, length, header, upload->error);
+    free(text);
+    return ok;
+}
+
+/* Only bit codes are 2-D. Any other matrix must be a single row or column. */
+static bool choose_width(struct binary *binary)
+{
+    struct upload *upload = binary->upload;
+    const uint64_t *shape = binary->header.shape;
+    if (binary->header.dimensions < 2)
+        return true;
+    if (dtype_is_unsigned(binary->wanted) && shape[1] >= 1 && shape[1] <= UPLOAD_MAX_WIDTH) {
+        binary->width = (uint32_t)shape[1];
+        if (binary->header.kind == 'b')
+            upload_warn(upload, "each bool takes a byte, so a code is 8 times as wide as its row; "
+                                "numpy.packbits(codes, axis=1) makes it narrower and faster");
+        return true;
+    }
+    if (shape[0] != 1 && shape[1] != 1)
+        return error_set(upload->error, ERROR_UNSUPPORTED_FORMAT,
+                         "the .npy file holds a 2-D array of %s, %" PRIu64 " by %" PRIu64
+                         "; only bit codes may be 2-D, as rows of 1 to %d unsigned integers. "
+                         "Save each column apart, or convert codes to an unsigned type",
+                         dtype_name(binary->wanted), shape[0], shape[1], UPLOAD_MAX_WIDTH);
+    upload_warn(upload, "the 2-D array, %" PRIu64 " by %" PRIu64 ", was read as 1-D", shape[0],
+                shape[1]);
+    return true;
+}
+
+bool binary_read_npy(struct upload *upload)
+{
+    struct binary binary = {.upload = upload};
+    if (!read_npy_header(upload, &binary.header))
+        return false;
+    binary.found = dtype_of(&binary.header);
+    binary.wanted = upload->options.has_dtype ? upload->options.dtype : binary.found;
+    if ((binary.found == DTYPE_TEXT) != (binary.wanted == DTYPE_TEXT))
+        return error_invalid(upload->error, "dtype",
+                             "the .npy file holds %s, which does not become %s; leave dtype out",
+                             dtype_name(binary.found), dtype_name(binary.wanted));
+    return choose_width(&binary) && write_column(&binary, append_npy);
+}
+
+bool binary_read_raw(struct upload *upload)
+{
+    const struct options *options = &upload->options;
+    struct binary binary = {.upload = upload,
+                            .header.item_size = (uint32_t)dtype_size(options->dtype),
+                            .found = options->dtype,
+                            .wanted = options->dtype,
+                            .width = options->width};
+    if (options->gzip == CHOICE_OPEN && source_starts_with(upload->source, GZIP_MAGIC))
+        upload_warn(upload, "the bytes start as a gzip file does; if they are one, add gzip=true");
+    if (source_starts_with(upload->source, NPY_MAGIC))
+        upload_warn(upload, "the bytes start as a .npy file does; if they are one, leave format "
+                            "and dtype out");
+    return write_column(&binary, append_raw);
+}
