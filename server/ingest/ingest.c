@@ -74,6 +74,24 @@ static bool spool_text(struct upload *upload, struct spool *text, enum encoding 
     return true;
 }
 
+static bool warn_of_stripped_lines(struct upload *upload, const struct spool *text)
+{
+    struct cursor cursor;
+    cursor_open(&cursor, text, 0);
+    bool ok = cursor_fill(&cursor, upload->error);
+    if (ok && !strpbrk(cursor.at, "\r\n"))
+        upload_warn(upload, "the text has no line end, and came as curl -d sends it, which strips "
+                            "them; send files with curl -T");
+    cursor_close(&cursor);
+    return ok;
+}
+
+static bool read_delimited(struct upload *upload, const struct spool *text)
+{
+    return (!upload->request->form_encoded || warn_of_stripped_lines(upload, text)) &&
+           table_read(upload, text);
+}
+
 static bool read_text(struct upload *upload)
 {
     struct spool text = {.folder = upload->request->folder};
@@ -84,7 +102,7 @@ static bool read_text(struct upload *upload)
     if (ok) {
         report_format(upload, format);
         upload_report(upload, "encoding", encoding_names[encoding]);
-        ok = format == FORMAT_JSON ? read_json(upload, &text) : table_read(upload, &text);
+        ok = format == FORMAT_JSON ? read_json(upload, &text) : read_delimited(upload, &text);
     }
     spool_clear(&text);
     return ok;

@@ -1,6 +1,7 @@
 /* An upload's query arguments, checked. What is not given is guessed. */
 #pragma once
 
+#include "formats/delimited.h"
 #include "formats/encoding.h"
 #include "ingest/ingest.h"
 
@@ -21,7 +22,6 @@ enum choice {
     CHOICE_YES
 };
 
-#define DELIMITER_NONE '\n'
 #define COLUMN_DTYPE_PREFIX "dtype."
 
 struct options {

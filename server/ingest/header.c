@@ -1,0 +1,123 @@
+#include "ingest/header.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ingest/cell.h"
+
+enum {
+    MAX_NAME_BYTES = 1000
+};
+
+/* A name that a spreadsheet wrapped over two lines is easier to ask for on one. */
+static char *copy_name(const struct cell *cell)
+{
+    char *name = strndup(cell->text, cell->length), *out = name;
+    for (size_t i = 0; name && i < cell->length; i++) {
+        if ((unsigned char)name[i] >= ' ')
+            *out++ = name[i];
+        else if (out > name && out[-1] != ' ')
+            *out++ = ' ';
+    }
+    if (name)
+        *out = '\0';
+    return name;
+}
+
+bool header_read(struct upload *upload, struct delimited *reader)
+{
+    struct ingested *table = upload->ingested;
+    uint64_t line = reader->line;
+    struct cell cell = {0};
+    for (size_t i = 0; !cell.ends_row; i++) {
+        if (!delimited_read_cell(reader, &cell, upload->error))
+            return false;
+        struct cell name = cell_trim(cell);
+        if (name.length == 0)
+            continue;
+        if (i >= table->count || name.length > MAX_NAME_BYTES)
+            return error_at(upload->error, ERROR_BAD_FILE, "header",
+                            "the header on line %" PRIu64 " has %s; if it is data, add "
+                            "?header=false, and if it is a title, ?skip=%" PRIu64,
+                            line, i >= table->count ? "too many names" : "an overlong name", line);
+        if (!(table->names[i] = copy_name(&name)))
+            return error_memory(upload->error);
+    }
+    return true;
+}
+
+/* The first column of that name; `count` if there is none. */
+static size_t find_name(const struct ingested *table, const char *name)
+{
+    size_t index = 0;
+    while (index < table->count && (!table->names[index] || strcmp(table->names[index], name) != 0))
+        index++;
+    return index;
+}
+
+static bool give_free_name(struct upload *upload, size_t index, const char *stem)
+{
+    struct ingested *table = upload->ingested;
+    char name[MAX_NAME_BYTES + NUMBER_TEXT_SIZE];
+    snprintf(name, sizeof name, "%s", stem);
+    for (size_t number = 2; find_name(table, name) < table->count; number++)
+        snprintf(name, sizeof name, "%s_%zu", stem, number);
+    free(table->names[index]);
+    table->names[index] = strdup(name);
+    return table->names[index] || error_memory(upload->error);
+}
+
+bool header_complete_names(struct upload *upload)
+{
+    struct ingested *table = upload->ingested;
+    for (size_t i = 0; i < table->count; i++) {
+        char position[NUMBER_TEXT_SIZE];
+        bool named = table->names[i] && table->names[i][0];
+        if (named && find_name(table, table->names[i]) == i)
+            continue;
+        snprintf(position, sizeof position, "%zu", i + 1);
+        if (!give_free_name(upload, i, named ? table->names[i] : position))
+            return false;
+        if (named)
+            upload_warn(upload, "column %zu repeats a name, and is called \"%.200s\"", i + 1,
+                        table->names[i]);
+    }
+    return true;
+}
+
+static bool refuse_column(struct upload *upload, const struct ingest_option *option)
+{
+    const struct ingested *table = upload->ingested;
+    struct bytes names = {0};
+    for (size_t i = 0; i < table->count; i++)
+        bytes_printf(&names, "%s%s", i > 0 ? ", " : "", table->names[i]);
+    error_fill(upload->error, ERROR_INVALID_REQUEST, option->name,
+               "the file has no column \"%.100s\"; give a position from 1, or one of: %s",
+               options_column(option), names.data ? names.data : "");
+    bytes_free(&names);
+    return false;
+}
+
+bool header_find_dtypes(struct upload *upload, enum dtype *dtypes)
+{
+    const struct ingest_request *request = upload->request;
+    const struct ingested *table = upload->ingested;
+    for (size_t i = 0; i < table->count; i++)
+        dtypes[i] = upload->options.has_dtype ? upload->options.dtype : DTYPE_COUNT;
+    for (size_t i = 0; i < request->option_count; i++) {
+        const char *column = options_column(&request->options[i]);
+        if (!column)
+            continue;
+        size_t index = find_name(table, column);
+        union scalar position;
+        if (index == table->count &&
+            number_scan_as(column, strlen(column), '.', DTYPE_UINT16, &position))
+            index = position.u - 1;
+        if (index >= table->count)
+            return refuse_column(upload, &request->options[i]);
+        dtype_parse(request->options[i].value, &dtypes[index]);
+    }
+    return true;
+}

@@ -1,0 +1,252 @@
+#include "ingest/tally.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#define AT_EXAMPLE "column \"%.100s\" has \"%s\" on line %" PRIu64
+#define EXAMPLE(name, example) name, (example).text, (example).line
+
+enum {
+    PLAINLY_TEXT = 1000 /* this many cells that are no numbers, and a majority, end the counting */
+};
+
+static void note(struct example *example, const struct cell *cell, uint64_t line)
+{
+    if (example->line)
+        return;
+    example->line = line;
+    snprintf(example->text, sizeof example->text, "%.*s",
+             (int)MIN(cell->length, sizeof example->text), cell->text);
+}
+
+void tally_start(struct tally *tally, char decimal)
+{
+    *tally = (struct tally){.all_hex = true};
+    tally->readings[MARK_POINT].possible = decimal != ',';
+    tally->readings[MARK_COMMA].possible = decimal != '.';
+}
+
+static bool may_be_numeric(const struct tally *tally)
+{
+    return tally->readings[MARK_POINT].possible || tally->readings[MARK_COMMA].possible;
+}
+
+static void add_hex(struct tally *tally, const struct cell *cell)
+{
+    tally->all_hex =
+        cell_is_hex_code(cell) && (tally->hex_digits == 0 || tally->hex_digits == cell->length);
+    tally->hex_digits = cell->length;
+    for (size_t i = 0; i < cell->length && !tally->has_hex_letter; i++)
+        tally->has_hex_letter = cell->text[i] > '9';
+}
+
+static inline void add_to_reading(struct reading *reading, const struct cell_number *scanned,
+                                  const struct cell *cell, uint64_t line)
+{
+    struct number number = scanned->number;
+    if (scanned->separator && !reading->separator) {
+        reading->separator = scanned->separator;
+        note(&reading->grouped, cell, line);
+    }
+    if (scanned->rounded) {
+        note(&reading->too_long, cell, line);
+    } else if (number.dtype == DTYPE_FLOAT64) {
+        reading->has_floats = true;
+    } else {
+        reading->needs_uint64 |= number.dtype == DTYPE_UINT64;
+        reading->has_negatives |= number.dtype == DTYPE_INT64 && number.value.i < 0;
+        if (cell->length > 15 && !number_fits_double(number))
+            note(&reading->unroundable, cell, line);
+    }
+}
+
+/* Scans the cell with each mark that is still possible, and rules out those that fail. */
+static inline bool add_number(struct tally *tally, const struct cell *cell, uint64_t line,
+                              struct cell_number scanned[MARK_COUNT])
+{
+    struct reading *point = &tally->readings[MARK_POINT], *comma = &tally->readings[MARK_COMMA];
+    point->possible = point->possible && cell_scan_number(cell, MARK_POINT, &scanned[MARK_POINT]);
+    if (point->possible)
+        add_to_reading(point, &scanned[MARK_POINT], cell, line);
+    if (!comma->possible)
+        return point->possible;
+    const struct cell_number *by_point = &scanned[MARK_POINT];
+    if (point->possible && by_point->number.dtype != DTYPE_FLOAT64 && !by_point->separator) {
+        scanned[MARK_COMMA] = *by_point;
+    } else {
+        comma->possible = cell_scan_number(cell, MARK_COMMA, &scanned[MARK_COMMA]);
+        if (point->possible && comma->possible &&
+            by_point->number.dtype != scanned[MARK_COMMA].number.dtype)
+            note(&tally->ambiguous, cell, line);
+    }
+    if (comma->possible)
+        add_to_reading(comma, &scanned[MARK_COMMA], cell, line);
+    return may_be_numeric(tally);
+}
+
+static void add_misfit(struct tally *tally, const struct cell *cell, uint64_t line)
+{
+    bool is_number = cell_is_number(cell);
+    tally->numbers += is_number;
+    tally->others += !is_number;
+    note(is_number ? &tally->misfit : &tally->other, cell, line);
+}
+
+bool tally_add(struct tally *tally, const struct cell *cell, uint64_t line, struct guess guess,
+               union scalar *value)
+{
+    if (tally->others > MAX(PLAINLY_TEXT, tally->numbers))
+        return false;
+    if (cell_is_missing(cell)) {
+        tally->missing++;
+        value->f = NAN;
+        return guess.dtype == DTYPE_FLOAT64;
+    }
+    if (tally->all_hex)
+        add_hex(tally, cell);
+    struct cell_number scanned[MARK_COUNT];
+    if (!add_number(tally, cell, line, scanned)) {
+        add_misfit(tally, cell, line);
+        return false;
+    }
+    tally->numbers++;
+    if (cell_has_leading_zero(cell))
+        note(&tally->leading_zero, cell, line);
+    if (!tally->readings[guess.mark].possible || guess.dtype == DTYPE_TEXT)
+        return false;
+    const struct number *number = &scanned[guess.mark].number;
+    *value = number->value;
+    return number->dtype == guess.dtype ||
+           (!dtype_is_float(number->dtype) && number_convert(*number, guess.dtype, value));
+}
+
+void tally_give_evidence(const struct tally *tally, struct mark_evidence *evidence)
+{
+    for (enum mark mark = 0; mark < MARK_COUNT; mark++) {
+        const struct reading *reading = &tally->readings[mark];
+        evidence->proven[mark] |= reading->possible && reading->has_floats &&
+                                  !tally->readings[!mark].possible && !tally->leading_zero.line;
+    }
+}
+
+/* Both marks fit every cell, and give different values: 1,234 or 1.234. */
+static bool is_ambiguous(const struct tally *tally)
+{
+    return tally->ambiguous.line && tally->readings[MARK_POINT].possible &&
+           tally->readings[MARK_COMMA].possible;
+}
+
+static enum mark choose_mark(const struct tally *tally, const struct mark_evidence *evidence)
+{
+    const struct reading *point = &tally->readings[MARK_POINT],
+                         *comma = &tally->readings[MARK_COMMA];
+    if (point->possible != comma->possible)
+        return point->possible ? MARK_POINT : MARK_COMMA;
+    if (!point->possible)
+        return comma->has_floats && !point->has_floats ? MARK_COMMA : MARK_POINT;
+    return evidence->proven[MARK_COMMA] && !evidence->proven[MARK_POINT] ? MARK_COMMA : MARK_POINT;
+}
+
+/* The integer, if any, that keeps the column from every numeric type. */
+static const struct example *find_rounded(const struct tally *tally, const struct reading *reading)
+{
+    bool needs_float =
+        reading->has_floats || tally->missing || (reading->needs_uint64 && reading->has_negatives);
+    if (reading->too_long.line)
+        return &reading->too_long;
+    return needs_float && reading->unroundable.line ? &reading->unroundable : NULL;
+}
+
+/* Without decimals, 192.168.100.200 and 555 123 456 are more likely names than numbers. */
+static bool has_doubtful_groups(const struct reading *reading, const struct mark_evidence *evidence)
+{
+    return reading->separator && reading->separator != ',' && !reading->has_floats &&
+           !evidence->given;
+}
+
+static bool holds_hex_codes(const struct tally *tally)
+{
+    return tally->all_hex && tally->has_hex_letter;
+}
+
+struct guess tally_guess(const struct tally *tally, const struct mark_evidence *evidence)
+{
+    struct guess guess = {DTYPE_TEXT, choose_mark(tally, evidence)};
+    const struct reading *reading = &tally->readings[guess.mark];
+    if (!reading->possible || holds_hex_codes(tally) || tally->leading_zero.line ||
+        find_rounded(tally, reading) || has_doubtful_groups(reading, evidence))
+        return guess;
+    if (reading->has_floats || tally->missing || (reading->needs_uint64 && reading->has_negatives))
+        guess.dtype = DTYPE_FLOAT64;
+    else
+        guess.dtype = reading->needs_uint64 ? DTYPE_UINT64 : DTYPE_INT64;
+    return guess;
+}
+
+static void explain_text(const struct tally *tally, const struct reading *reading, const char *name,
+                         struct upload *upload)
+{
+    const struct example *rounded = find_rounded(tally, reading);
+    if (holds_hex_codes(tally) || tally->others > tally->numbers)
+        return;
+    if (tally->others)
+        upload_warn(upload, AT_EXAMPLE ", which is no number, so it is text; %s",
+                    EXAMPLE(name, tally->other),
+                    tally->others == 1 && tally->other.line <= 1
+                        ? "if that line is the header, add header=true"
+                        : "a missing number should be empty, NA, NaN or null");
+    else if (!reading->possible)
+        upload_warn(upload, AT_EXAMPLE ", with another decimal mark than expected, so it is text",
+                    EXAMPLE(name, tally->misfit));
+    else if (tally->leading_zero.line || rounded)
+        upload_warn(upload, AT_EXAMPLE ", %s, so it is text; dtype.%.100s=%s makes it numbers",
+                    EXAMPLE(name, rounded ? *rounded : tally->leading_zero),
+                    rounded ? "which a numeric type would round" : "with a leading zero", name,
+                    rounded || reading->has_floats || tally->missing ? "float64" : "int64");
+    else
+        upload_warn(upload, AT_EXAMPLE ", and is text; if those are thousands, add decimal=%s",
+                    EXAMPLE(name, reading->grouped), reading->separator == '.' ? "comma" : "point");
+}
+
+/*
+ * Other columns can settle what 1,234 means. 1.234 is taken as it stands, unless they have decimal
+ * commas: then it may as well be a thousand and more.
+ */
+static bool explain_ambiguity(const struct tally *tally, const struct mark_evidence *evidence,
+                              char delimiter, const char *name, struct upload *upload)
+{
+    bool point = evidence->proven[MARK_POINT], comma = evidence->proven[MARK_COMMA];
+    bool has_commas = tally->readings[MARK_POINT].separator == ',';
+    bool has_points = tally->readings[MARK_COMMA].separator == '.';
+    if ((has_commas && (point == comma || has_points)) || (has_points && comma))
+        return error_at(upload->error, ERROR_BAD_FILE, "decimal",
+                        AT_EXAMPLE ", which is ambiguous: its mark may separate decimals or "
+                                   "thousands; add ?decimal=comma or ?decimal=point",
+                        EXAMPLE(name, tally->ambiguous));
+    if (has_points && !point && delimiter == ';')
+        upload_warn(upload,
+                    AT_EXAMPLE ", read with a decimal point; if the point separates thousands, add "
+                               "decimal=comma",
+                    EXAMPLE(name, tally->ambiguous));
+    return true;
+}
+
+bool tally_explain(const struct tally *tally, const struct mark_evidence *evidence, char delimiter,
+                   const char *name, bool typed, struct upload *upload)
+{
+    struct guess guess = tally_guess(tally, evidence);
+    const struct reading *reading = &tally->readings[guess.mark];
+    if (is_ambiguous(tally) && (typed || !tally->leading_zero.line) &&
+        !explain_ambiguity(tally, evidence, delimiter, name, upload))
+        return false;
+    if (guess.dtype == DTYPE_TEXT && !typed)
+        explain_text(tally, reading, name, upload);
+    else if (reading->separator && !evidence->given)
+        upload_warn(upload,
+                    AT_EXAMPLE ", read as a number with its thousands separated; "
+                               "dtype.%.100s=text keeps it as written",
+                    EXAMPLE(name, reading->grouped), name);
+    return true;
+}
