@@ -1,0 +1,88 @@
+/* Codes, and the rows of a launch. */
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+
+#define BITS (32 * WORDS)
+
+#if GROUP_SIZE == 1
+#define count_one(counter) (++*(counter))
+#else
+#define count_one(counter) atomic_inc(counter)
+#endif
+
+/* Reads a word that others change atomically. OpenCL 1.2 has no atomic load, but these chips do. */
+static inline uint peek(global uint *word)
+{
+#if PTX_ARCH || defined(__x86_64__) || defined(__aarch64__)
+    return *(volatile global uint *)word;
+#else
+    return atomic_or(word, 0);
+#endif
+}
+
+/* The widest piece of a code that is read at once. */
+#if WORDS == 1
+typedef uint chunk;
+#define chunk_weight(bits) popcount(bits)
+#elif WORDS == 2 || !GPU_SHAPE
+typedef ulong chunk;
+#define chunk_weight(bits) (uint) popcount(bits)
+#else
+typedef ulong2 chunk;
+#define chunk_weight(bits) ((uint)popcount((bits).x) + (uint)popcount((bits).y))
+#endif
+#define CHUNKS (WORDS * 4 / (uint)sizeof(chunk))
+
+static inline global const uint *code_at(global const uint *codes, uint row)
+{
+    return codes + (ulong)row * WORDS;
+}
+
+static inline chunk code_chunk(global const uint *code, uint index)
+{
+    return ((global const chunk *)code)[index];
+}
+
+static inline uint code_distance(global const uint *a, global const uint *b)
+{
+    uint distance = 0;
+    for (uint i = 0; i < CHUNKS; i++)
+        distance += chunk_weight(code_chunk(a, i) ^ code_chunk(b, i));
+    return distance;
+}
+
+static inline uint code_weight(global const uint *code)
+{
+    uint weight = 0;
+    for (uint i = 0; i < CHUNKS; i++)
+        weight += chunk_weight(code_chunk(code, i));
+    return weight;
+}
+
+static inline void code_copy(global uint *codes, uint row, global const uint *code)
+{
+    for (uint i = 0; i < CHUNKS; i++)
+        ((global chunk *)codes)[(ulong)row * CHUNKS + i] = code_chunk(code, i);
+}
+
+/* Stirs a word into a hash, whose top bits are the best. */
+static inline uint hash_word(uint hash, uint word)
+{
+    hash = (hash ^ word) * 0x9E3779B1U;
+    return (hash ^ hash >> 15) * 0x85EBCA6BU;
+}
+
+/*
+ * The first arguments of a kernel that search_launch runs: rows `first` to `end`, of which each
+ * work-group takes `span`. A work-item steps from OWN_FIRST to OWN_END by GROUP_SIZE.
+ */
+#define ROWS uint first, uint end, uint span
+#define OWN_FIRST (first + (uint)get_group_id(0) * span + (uint)get_local_id(0))
+#define OWN_END min(end, first + ((uint)get_group_id(0) + 1) * span)
+
+static inline void clear_counts(local uint *counts, uint length)
+{
+    for (uint i = (uint)get_local_id(0); i < length; i += GROUP_SIZE)
+        counts[i] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+}

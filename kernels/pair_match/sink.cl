@@ -1,0 +1,129 @@
+/*
+ * Every algorithm hands the matches that it finds to a sink, which keeps what the goal needs in
+ * `found`. That starts as zeros, and sink.c reads it:
+ *
+ *     count      the count
+ *     histogram  a count for each distance
+ *     pairs      the count, then up to `capacity` keys of i, j and distance, in any order
+ *     groups     a forest of uint: how far below each node its parent is. Columns follow the rows,
+ *                unless they are the same codes
+ *     nearest    for each row, the complement of distance << 32 | j
+ */
+#include "lib/reduce.cl"
+#include "pair_match/code.cl"
+
+DEFINE_SCAN(matches, ulong, JOIN_ADD)
+DEFINE_REDUCE(matches, ulong)
+
+/* These two mirror match.h. */
+enum goal {
+    GOAL_COUNT,
+    GOAL_HISTOGRAM,
+    GOAL_PAIRS,
+    GOAL_GROUPS,
+    GOAL_NEAREST
+};
+
+struct query {
+    ulong capacity;
+    uint goal, least, most;
+    uint rows, columns;
+    uint same; /* the rows are the columns */
+    uint row_shift, column_shift;
+    uint first_row, first_column, first_found; /* of a job in a batch */
+};
+
+struct sink_scratch {
+    ulong sums[SCAN_SCRATCH];
+    uint bins[BITS + 1];
+};
+
+struct sink {
+    struct query query;
+    global ulong *found;
+    local uint *bins;
+    ulong count;   /* matches that `found` has yet to hear of */
+    bool counting; /* the count is all that is wanted, or the list is full */
+};
+
+/* The whole work-group calls this, and sink_close. */
+static inline struct sink sink_open(global const struct query *query, global ulong *found,
+                                    local struct sink_scratch *scratch)
+{
+    clear_counts(scratch->bins, query->goal == GOAL_HISTOGRAM ? query->most + 1 : 0);
+    return (struct sink){*query, found + query->first_found, scratch->bins, 0,
+                         query->goal == GOAL_COUNT};
+}
+
+static inline void sink_close(struct sink *sink, local struct sink_scratch *scratch)
+{
+    ulong count = matches_reduce(sink->count, scratch->sums);
+    if (count && get_local_id(0) == 0)
+        atom_add(sink->found, count);
+    uint bins = sink->query.goal == GOAL_HISTOGRAM ? sink->query.most + 1 : 0;
+    for (uint distance = (uint)get_local_id(0); distance < bins; distance += GROUP_SIZE) {
+        if (sink->bins[distance])
+            atom_add(&sink->found[distance], (ulong)sink->bins[distance]);
+    }
+}
+
+/* Among the same codes a pair is taken once, except that each needs its own nearest. */
+static inline bool query_is_triangle(const struct query *query)
+{
+    return query->same && query->goal != GOAL_NEAREST;
+}
+
+static inline bool sink_wants(const struct sink *sink, uint i, uint j)
+{
+    return query_is_triangle(&sink->query) ? j > i : !sink->query.same || j != i;
+}
+
+/* The largest distance that can still matter to row i among the columns from j on. */
+static inline int sink_limit(const struct sink *sink, uint i, uint j)
+{
+    ulong best = sink->query.goal == GOAL_NEAREST ? atom_add(&sink->found[i], 0UL) : 0;
+    return best ? (int)(~best >> 32) - ((uint)~best < j) : (int)sink->query.most;
+}
+
+/* Halves the path on the way. A node only ever moves to a lower parent, so races do no harm. */
+static inline uint find_root(global uint *forest, uint node)
+{
+    for (uint drop; (drop = peek(&forest[node])) != 0; node -= drop) {
+        uint further = peek(&forest[node - drop]);
+        if (further == 0)
+            return node - drop;
+        atomic_max(&forest[node], drop += further);
+    }
+    return node;
+}
+
+static inline void link_nodes(global uint *forest, uint a, uint b)
+{
+    do {
+        a = find_root(forest, a);
+        b = find_root(forest, b);
+    } while (a != b && atomic_cmpxchg(&forest[max(a, b)], 0, max(a, b) - min(a, b)) != 0);
+}
+
+static inline void list_pair(struct sink *sink, uint i, uint j, uint distance)
+{
+    ulong slot = atom_inc(sink->found);
+    sink->counting = slot >= sink->query.capacity;
+    if (!sink->counting)
+        sink->found[1 + slot] =
+            (ulong)i << sink->query.row_shift | (ulong)j << sink->query.column_shift | distance;
+}
+
+static inline void sink_take(struct sink *sink, uint i, uint j, uint distance)
+{
+    if (sink->counting)
+        sink->count++;
+    else if (sink->query.goal == GOAL_HISTOGRAM)
+        count_one(&sink->bins[distance]);
+    else if (sink->query.goal == GOAL_PAIRS)
+        list_pair(sink, i, j, distance);
+    else if (sink->query.goal == GOAL_GROUPS)
+        link_nodes((global uint *)sink->found, i, j + (sink->query.same ? 0 : sink->query.rows));
+    else
+        atom_max(&sink->found[i], ~((ulong)distance << 32 | j));
+}

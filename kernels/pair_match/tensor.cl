@@ -1,0 +1,294 @@
+/*
+ * all_pairs in its GPU shape, as a matrix product: distance = |a| + |b| - 2 |a AND b|, and one
+ * tensor-core instruction counts the ANDs of 16 rows by 8 columns by 256 bits. A warp keeps BANDS
+ * bands of 16 rows in registers while the columns stream by through local memory.
+ *
+ * What costs is looking at the products, so most are only folded into a maximum. With a row's
+ * slack = |a| - limit, a pair is within the limit when 2 |a AND b| - slack >= |b|. The instruction
+ * subtracts half the slack for nothing, giving a score. Only if the best score in a column comes
+ * within rounding of |b| / 2 does a work-item look at its pairs one by one.
+ */
+#include "pair_match/tile.cl"
+
+#define STEPS ((WORDS + 7) / 8)
+#define STEP_WORDS (WORDS < 8 ? WORDS : 8)
+#define BANDS (TILE_ROWS / 16 / GROUP_WARPS)
+#define STAGE_COLUMNS (WORDS <= 8 ? 512 : 4096 / WORDS / 8 * 8)
+#define STAGE_STRIDE (WORDS % 16 ? WORDS : WORDS + 8) /* keeps four columns in different banks */
+#define ABSENT (1 << 20) /* the slack or weight of a code past the end, which nothing matches */
+
+/*
+ * Of a band by 8 columns, a work-item gets four products: its row, and the row 8 below, by its
+ * column and the next. A fragment is what it must hold of each side for 256 bits of that.
+ */
+#define OWN_ROW (warp_lane() / 4)
+#define OWN_COLUMN (warp_lane() % 4 * 2)
+
+#if PTX_ARCH >= 80
+
+typedef uint4 row_fragment;
+typedef uint2 column_fragment;
+
+static inline row_fragment load_rows(global const uint *top, global const uint *bottom)
+{
+    uint word = warp_lane() % 4 * 2;
+    uint2 first = word < WORDS ? (uint2)(top[word], bottom[word]) : 0;
+    return (uint4)(first, word + 1 < WORDS ? (uint2)(top[word + 1], bottom[word + 1]) : 0);
+}
+
+/* Past the end of a narrow code, any bits will do: the rows are zero there. */
+static inline column_fragment load_columns(local const uint *columns)
+{
+    local const uint *words =
+        columns + warp_lane() / 4 * STAGE_STRIDE + warp_lane() % 4 * 2 % WORDS;
+    return WORDS == 1 ? (uint2)*words : *(local const uint2 *)words;
+}
+
+static inline int4 add_products(int4 sums, row_fragment a, column_fragment b)
+{
+    int x, y, z, w;
+    __asm__ volatile("mma.sync.aligned.m16n8k256.row.col.s32.b1.b1.s32.and.popc "
+                     "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%10, %11, %12, %13};"
+                     : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                     : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y), "r"(sums.x),
+                       "r"(sums.y), "r"(sums.z), "r"(sums.w));
+    return (int4)(x, y, z, w);
+}
+
+/* Lanes that went their own ways must meet again before the next product. */
+static inline void rejoin_warp(void)
+{
+    warp_barrier();
+}
+
+#else
+
+typedef struct {
+    uint top[STEP_WORDS], bottom[STEP_WORDS];
+} row_fragment;
+typedef local const uint *column_fragment;
+
+static inline row_fragment load_rows(global const uint *top, global const uint *bottom)
+{
+    row_fragment rows;
+    for (int word = 0; word < STEP_WORDS; word++) {
+        rows.top[word] = top[word];
+        rows.bottom[word] = bottom[word];
+    }
+    return rows;
+}
+
+static inline column_fragment load_columns(local const uint *columns)
+{
+    return columns + OWN_COLUMN * STAGE_STRIDE;
+}
+
+static inline int4 add_products(int4 sums, row_fragment a, column_fragment b)
+{
+    for (int word = 0; word < STEP_WORDS; word++) {
+        uint4 rows = (uint4)((uint2)a.top[word], (uint2)a.bottom[word]);
+        sums += as_int4(popcount(rows & (uint2)(b[word], b[STAGE_STRIDE + word]).xyxy));
+    }
+    return sums;
+}
+
+static inline void rejoin_warp(void)
+{
+}
+
+#endif
+
+/* A work-item's rows. Its pair number n is of row `first` + n / 2 * 8, and of column n % 2. */
+struct rows {
+    uint first;
+    row_fragment fragments[BANDS][STEPS];
+    int4 starts[BANDS]; /* minus half the slack, which is rounded down for one column and up for the
+                           other */
+};
+
+static inline void set_slack(struct rows *rows, int band, int2 slack)
+{
+    rows->starts[band] = -((slack.xxyy + (int4)(0, 1, 0, 1)) >> 1);
+}
+
+static inline int row_slack(const struct sink *sink, global const ushort *weights, uint i, uint j)
+{
+    return i < sink->query.rows ? weights[i] - sink_limit(sink, i, j) : ABSENT;
+}
+
+static inline void load_bands(struct rows *rows, const struct sink *sink, struct tile tile,
+                              global const uint *a, global const ushort *weights)
+{
+    uint last = sink->query.rows - 1;
+    rows->first = tile.first_row + warp_index() * BANDS * 16 + OWN_ROW;
+#pragma unroll
+    for (int band = 0; band < BANDS; band++) {
+        uint top = rows->first + band * 16, bottom = top + 8;
+#pragma unroll
+        for (int step = 0; step < STEPS; step++)
+            rows->fragments[band][step] = load_rows(code_at(a, min(top, last)) + step * 8,
+                                                    code_at(a, min(bottom, last)) + step * 8);
+        set_slack(rows, band,
+                  (int2)(row_slack(sink, weights, top, tile.first_column),
+                         row_slack(sink, weights, bottom, tile.first_column)));
+    }
+}
+
+struct stage {
+    uint words[STAGE_COLUMNS * STAGE_STRIDE] __attribute__((aligned(16)));
+    int weights[STAGE_COLUMNS] __attribute__((aligned(8)));
+};
+
+static inline void fill_stage(local struct stage *stage, global const uint *b,
+                              global const ushort *weights, uint first, uint end)
+{
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll 8
+    for (uint i = (uint)get_local_id(0); i < STAGE_COLUMNS * CHUNKS; i += GROUP_SIZE) {
+        local chunk *code = (local chunk *)(stage->words + i / CHUNKS * STAGE_STRIDE);
+        code[i % CHUNKS] = first + i / CHUNKS < end ? code_chunk(code_at(b, first), i) : 0;
+    }
+#pragma unroll 4
+    for (uint i = (uint)get_local_id(0); i < STAGE_COLUMNS; i += GROUP_SIZE)
+        stage->weights[i] = first + i < end ? weights[first + i] : ABSENT;
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+/* A bit for each of the work-item's pairs with columns j and j + 1 that the sink wants. */
+static inline uint wanted_pairs(const struct sink *sink, uint first_row, uint j)
+{
+    if (!sink->query.same || j >= first_row + BANDS * 16)
+        return ~0U;
+    if (j + 1 < first_row)
+        return query_is_triangle(&sink->query) ? 0 : ~0U;
+    uint wanted = 0;
+#pragma unroll 1
+    for (uint n = 0; n < BANDS * 4; n++)
+        wanted |= (uint)sink_wants(sink, first_row + n / 2 * 8, j + n % 2) << n;
+    return wanted;
+}
+
+/* How far under its row's limit each of a band's four distances is. */
+static inline int4 margins(int4 scores, int4 starts, int2 weights)
+{
+    return 2 * scores - (starts - starts.yxwz) - weights.xyxy;
+}
+
+static inline int4 has_bit(uint bits, int band)
+{
+    return as_int4((uint4)(bits >> 4 * band) & (uint4)(1, 2, 4, 8)) != 0;
+}
+
+static inline void count_distances(struct sink *sink, const struct rows *rows,
+                                   const int4 scores[BANDS], int2 weights, uint wanted)
+{
+#pragma unroll
+    for (int band = 0; band < BANDS; band++) {
+        int4 four = margins(scores[band], rows->starts[band], weights);
+        int margin[4] = {four.x, four.y, four.z, four.w};
+#pragma unroll
+        for (int n = 0; n < 4; n++) {
+            if (margin[n] >= 0 && wanted & 1U << (4 * band + n))
+                atomic_inc(&sink->bins[sink->query.most - margin[n]]);
+        }
+    }
+}
+
+static inline uint find_matches(const struct sink *sink, const struct rows *rows,
+                                const int4 scores[BANDS], int2 weights)
+{
+    uint matches = 0, widest = sink->query.most - sink->query.least;
+#pragma unroll
+    for (int band = 0; band < BANDS; band++) {
+        uint4 four = as_uint4(margins(scores[band], rows->starts[band], weights));
+        uint margin[4] = {four.x, four.y, four.z, four.w};
+#pragma unroll
+        for (int n = 0; n < 4; n++) {
+            if (margin[n] <= widest)
+                matches |= 1U << (4 * band + n);
+        }
+    }
+    return matches;
+}
+
+/* Later columns must be nearer than these matches. */
+static inline void lower_limits(struct rows *rows, const int4 scores[BANDS], int2 weights,
+                                uint matches)
+{
+#pragma unroll
+    for (int band = 0; band < BANDS; band++) {
+        int4 gains =
+            (margins(scores[band], rows->starts[band], weights) + 1) & has_bit(matches, band);
+        set_slack(rows, band,
+                  max(gains.even, gains.odd) - rows->starts[band].even - rows->starts[band].odd);
+    }
+}
+
+static inline void inspect(struct sink *sink, struct rows *rows, const int4 scores[BANDS],
+                           int2 weights, global const uint *a, global const uint *b, uint j)
+{
+    uint wanted = wanted_pairs(sink, rows->first, j);
+    if (sink->query.goal == GOAL_HISTOGRAM) {
+        count_distances(sink, rows, scores, weights, wanted);
+        return;
+    }
+    uint matches = wanted & find_matches(sink, rows, scores, weights);
+    if (sink->query.goal == GOAL_NEAREST)
+        lower_limits(rows, scores, weights, matches);
+    for (; matches && !sink->counting; matches &= matches - 1) {
+        uint n = 31 - clz(matches & -matches), row = rows->first + n / 2 * 8, column = j + n % 2;
+        sink_take(sink, row, column, code_distance(code_at(a, row), code_at(b, column)));
+    }
+    sink->count += popcount(matches);
+}
+
+static inline void multiply(int4 scores[BANDS], const struct rows *rows, local const uint *columns)
+{
+#pragma unroll
+    for (int step = 0; step < STEPS; step++) {
+        column_fragment fragment = load_columns(columns + step * 8);
+#pragma unroll
+        for (int band = 0; band < BANDS; band++)
+            scores[band] = add_products(step ? scores[band] : rows->starts[band],
+                                        rows->fragments[band][step], fragment);
+    }
+}
+
+static inline bool may_match(const int4 scores[BANDS], int2 weights)
+{
+    int2 best = max(scores[0].lo, scores[0].hi);
+#pragma unroll
+    for (int band = 1; band < BANDS; band++)
+        best = max(max(best, scores[band].lo), scores[band].hi);
+    return (2 * best.x >= weights.x) | (2 * best.y + 1 >= weights.y);
+}
+
+kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+match_tensor(TILES, global const ushort *a_weights, global const ushort *b_weights)
+{
+    local struct sink_scratch scratch;
+    local struct stage stage;
+    struct sink sink = sink_open(query, found, &scratch);
+    struct tile tile = own_tile(&sink.query, first_tile, tile_columns);
+    struct rows rows;
+    load_bands(&rows, &sink, tile, a, a_weights);
+    for (uint first = tile.first_column; first < tile.end_column; first += STAGE_COLUMNS) {
+        fill_stage(&stage, b, b_weights, first, tile.end_column);
+        uint staged = min(tile.end_column - first, (uint)STAGE_COLUMNS);
+        for (uint column = 0; column < staged; column += 8) {
+            int4 scores[BANDS];
+            int2 weights = *(local const int2 *)&stage.weights[column + OWN_COLUMN];
+            multiply(scores, &rows, stage.words + column * STAGE_STRIDE);
+            if (may_match(scores, weights))
+                inspect(&sink, &rows, scores, weights, a, b, first + column + OWN_COLUMN);
+            rejoin_warp();
+        }
+    }
+    sink_close(&sink, &scratch);
+}
+
+kernel void weigh_codes(ROWS, global const uint *codes, global ushort *weights)
+{
+    for (uint row = OWN_FIRST; row < OWN_END; row += GROUP_SIZE)
+        weights[row] = (ushort)code_weight(code_at(codes, row));
+}

@@ -1,0 +1,95 @@
+"""What pair_match takes as codes and ids, and what it refuses."""
+
+import numpy as np
+import pytest
+from hamming import answer, assert_same, near_copies
+
+NAMES, CODES = ["cat", "dog", "cat again", "eel"], ["0f", "f0", "1F", "aa"]
+
+
+def listed(daemon, **fields):
+    record = daemon.job("pair_match", **fields)
+    assert record["status"] == "succeeded", record["error"]
+    return {k: v["data"] if isinstance(v, dict) else v for k, v in record["result"].items()}
+
+
+def test_the_contest_problem(server):
+    assert listed(server, values=[0, 3, 2, 1], k=1) == {"count": 4}
+
+
+@pytest.mark.parametrize("digits", [1, 9, 42, 64])
+@pytest.mark.parametrize("rows", [20, 800])
+def test_hex_text(server, rng, digits, rows):
+    codes = [row.tobytes().hex()[:digits] for row in near_copies(rng, rows, 32)]
+    codes[::2] = [code.upper() for code in codes[::2]]
+    for job in ({}, {"other": codes[:7], "max_distance": 2, "output": "pairs"}):
+        assert_same(server.run("pair_match", values=codes, **job), answer(codes, **job))
+
+
+def test_rows_of_different_types_meet_as_their_bytes(server, rng):
+    codes = near_copies(rng, 40, 32)
+    job = {"values": codes.view(np.uint64), "other": codes.view(np.uint16), "output": "nearest"}
+    assert_same(server.run("pair_match", **job), answer(**job))
+
+
+def test_ids_name_pairs_groups_and_nearest(server):
+    job = {"values": CODES, "ids": NAMES, "max_distance": 1}
+    pairs = listed(server, **job, output="pairs")
+    assert (pairs["id_i"], pairs["id_j"]) == (["cat"], ["cat again"])
+    groups = listed(server, **job, output="groups")
+    assert (groups["id_i"], groups["id_j"]) == (NAMES, ["cat", "dog", "cat", "eel"])
+    nearest = listed(server, **job, output="nearest")
+    assert (nearest["id_i"], nearest["id_j"]) == (NAMES, ["cat again", "", "cat", ""])
+
+
+@pytest.mark.parametrize(
+    "other_ids, named",
+    [([70, 80], [80, -1]), ([0.5, 1.5], [1.5, "NaN"]), (["", "b"], ["b", ""])],
+)
+def test_each_side_has_its_own_ids(server, other_ids, named):
+    job = {"values": [1, 255], "other": [6, 1], "max_distance": 1, "output": "nearest"}
+    result = listed(server, **job, other_ids=other_ids)
+    assert result["id_j"] == named and "id_i" not in result
+    assert "id_j" not in listed(server, **job, ids=["a", "b"])
+
+
+def test_an_empty_list_suits_any_codes(server):
+    job = {"values": CODES, "ids": NAMES, "other": [], "other_ids": [], "output": "nearest"}
+    assert listed(server, **job)["j"] == [-1] * 4
+    assert listed(server, values=[], other=CODES) == {"histogram": [0] * 9}
+
+
+@pytest.mark.parametrize(
+    "fields, field, words",
+    [
+        ({"values": [1.5]}, "values", "float64"),
+        ({"values": np.zeros((2, 2), np.int8)}, "values", "2-D int8"),
+        ({"values": np.zeros((2, 513), np.uint8)}, "values", "4104 bits"),
+        ({"values": ["ab", "cd", ""]}, "values", "row 2"),
+        ({"values": ["ab", "abc"]}, "values", "row 1"),
+        ({"values": ["hash", "abcd"]}, "values", "row 0"),
+        ({"values": ["ab"], "other": ["abc"]}, "other", "12 bits"),
+        ({"other": ["0123456789abcdef"]}, "other", "text"),
+        ({"other": {"dtype": "int32", "data": [1]}}, "other", "32 bits"),
+        ({"k": 1, "max_distance": 1}, "max_distance", "not both"),
+        ({"k": 1, "distance": 1}, "k", "not both"),
+        ({"k": -1}, "k", ""),
+        ({"k": 1, "output": "histogram"}, "k", "every distance"),
+        ({"k": 1, "output": "nearest"}, "k", "max_distance"),
+        ({"output": "pairs"}, "max_distance", "needs"),
+        ({"k": 1, "output": "groups", "other": [1]}, "other", "no other"),
+        ({"k": 1, "ids": [1, 2]}, "ids", "output"),
+        ({"k": 1, "output": "pairs", "ids": [1]}, "ids", "equally long"),
+        ({"k": 1, "output": "pairs", "other_ids": [1, 2]}, "other_ids", "give both"),
+        ({"k": 1, "output": "pairs", "algorithm": "transform"}, "algorithm", "only counts"),
+        ({"algorithm": "multi_index"}, "algorithm", "max_distance"),
+    ],
+)
+def test_refusals(server, fields, field, words):
+    error = server.refusal("pair_match", **{"values": [1, 2], **fields})
+    assert error["field"] == field and words in error["message"]
+
+
+def test_the_transform_says_when_too_many_bits_vary(server):
+    error = server.failure("pair_match", values=[0, 2**40 - 1], algorithm="transform")
+    assert error["field"] == "algorithm" and "differ in 40" in error["message"]
