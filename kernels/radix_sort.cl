@@ -26,9 +26,9 @@ static inline uint digit_of(KEY key, struct order order, uint pass)
 
 /* Unrolling keeps arrays in registers; around the portable barriers it only slows the build. */
 #if WARP_PTX
-#define UNROLL _Pragma("unroll")
+#define UNROLL 64
 #else
-#define UNROLL _Pragma("nounroll")
+#define UNROLL 1
 #endif
 
 DEFINE_SCAN(digits, uint, JOIN_ADD)
@@ -47,12 +47,15 @@ kernel void count_digits(global const KEY *restrict keys, uint rows, ulong direc
     for (; first < rows; first += COUNT_LOADS * get_global_size(0)) {
         uint left = rows - first;
         KEY loaded[COUNT_LOADS];
-        UNROLL for (uint i = 0; i < COUNT_LOADS; i++) loaded[i] =
-            i * GROUP_SIZE < left ? keys[first + i * GROUP_SIZE] : 0;
-        UNROLL for (uint pass = 0; pass < sizeof(KEY); pass++)
-            UNROLL for (uint i = 0; i < COUNT_LOADS;
-                        i++) if (pass < passes && i * GROUP_SIZE < left)
-                atomic_inc(&counts[pass * DIGITS + digit_of(loaded[i], order, pass)]);
+#pragma unroll UNROLL
+        for (uint i = 0; i < COUNT_LOADS; i++)
+            loaded[i] = i * GROUP_SIZE < left ? keys[first + i * GROUP_SIZE] : 0;
+#pragma unroll UNROLL
+        for (uint pass = 0; pass < sizeof(KEY); pass++)
+#pragma unroll UNROLL
+            for (uint i = 0; i < COUNT_LOADS; i++)
+                if (pass < passes && i * GROUP_SIZE < left)
+                    atomic_inc(&counts[pass * DIGITS + digit_of(loaded[i], order, pass)]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint i = item; i < passes * DIGITS; i += GROUP_SIZE)
@@ -105,9 +108,11 @@ static inline uint lanes_with_bit(uint bit)
 static inline uint lanes_with_digit(uint digit, local uint *scratch)
 {
     uint lanes = UINT_MAX;
-    UNROLL for (uint bit = 1; bit < DIGITS; bit *= 4) __asm__(
-        "lop3.b32 %0, %0, %1, %2, 0x80;" : "+r"(lanes) : "r"(lanes_with_bit(digit & bit)),
-        "r"(lanes_with_bit(digit & 2 * bit)));
+#pragma unroll UNROLL
+    for (uint bit = 1; bit < DIGITS; bit *= 4)
+        __asm__("lop3.b32 %0, %0, %1, %2, 0x80;"
+                : "+r"(lanes)
+                : "r"(lanes_with_bit(digit & bit)), "r"(lanes_with_bit(digit & 2 * bit)));
     return lanes;
 }
 
@@ -125,10 +130,12 @@ static inline uint look_back(global uint *words, int tile, uint digit_start)
     uint row = 0;
     for (;;) {
         uint seen[LOOKBACK_WINDOW];
-        UNROLL for (int i = 0; i < LOOKBACK_WINDOW; i++) seen[i] =
-            tile > i ? word_load(words + (size_t)(tile - 1 - i) * DIGITS) : PLACED + digit_start;
-        UNROLL for (int i = 0; i < LOOKBACK_WINDOW; i++)
-        {
+#pragma unroll UNROLL
+        for (int i = 0; i < LOOKBACK_WINDOW; i++)
+            seen[i] = tile > i ? word_load(words + (size_t)(tile - 1 - i) * DIGITS)
+                               : PLACED + digit_start;
+#pragma unroll UNROLL
+        for (int i = 0; i < LOOKBACK_WINDOW; i++) {
             if (seen[i] >= PLACED)
                 return row + seen[i] - PLACED;
             if (!seen[i])
@@ -168,8 +175,8 @@ static inline uint2 place_digits(local struct workspace *space, global uint *wor
     uint digit = get_local_id(0), count = 0, all;
     uint counts[GROUP_WARPS];
     if (digit < DIGITS) {
-        UNROLL for (uint warp = 0; warp < GROUP_WARPS; warp++)
-        {
+#pragma unroll UNROLL
+        for (uint warp = 0; warp < GROUP_WARPS; warp++) {
             counts[warp] = count;
             count += space->places[warp][digit];
         }
@@ -177,8 +184,9 @@ static inline uint2 place_digits(local struct workspace *space, global uint *wor
     }
     uint first = digits_scan(count, 0, &all, space->scratch);
     if (digit < DIGITS)
-        UNROLL for (uint warp = 0; warp < GROUP_WARPS; warp++) space->places[warp][digit] =
-            first + counts[warp];
+#pragma unroll UNROLL
+        for (uint warp = 0; warp < GROUP_WARPS; warp++)
+            space->places[warp][digit] = first + counts[warp];
     barrier(CLK_LOCAL_MEM_FENCE);
     return (uint2)(first, count);
 }
@@ -206,9 +214,12 @@ move_keys(global ulong *chain, global const KEY *restrict keys,
     int left = rows - tile.number * TILE < TILE ? rows - first : TILE;
     uint tile_rows = min(rows - tile.number * TILE, (uint)TILE);
     KEY own[ITEMS];
-    UNROLL for (int i = 0; i < ITEMS; i++) own[i] =
-        i * WARP_SIZE < left ? (keys + first)[i * WARP_SIZE] : key_of(LAST_ORDINAL, order);
-    UNROLL for (uint i = 0; i < ITEMS; i++) atomic_inc(&places[digit_of(own[i], order, pass)]);
+#pragma unroll UNROLL
+    for (int i = 0; i < ITEMS; i++)
+        own[i] = i * WARP_SIZE < left ? (keys + first)[i * WARP_SIZE] : key_of(LAST_ORDINAL, order);
+#pragma unroll UNROLL
+    for (uint i = 0; i < ITEMS; i++)
+        atomic_inc(&places[digit_of(own[i], order, pass)]);
     barrier(CLK_LOCAL_MEM_FENCE);
     uint2 stretch = place_digits(&space, word);
     if (tile.rehearsal)
@@ -217,14 +228,16 @@ move_keys(global ulong *chain, global const KEY *restrict keys,
     /* Reading this anew stops the compiler from holding every digit in a register till now. */
     pass = space.pass;
     uint place[ITEMS], row[ITEMS];
-    UNROLL for (uint i = 0; i < ITEMS; i++)
-    {
+#pragma unroll UNROLL
+    for (uint i = 0; i < ITEMS; i++) {
         place[i] = take_place(digit_of(own[i], order, pass), places, space.scratch);
         space.sorted.keys[place[i]] = own[i];
     }
     PAYLOAD carried[ITEMS];
-    UNROLL for (int i = 0; i < ITEMS * HAS_PAYLOAD; i++) carried[i] =
-        payload && i * WARP_SIZE < left ? (payload + first)[i * WARP_SIZE] : first + i * WARP_SIZE;
+#pragma unroll UNROLL
+    for (int i = 0; i < ITEMS * HAS_PAYLOAD; i++)
+        carried[i] = payload && i * WARP_SIZE < left ? (payload + first)[i * WARP_SIZE]
+                                                     : first + i * WARP_SIZE;
     if (item < DIGITS) {
         uint start = look_back(words, tile.number, digit_starts[pass * DIGITS + item]);
         word_store(word, PLACED + start + stretch.y);
@@ -232,8 +245,8 @@ move_keys(global ulong *chain, global const KEY *restrict keys,
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    UNROLL for (uint i = 0; i < ITEMS; i++)
-    {
+#pragma unroll UNROLL
+    for (uint i = 0; i < ITEMS; i++) {
         uint at = i * GROUP_SIZE + item;
         KEY key = space.sorted.keys[at];
         row[i] = space.shifts[digit_of(key, order, pass)] + at;
@@ -242,10 +255,14 @@ move_keys(global ulong *chain, global const KEY *restrict keys,
     }
 #if HAS_PAYLOAD
     barrier(CLK_LOCAL_MEM_FENCE);
-    UNROLL for (uint i = 0; i < ITEMS; i++) space.sorted.payload[place[i]] = carried[i];
+#pragma unroll UNROLL
+    for (uint i = 0; i < ITEMS; i++)
+        space.sorted.payload[place[i]] = carried[i];
     barrier(CLK_LOCAL_MEM_FENCE);
-    UNROLL for (uint i = 0; i < ITEMS; i++) if (i * GROUP_SIZE + item < tile_rows)
-        payload_out[row[i]] = space.sorted.payload[i * GROUP_SIZE + item];
+#pragma unroll UNROLL
+    for (uint i = 0; i < ITEMS; i++)
+        if (i * GROUP_SIZE + item < tile_rows)
+            payload_out[row[i]] = space.sorted.payload[i * GROUP_SIZE + item];
 #endif
 }
 

@@ -98,6 +98,13 @@ static inline struct step step_between(KEY a, bool a_left, KEY b, bool b_left)
 
 #if GPU_SHAPE
 
+/* PoCL 3.1 miscompiles unrolled tests of bits on either side of a barrier. */
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define UNROLL 1
+#else
+#define UNROLL 32
+#endif
+
 DEFINE_CUT(tile, local, AS_STORED)
 
 #define AT_BYTE(keys, offset) (*(local KEY *)((local uchar *)(keys) + (offset)))
@@ -120,13 +127,33 @@ static inline void pass_if(bool passing, uint *offset, uint *steps, uint step)
 static inline uint steps_within(uint in_a, uint in_b, int budget)
 {
     uint steps = 0;
-    SCAN_UNROLL for (uint more = 16; more; more /= 2)
-    {
+#pragma unroll UNROLL
+    for (uint more = 16; more; more /= 2) {
         uint earlier = (1U << (steps + more - 1)) - 1;
         if (popcount(in_a & earlier) + popcount(in_b & earlier) < max(budget, 0))
             steps += more;
     }
     return (1U << steps) - 1;
+}
+
+/* Puts the ordinals of the tile's rows of a, and then of b, into `shared`. Ends with a barrier. */
+static inline void load_tile(global const KEY *a, uint a_rows, global const KEY *b, uint rows,
+                             struct order order, local KEY *shared)
+{
+    uint item = get_local_id(0);
+    global const KEY *a_own = a + item, *b_own = b + item - a_rows;
+    KEY own[ITEMS];
+#pragma unroll UNROLL
+    for (uint i = 0; i < ITEMS; i++) {
+        uint at = i * GROUP_SIZE + item;
+        own[i] = at < rows ? (at < a_rows ? a_own : b_own)[i * GROUP_SIZE] : 0;
+    }
+    if (item == 0 && rows > TILE)
+        shared[TILE] = ordinal_of(b_own[TILE], order);
+#pragma unroll UNROLL
+    for (uint i = 0; i < ITEMS; i++)
+        shared[i * GROUP_SIZE + item] = ordinal_of(own[i], order);
+    barrier(CLK_LOCAL_MEM_FENCE);
 }
 
 /*
@@ -138,19 +165,9 @@ static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 fro
                              global ulong *chain, struct tile tile)
 {
     uint item = get_local_id(0), a_rows = to.x - from.x, rows = a_rows + to.y - from.y;
-    global const KEY *a_own = a + from.x + item, *b_own = b + from.y + item - a_rows;
-    KEY own[ITEMS];
-    SCAN_UNROLL for (uint i = 0; i < ITEMS; i++)
-    {
-        uint at = i * GROUP_SIZE + item;
-        own[i] = at < rows ? (at < a_rows ? a_own : b_own)[i * GROUP_SIZE] : 0;
-    }
-    if (item == 0 && rows > TILE)
-        shared[TILE] = ordinal_of(b[to.y - 1], order);
-    SCAN_UNROLL for (uint i = 0; i < ITEMS; i++) shared[i * GROUP_SIZE + item] =
-        ordinal_of(own[i], order);
-    barrier(CLK_LOCAL_MEM_FENCE);
+    load_tile(a + from.x, a_rows, b + from.y, rows, order, shared);
 
+    KEY own[ITEMS];
     uint passed = min(item * ITEMS, rows);
     uint2 cut = tile_cut(shared, a_rows, shared + a_rows, rows - a_rows, passed, order);
     int budget = min(passed + ITEMS, rows) - cut.x - cut.y;
@@ -158,8 +175,8 @@ static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 fro
     uint at_b = a_end + cut.y * sizeof(KEY), b_end = rows * sizeof(KEY);
     KEY next_a = AT_BYTE(shared, at_a), next_b = AT_BYTE(shared, at_b);
     uint in_a = 0, in_b = 0;
-    SCAN_UNROLL for (uint k = 0; k < ITEMS; k++)
-    {
+#pragma unroll UNROLL
+    for (uint k = 0; k < ITEMS; k++) {
         struct step step = step_between(next_a, at_a < a_end, next_b, at_b < b_end);
         own[k] = step.ordinal;
         pass_if(step.in_a, &at_a, &in_a, k);
@@ -172,13 +189,18 @@ static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 fro
     uint kept = rule_keeps(rule, in_a, in_b) & steps_within(in_a, in_b, budget);
     if (!(rule & RULE_REPEATS)) {
         KEY previous = ordinal_before(a, b, from + cut, own[0], order);
-        SCAN_UNROLL for (uint k = 0; k < ITEMS; previous = own[k++]) if (own[k] == previous) kept &=
-            ~(1U << k);
+#pragma unroll UNROLL
+        for (uint k = 0; k < ITEMS; previous = own[k++])
+            if (own[k] == previous)
+                kept &= ~(1U << k);
     }
 
     uint total, place = kept_scan(popcount(kept), 0, &total, scratch);
     kept_publish(chain, tile, total);
-    SCAN_UNROLL for (uint k = 0; k < ITEMS; k++) if (kept & 1U << k) shared[place++] = own[k];
+#pragma unroll UNROLL
+    for (uint k = 0; k < ITEMS; k++)
+        if (kept & 1U << k)
+            shared[place++] = own[k];
     return total;
 }
 

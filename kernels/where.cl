@@ -46,8 +46,9 @@ kernel void count_rows(ulong first, ulong end, global uint *counts, COLUMNS)
     uint item = get_local_id(0), tally = 0;
     for (first += get_group_id(0) * TILE; first + TILE <= end; first += get_num_groups(0) * TILE) {
         EACH_COLUMN(LOAD_VECTORS)
-        SCAN_UNROLL for (uint i = 0; i < LOADS * VECTOR; i++) tally +=
-            TALLY(where(constants EACH_COLUMN(OWN)) != 0);
+#pragma unroll
+        for (uint i = 0; i < LOADS * VECTOR; i++)
+            tally += TALLY(where(constants EACH_COLUMN(OWN)) != 0);
     }
     uint count = REPORTS ? tally : 0;
     for (ulong row = first + item; row < end; row += GROUP_SIZE)
