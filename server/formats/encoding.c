@@ -69,8 +69,8 @@ enum encoding encoding_detect(const char *head, size_t length, size_t *mark_leng
 static bool refuse_binary(uint64_t offset, struct error *error)
 {
     return error_at(error, ERROR_UNSUPPORTED_FORMAT, "format",
-                    "the file is not text (see byte %" PRIu64 "), .npy or JSON; for bare "
-                    "little-endian numbers add ?format=raw&dtype=int32, or whichever type they are",
+                    "the file is neither .npy nor text: byte %" PRIu64 " is a NUL or control code; "
+                    "for bare little-endian numbers add ?format=raw&dtype=int32, or their own type",
                     offset);
 }
 

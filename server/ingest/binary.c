@@ -138,7 +138,7 @@ static bool append_stream(struct binary *binary, uint64_t *bytes)
     struct upload *upload = binary->upload;
     size_t size = binary->header.item_size, capacity = binary->piece_items * size;
     for (size_t got = capacity; got == capacity; *bytes += got) {
-        if (!source_read(upload->source, binary->piece, capacity, &got, upload->error) ||
+        if (!source_read(&upload->source, binary->piece, capacity, &got, upload->error) ||
             !append_piece(binary, got / size))
             return false;
     }
@@ -188,7 +188,7 @@ static bool append_npy(struct binary *binary)
     if (!binary->header.fortran_order || binary->width == 0)
         return append_stream(binary, &bytes) && check_npy_length(binary, bytes);
     struct spool columns = {.folder = upload->request->folder};
-    bool ok = source_spool(upload->source, &columns, upload->error) &&
+    bool ok = source_spool(&upload->source, &columns, upload->error) &&
               check_npy_length(binary, spool_size(&columns)) && append_transposed(binary, &columns);
     spool_clear(&columns);
     return ok;
@@ -224,7 +224,7 @@ static bool write_column(struct binary *binary, bool (*append)(struct binary *))
 
 static bool read_npy_header(struct upload *upload, struct npy_header *header)
 {
-    struct source *source = upload->source;
+    struct source *source = &upload->source;
     size_t length = NPY_PREFIX_BYTES, got;
     if (!source_starts_with(source, NPY_MAGIC))
         return error_at(upload->error, ERROR_BAD_FILE, "format",
@@ -290,9 +290,9 @@ bool binary_read_raw(struct upload *upload)
                             .found = options->dtype,
                             .wanted = options->dtype,
                             .width = options->width};
-    if (options->gzip == CHOICE_OPEN && source_starts_with(upload->source, GZIP_MAGIC))
+    if (options->gzip == CHOICE_OPEN && source_starts_with(&upload->source, GZIP_MAGIC))
         upload_warn(upload, "the bytes start as a gzip file does; if they are one, add gzip=true");
-    if (source_starts_with(upload->source, NPY_MAGIC))
+    if (source_starts_with(&upload->source, NPY_MAGIC))
         upload_warn(upload, "the bytes start as a .npy file does; if they are one, leave format "
                             "and dtype out");
     return write_column(&binary, append_raw);

@@ -57,7 +57,7 @@ static bool read_json(struct upload *upload, const struct spool *text)
 
 static bool spool_text(struct upload *upload, struct spool *text, enum encoding *encoding)
 {
-    struct source *source = upload->source;
+    struct source *source = &upload->source;
     char mark[sizeof(uint32_t)];
     size_t mark_length;
     enum encoding given = upload->options.encoding;
@@ -108,10 +108,10 @@ static bool read_text(struct upload *upload)
     return ok;
 }
 
-static bool read_plain(struct upload *upload, struct source *source)
+static bool read_plain(struct upload *upload)
 {
     enum upload_format format = upload->options.format;
-    upload->source = source;
+    const struct source *source = &upload->source;
     if (format == FORMAT_UNKNOWN && source_starts_with(source, NPY_MAGIC))
         format = FORMAT_NPY;
     if (format == FORMAT_UNKNOWN && !foreign_check(source, upload->error))
@@ -122,22 +122,28 @@ static bool read_plain(struct upload *upload, struct source *source)
     return format == FORMAT_NPY ? binary_read_npy(upload) : binary_read_raw(upload);
 }
 
+static bool read_gzipped(struct upload *upload)
+{
+    struct source compressed = upload->source;
+    upload_report(upload, "compression", "gzip");
+    struct stream *gzip = gzip_open(&compressed.stream, upload->error);
+    bool ok = gzip &&
+              source_open(&upload->source, gzip, upload->request->max_bytes, upload->error) &&
+              read_plain(upload);
+    gzip_close(gzip);
+    return ok;
+}
+
 static bool read_body(struct upload *upload)
 {
     const struct ingest_request *request = upload->request;
     const struct options *options = &upload->options;
-    struct source body, inflated;
-    if (!source_open(&body, request->body, request->max_bytes, upload->error))
+    if (!source_open(&upload->source, request->body, request->max_bytes, upload->error))
         return false;
-    bool looks_gzipped = options->format != FORMAT_RAW && source_starts_with(&body, GZIP_MAGIC);
-    if (options->gzip == CHOICE_OPEN ? !looks_gzipped : options->gzip == CHOICE_NO)
-        return read_plain(upload, &body);
-    upload_report(upload, "compression", "gzip");
-    struct stream *gzip = gzip_open(&body.stream, upload->error);
-    bool ok = gzip && source_open(&inflated, gzip, request->max_bytes, upload->error) &&
-              read_plain(upload, &inflated);
-    gzip_close(gzip);
-    return ok;
+    bool looks_gzipped =
+        options->format != FORMAT_RAW && source_starts_with(&upload->source, GZIP_MAGIC);
+    bool gzipped = options->gzip == CHOICE_OPEN ? looks_gzipped : options->gzip == CHOICE_YES;
+    return gzipped ? read_gzipped(upload) : read_plain(upload);
 }
 
 bool ingest_read(const struct ingest_request *request, struct ingested *ingested,

@@ -146,35 +146,52 @@ static bool fits_width(const struct sample *sample, size_t index)
            (row->cells == width + 1 || row->cells + 1 == width);
 }
 
-/*
- * A spreadsheet pads its titles to the table's width, as in "Sales,,,", and in a single column
- * every line is as wide as the table. Such a title is known by the header that follows it.
- */
-static bool is_full_width_title(const struct sample *sample, size_t index)
+/* In a single column, a title is prose or stands apart, above a header and nothing but numbers. */
+static bool is_column_title(const struct sample *sample, size_t index)
+{
+    const struct sample_row *row = &sample->rows[index];
+    size_t header = index;
+    while (header + 1 < sample->count && sample->rows[header + 1].numbers == 0)
+        header++;
+    if (header == index || row->numbers > 0 || !sample_is_header(sample, header) ||
+        !sample_is_numeric(sample, header + 1))
+        return false;
+    return row->has_space || row->starts_with_hash || row->filled == 0 || row[1].after_gap ||
+           row[1].filled == 0;
+}
+
+/* A row as wide as the table is a title if a better header follows it. */
+static bool precedes_header(const struct sample *sample, size_t index)
+{
+    const struct sample_row *row = &sample->rows[index], *next = row + 1;
+    if (!sample_is_header(sample, index + 1) || next->filled != sample->usual_cells ||
+        next->markers > 0)
+        return false;
+    if (next->after_gap && !next[1].after_gap && (row->has_space || row->numbers > 0))
+        return true;
+    return row->numbers == 0 && (row->starts_with_hash || row->filled + 1 < row->cells);
+}
+
+/* A spreadsheet pads its titles to the table's width, as in "Sales,,,". */
+static bool is_padded_title(const struct sample *sample, size_t index)
 {
     const struct sample_row *row = &sample->rows[index];
     size_t next = index + 1;
-    if (sample->usual_cells == 1) {
-        while (next < sample->count && sample_is_header(sample, next + 1))
-            next++;
-        return sample_is_header(sample, index) && sample_is_header(sample, next) &&
-               (row->has_space || row->starts_with_hash || sample->rows[index + 1].after_gap) &&
-               sample_is_numeric(sample, next + 1);
-    }
-    if (next == sample->count || row->numbers == row->filled)
-        return false;
-    if (row->starts_with_hash && row->numbers == 0 && sample_is_header(sample, next))
-        return true;
-    if (sample_is_header(sample, next) && sample->rows[next].after_gap &&
-        sample->rows[next].filled == sample->usual_cells && !sample->rows[next + 1].after_gap &&
-        sample->rows[next].markers == 0 && (row->has_space || row->numbers > 0))
-        return true;
     while (next + 1 < sample->count && sample->rows[next].extent <= sample->usual_cells / 2)
         next++;
     const struct sample_row *header = &sample->rows[next];
     return row->extent <= sample->usual_cells / 2 && header->extent > row->extent &&
            (sample_is_header(sample, next) ||
             (header->numbers == 0 && (header->after_gap || header->filled > 2)));
+}
+
+static bool is_full_width_title(const struct sample *sample, size_t index)
+{
+    const struct sample_row *row = &sample->rows[index];
+    if (sample->usual_cells == 1)
+        return is_column_title(sample, index);
+    return index + 1 < sample->count && row->numbers < row->filled &&
+           (precedes_header(sample, index) || is_padded_title(sample, index));
 }
 
 /* Rows of another width are titles only if something shows it; else they make the table ragged. */

@@ -3,6 +3,7 @@
  * then read on that bet, while every cell is tallied. A column whose guess proves wrong is read
  * once more, so the outcome depends on all the rows and most files are parsed only once.
  */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,6 +46,7 @@ struct table {
     enum pass pass;
     struct delimited reader;
     uint64_t rows, inner_empty_rows, comments, first_comment;
+    uint64_t total_line; /* of the latest row, if it calls itself a total */
 };
 
 static bool refuse_cell(const struct table *table, size_t index, const struct cell *cell,
@@ -144,6 +146,12 @@ static bool read_one_line(struct table *table)
     return true;
 }
 
+static bool starts_with_total(const char *line)
+{
+    line += *line == '"';
+    return (*line | ' ') == 't' && strncasecmp(line, "total", 5) == 0 && !isalpha(line[5] & 0xFF);
+}
+
 static bool read_rows(struct table *table)
 {
     struct delimited *reader = &table->reader;
@@ -161,6 +169,7 @@ static bool read_rows(struct table *table)
                 return false;
             continue;
         }
+        table->total_line = starts_with_total(reader->cursor.at) ? reader->line : 0;
         if (!(table->layout.one_line ? read_one_line(table) : read_row(table)))
             return false;
         if (table->rows++ == 0)
@@ -301,7 +310,7 @@ static bool uses_decimal_comma(const struct table *table)
     return comma;
 }
 
-static void warn_of_omissions(const struct table *table)
+static void warn_of_odd_rows(const struct table *table)
 {
     struct upload *upload = table->upload;
     if (table->comments > 0 && upload->options.comments == CHOICE_OPEN)
@@ -314,6 +323,11 @@ static void warn_of_omissions(const struct table *table)
                     "empty lines between the values were left out (%" PRIu64
                     "); to keep a missing number's place, write NA",
                     table->inner_empty_rows);
+    if (table->total_line && upload->ingested->is_table)
+        upload_warn(upload,
+                    "line %" PRIu64 " looks like a row of totals, and was read as data; "
+                    "remove it, or sums will count everything twice",
+                    table->total_line);
     if (table->rows == 0)
         upload_warn(upload, "the file has no rows of data");
 }
@@ -331,7 +345,7 @@ static void report(const struct table *table)
     if (comma && !table->evidence.given && layout->delimiter == DELIMITER_NONE)
         upload_warn(upload, "the commas were taken as decimal marks; if they are delimiters, add "
                             "delimiter=comma");
-    warn_of_omissions(table);
+    warn_of_odd_rows(table);
 }
 
 bool table_read(struct upload *upload, const struct spool *text)

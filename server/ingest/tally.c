@@ -162,7 +162,7 @@ static const struct example *find_rounded(const struct tally *tally, const struc
 /* Without decimals, 192.168.100.200 and 555 123 456 are more likely names than numbers. */
 static bool has_doubtful_groups(const struct reading *reading, const struct mark_evidence *evidence)
 {
-    return reading->separator && reading->separator != ',' && !reading->has_floats &&
+    return (reading->separator == '.' || reading->separator == ' ') && !reading->has_floats &&
            !evidence->given;
 }
 
@@ -185,13 +185,28 @@ struct guess tally_guess(const struct tally *tally, const struct mark_evidence *
     return guess;
 }
 
+/* $5, 5 € or 5%. */
+static bool has_unit(const struct example *example)
+{
+    static const char units[] = "$%€£¥ ";
+    struct cell cell = {.text = example->text + strspn(example->text, units)};
+    cell.length = strlen(cell.text);
+    while (cell.length > 0 && strchr(units, cell.text[cell.length - 1]))
+        cell.length--;
+    return cell_is_number(&cell);
+}
+
 static void explain_text(const struct tally *tally, const struct reading *reading, const char *name,
                          struct upload *upload)
 {
     const struct example *rounded = find_rounded(tally, reading);
-    if (holds_hex_codes(tally) || tally->others > tally->numbers)
+    bool with_unit = has_unit(&tally->other);
+    if (holds_hex_codes(tally) || (tally->others > tally->numbers && !with_unit))
         return;
-    if (tally->others)
+    if (with_unit)
+        upload_warn(upload, AT_EXAMPLE ", so it is text; for numbers, save it without the unit",
+                    EXAMPLE(name, tally->other));
+    else if (tally->others)
         upload_warn(upload, AT_EXAMPLE ", which is no number, so it is text; %s",
                     EXAMPLE(name, tally->other),
                     tally->others == 1 && tally->other.line <= 1

@@ -12,7 +12,7 @@ enum {
 struct upload {
     const struct ingest_request *request;
     struct options options;
-    struct source *source;
+    struct source source; /* inflated, if the upload is gzipped */
     struct ingested *ingested;
     struct bytes warnings;
     size_t warning_count;
