@@ -4,7 +4,7 @@
  * behind it until it meets a tile that has published its whole prefix.
  *
  *     DEFINE_SCAN(name, type, join)
- *     DEFINE_LOOKBACK(name, type, join, exact)
+ *     DEFINE_CHAIN(name, type, join)
  *
  *     struct tile tile = lookback_take_tile(chain, &local_uint);
  *     if (!name_publish(chain, tile, total))
@@ -12,8 +12,10 @@
  *     type before = name_lookback(chain, tile, total, start, &local_type);
  *
  * The whole group, which may be one work-item, makes each call. `start` comes before the first
- * tile. The first and last calls end with a barrier. Unless the join is `exact`, totals are joined
- * strictly from the left, so that floats give the same bits wherever the walk happens to stop.
+ * tile. The first and last calls end with a barrier. The brackets of every join are fixed by tile
+ * number, so floats give the same bits wherever a walk happens to stop. Afterwards, the last tile's
+ * first work-item may take name_carry(chain, tile), as the `start` of a launch that goes on from
+ * here. The chain's header, after its first 32 bits, is zeroed memory for the kernel's own use.
  *
  * The host's half is server/kinds/lookback.h. Tiles are numbered in the order that groups start,
  * so a group waits only for running ones. Without FORWARD_PROGRESS even that is unsafe, and the
@@ -51,7 +53,7 @@ static inline struct tile lookback_take_tile(global ulong *chain, local uint *ti
     return tile;
 }
 
-#if WARP_PTX
+#if WARP_PTX && FORWARD_PROGRESS
 
 static inline ulong2 link_load_pair(global ulong *words)
 {
@@ -69,57 +71,59 @@ static inline void link_store_pair(global ulong *words, ulong x, ulong y)
                      : "memory");
 }
 
-/* The first warp reads a window of 32 links at once, the nearest in its last lane. */
-#define LOOKBACK_WALKERS WARP_SIZE
+/* Polling without a pause takes up to 4% more time on an H100. */
+static inline void link_pause(void)
+{
+    __asm__ volatile("nanosleep.u32 100;");
+}
 
-#define DEFINE_LOOKBACK_WALK(name, type, join, exact)                                         \
-    /* Returns a bit for each lane that has a prefix. */                                      \
-    static inline uint name##_window(global ulong *chain, int first, type start, type *value) \
-    {                                                                                         \
-        uint state = name##_await(chain, first + (int)warp_lane(), start, value);             \
-        return warp_ballot(state == LINK_PREFIX, 0);                                          \
-    }                                                                                         \
-                                                                                              \
-    static inline type name##_join_window(type value, uint prefixes JOIN_PARAMETERS)          \
-    {                                                                                         \
-        uint from = 31 - clz(prefixes | 1);                                                   \
-        SCAN_UNROLL for (uint step = 1; step < WARP_SIZE; step *= 2)                          \
-        {                                                                                     \
-            type earlier = name##_shuffle(value, warp_lane() - step);                         \
-            if (warp_lane() >= from + step)                                                   \
-                value = join(earlier, value);                                                 \
-        }                                                                                     \
-        return name##_shuffle(value, WARP_SIZE - 1);                                          \
-    }                                                                                         \
-                                                                                              \
-    static inline type name##_walk(global ulong *chain, int tile, type start JOIN_PARAMETERS) \
-    {                                                                                         \
-        type value, sum;                                                                      \
-        int first = tile - WARP_SIZE;                                                         \
-        uint prefixes = name##_window(chain, first, start, &value);                           \
-        if (exact) {                                                                          \
-            sum = name##_join_window(value, prefixes JOIN_ARGUMENTS);                         \
-            while (!prefixes) {                                                               \
-                prefixes = name##_window(chain, first -= WARP_SIZE, start, &value);           \
-                type earlier = name##_join_window(value, prefixes JOIN_ARGUMENTS);            \
-                sum = join(earlier, sum);                                                     \
-            }                                                                                 \
-            return sum;                                                                       \
-        }                                                                                     \
-        while (!prefixes)                                                                     \
-            prefixes = name##_window(chain, first -= WARP_SIZE, start, &value);               \
-        for (;;) {                                                                            \
-            uint lane = 32 - clz(prefixes);                                                   \
-            if (prefixes)                                                                     \
-                sum = name##_shuffle(value, lane - 1);                                        \
-            for (; lane < WARP_SIZE; lane++) {                                                \
-                type later = name##_shuffle(value, lane);                                     \
-                sum = join(sum, later);                                                       \
-            }                                                                                 \
-            if ((first += WARP_SIZE) == tile)                                                 \
-                return sum;                                                                   \
-            prefixes = name##_window(chain, first, start, &value);                            \
-        }                                                                                     \
+/*
+ * A walk from link to link cannot keep up with a GPU's memory, so there are two levels. The first
+ * warp joins the totals in its own block of 32 tiles as a tree. A block's last tile publishes the
+ * block's total and prefix in place of its own, and only those links are walked.
+ */
+#define LOOKBACK_WALKERS WARP_SIZE
+#define BLOCKS_IN_VIEW 8
+#define LOOKBACK_SHOWS_TOTAL(tile) ((tile) % WARP_SIZE != WARP_SIZE - 1)
+
+#define DEFINE_LOOKBACK_WALK(name, type, join)                                                 \
+    static inline type name##_before_block(global ulong *chain, int first_tile,                \
+                                           type start JOIN_PARAMETERS)                         \
+    {                                                                                          \
+        int link =                                                                             \
+            warp_lane() < BLOCKS_IN_VIEW ? first_tile - 1 - (int)warp_lane() * WARP_SIZE : -1; \
+        type value;                                                                            \
+        uint prefixes;                                                                         \
+        do                                                                                     \
+            prefixes = warp_ballot(name##_await(chain, link, start, &value) == LINK_PREFIX &&  \
+                                       warp_lane() < BLOCKS_IN_VIEW,                           \
+                                   0);                                                         \
+        while (!prefixes);                                                                     \
+        uint lane = 31 - clz(prefixes & -prefixes);                                            \
+        type sum = name##_shuffle(value, lane);                                                \
+        while (lane-- > 0) {                                                                   \
+            type later = name##_shuffle(value, lane);                                          \
+            sum = join(sum, later);                                                            \
+        }                                                                                      \
+        return sum;                                                                            \
+    }                                                                                          \
+                                                                                               \
+    static inline type name##_walk(global ulong *chain, int tile, type total,                  \
+                                   type start JOIN_PARAMETERS)                                 \
+    {                                                                                          \
+        int place = tile % WARP_SIZE;                                                          \
+        bool posts = warp_lane() == 0 && !LOOKBACK_SHOWS_TOTAL(tile);                          \
+        type in_block = total;                                                                 \
+        if (warp_lane() < place)                                                               \
+            name##_await(chain, tile - place + warp_lane(), start, &in_block);                 \
+        in_block = name##_shuffle(name##_through_lane(in_block JOIN_ARGUMENTS), place - 1);    \
+        total = join(in_block, total);                                                         \
+        if (posts)                                                                             \
+            name##_post(chain, tile, total, LINK_TOTAL);                                       \
+        type before = name##_before_block(chain, tile - place, start JOIN_ARGUMENTS);          \
+        if (posts)                                                                             \
+            name##_post(chain, tile, join(before, total), LINK_PREFIX);                        \
+        return place ? join(before, in_block) : before;                                        \
     }
 
 #else
@@ -135,10 +139,16 @@ static inline void link_store_pair(global ulong *words, ulong x, ulong y)
     atom_xchg(words + 1, y);
 }
 
-#define LOOKBACK_WALKERS 1
+static inline void link_pause(void)
+{
+}
 
-#define DEFINE_LOOKBACK_WALK(name, type, join, exact)                                             \
-    static inline type name##_walk(global ulong *chain, int tile, type start JOIN_PARAMETERS)     \
+#define LOOKBACK_WALKERS 1
+#define LOOKBACK_SHOWS_TOTAL(tile) true
+
+#define DEFINE_LOOKBACK_WALK(name, type, join)                                                    \
+    static inline type name##_walk(global ulong *chain, int tile, type total,                     \
+                                   type start JOIN_PARAMETERS)                                    \
     {                                                                                             \
         type value, sum;                                                                          \
         int at = tile - 1;                                                                        \
@@ -147,12 +157,15 @@ static inline void link_store_pair(global ulong *words, ulong x, ulong y)
         while (++at < tile)                                                                       \
             sum =                                                                                 \
                 name##_await(chain, at, start, &value) == LINK_PREFIX ? value : join(sum, value); \
+        name##_post(chain, tile, join(sum, total), LINK_PREFIX);                                  \
         return sum;                                                                               \
     }
 
 #endif
 
-#define DEFINE_LOOKBACK(name, type, join, exact)                                            \
+#define DEFINE_LOOKBACK(name, type, join, unused) DEFINE_CHAIN(name, type, join)
+
+#define DEFINE_CHAIN(name, type, join)                                                      \
     union name##_link {                                                                     \
         uint words[LINK_WORDS(type)];                                                       \
         type whole;                                                                         \
@@ -184,16 +197,18 @@ static inline void link_store_pair(global ulong *words, ulong x, ulong y)
                 link.words[i + 1] = (uint)pair.y;                                           \
                 state &= (pair.x & pair.y) >> 32;                                           \
             }                                                                               \
+            if (state == LINK_EMPTY)                                                        \
+                link_pause();                                                               \
         } while (state == LINK_EMPTY);                                                      \
         *value = link.whole;                                                                \
         return state;                                                                       \
     }                                                                                       \
                                                                                             \
-    DEFINE_LOOKBACK_WALK(name, type, join, exact)                                           \
+    DEFINE_LOOKBACK_WALK(name, type, join)                                                  \
                                                                                             \
     static inline bool name##_publish(global ulong *chain, struct tile tile, type total)    \
     {                                                                                       \
-        if (get_local_id(0) == 0)                                                           \
+        if (get_local_id(0) == 0 && LOOKBACK_SHOWS_TOTAL(tile.number))                      \
             name##_post(chain, tile.number, total, LINK_TOTAL);                             \
         return !tile.rehearsal;                                                             \
     }                                                                                       \
@@ -202,12 +217,17 @@ static inline void link_store_pair(global ulong *words, ulong x, ulong y)
                                        type start, local type *shared JOIN_PARAMETERS)      \
     {                                                                                       \
         if (get_local_id(0) < LOOKBACK_WALKERS) {                                           \
-            type before = name##_walk(chain, tile.number, start JOIN_ARGUMENTS);            \
-            if (get_local_id(0) == 0) {                                                     \
-                name##_post(chain, tile.number, join(before, total), LINK_PREFIX);          \
+            type before = name##_walk(chain, tile.number, total, start JOIN_ARGUMENTS);     \
+            if (get_local_id(0) == 0)                                                       \
                 *shared = before;                                                           \
-            }                                                                               \
         }                                                                                   \
         barrier(CLK_LOCAL_MEM_FENCE);                                                       \
         return *shared;                                                                     \
+    }                                                                                       \
+                                                                                            \
+    static inline type name##_carry(global ulong *chain, struct tile tile)                  \
+    {                                                                                       \
+        type prefix = {0};                                                                  \
+        name##_await(chain, tile.number, prefix, &prefix);                                  \
+        return prefix;                                                                      \
     }

@@ -9,6 +9,12 @@ static inline uint64_t lookback_chain_bytes(uint64_t tiles, size_t value_bytes)
     return 128 + tiles * 2 * round_up(value_bytes, 8);
 }
 
+/* A launch that hands its name_carry to another must have a multiple of this many tiles. */
+static inline unsigned lookback_block_tiles(const struct run *run)
+{
+    return run->info->ptx_arch >= 70 ? 32 : 1;
+}
+
 /* Clears the chain, which is the kernel's first argument, and runs a work-group for each tile. */
 static inline bool lookback_launch_with(struct run *run, struct program *program,
                                         const char *kernel, uint64_t tiles, size_t group_size,
