@@ -5,15 +5,19 @@
 extern const struct kind bingo_kind;
 extern const struct kind count_if_kind;
 extern const struct kind pair_match_kind;
+extern const struct kind reduce_by_key_kind;
+extern const struct kind scan_kind;
 extern const struct kind set_op_kind;
 extern const struct kind sort_kind;
 
 const struct kind *const kinds[] = {
     &pair_match_kind,
     &bingo_kind,
+    &reduce_by_key_kind,
     &count_if_kind,
     &set_op_kind,
     &sort_kind,
+    &scan_kind,
     NULL,
 };
 

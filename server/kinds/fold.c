@@ -1,0 +1,79 @@
+#include "kinds/fold.h"
+
+enum {
+    RULE_SIGNED = 8,
+    RULE_FLOAT = 16,
+    RULE_SKIP_NAN = 32,
+    RULE_WIDE = 64,
+};
+
+static bool sums_always_fit(const struct column_info *values)
+{
+    __int128 rows = values->rows;
+    if (dtype_is_signed(values->dtype))
+        return rows * values->min.i >= INT64_MIN && rows * values->max.i <= INT64_MAX;
+    return dtype_is_float(values->dtype) || rows * values->max.u <= UINT64_MAX;
+}
+
+static enum dtype result_dtype(enum fold_op op, enum dtype value)
+{
+    switch (op) {
+    case FOLD_MIN:
+    case FOLD_MAX:
+        return value;
+    case FOLD_COUNT:
+        return DTYPE_INT64;
+    case FOLD_MEAN:
+        return DTYPE_FLOAT64;
+    case FOLD_FIRST_ROW:
+        return DTYPE_UINT32;
+    default:
+        return dtype_widened(value);
+    }
+}
+
+struct fold fold_plan(enum fold_op op, const struct column_info *values, bool skip_nan)
+{
+    skip_nan = skip_nan && values->missing > 0;
+    bool reads_values = op != FOLD_FIRST_ROW && (op != FOLD_COUNT || skip_nan);
+    enum dtype value = reads_values ? values->dtype : DTYPE_UINT8;
+    bool is_float = dtype_is_float(value);
+    bool wide = (op == FOLD_SUM || op == FOLD_MEAN) && !sums_always_fit(values);
+    bool has_extra = op == FOLD_MEAN || op == FOLD_COMBINE || (op == FOLD_PRODUCT && !is_float);
+    return (struct fold){
+        .op = op,
+        .rule = op | dtype_is_signed(value) * RULE_SIGNED | is_float * RULE_FLOAT |
+                (is_float && skip_nan) * RULE_SKIP_NAN | wide * RULE_WIDE,
+        .words = 1 + has_extra + wide,
+        .reads_values = reads_values,
+        .value = value,
+        .result = result_dtype(op, value),
+    };
+}
+
+uint64_t fold_slice_rows(const struct run *run, uint64_t row_bytes, uint64_t block_rows)
+{
+    uint64_t in_time = UINT64_C(1) << (run->info->is_gpu ? 30 : 25);
+    /* A spare byte a row covers the chain and the odds and ends. */
+    uint64_t in_memory = MIN(run_memory_left(run) / (row_bytes + 1), run->info->largest_buffer / 9);
+    return MAX(MIN(round_up(in_time, block_rows), in_memory) / block_rows, 1) * block_rows;
+}
+
+bool fold_overflowed(const struct fold *fold, struct error *error)
+{
+    return error_at(error, ERROR_OVERFLOW, "values",
+                    "a %s does not fit in %s; give the values as float64 for a rounded answer",
+                    fold->op == FOLD_SUM ? "sum" : "product", dtype_name(fold->result));
+}
+
+void fold_widen(union scalar *cells, enum dtype dtype, const void *elements, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        cells[i] = dtype_load(dtype, elements, i);
+}
+
+void fold_narrow(union scalar *cells, enum dtype dtype, size_t count)
+{
+    for (size_t i = 0; i < count && dtype_size(dtype) < sizeof *cells; i++)
+        dtype_store(dtype, cells, i, cells[i]);
+}
