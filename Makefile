@@ -18,7 +18,7 @@ SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-
 SOURCES = $(wildcard server/*.c server/*/*.c server/*/*/*.c)
 EMBEDDED = schema.sql $(wildcard kernels/*.cl kernels/*/*.cl)
 
-.PHONY: all run test lint format install clean build-packages test-packages lint-packages
+.PHONY: all run test test-system lint format install clean build-packages test-packages lint-packages
 .DELETE_ON_ERROR:
 
 all: build/clerkd
@@ -51,7 +51,11 @@ run: build/clerkd
 	build/clerkd
 
 test: build/clerkd build/clerkd-asan test-packages
-	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests
+	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests --ignore tests/system
+
+# The slower tests of the product as a whole, each of which needs some large tool.
+test-system: build/clerkd build/clerkd-asan test-packages
+	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests/system
 
 install: build/clerkd
 	install -D build/clerkd $(DESTDIR)$(PREFIX)/bin/clerkd

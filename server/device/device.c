@@ -138,6 +138,8 @@ struct device *device_open(const struct device_options *options, struct error *e
         .info = found->info,
         .id = found->id,
         .gpu_shape = found->info.is_gpu || options->force_gpu_shape,
+        /* NVIDIA never suspends a started group for good, and PoCL runs each to its end. */
+        .forward_progress = found->info.ptx_arch >= 70 || (found->is_pocl && !found->info.is_gpu),
         .cache_folder = found->is_pocl ? -1 : open_cache(options->cache_path),
         .memory_limit = options->memory_cap ? MIN(options->memory_cap, found->info.memory) : usable,
     };

@@ -43,3 +43,8 @@ bool device_is_lost(const struct device *device);
 
 /* Whether `spec` (auto, all, gpu, cpu, or part of a name) admits the device. */
 bool device_matches(const struct device_info *info, const char *spec);
+
+static inline const char *device_type_name(const struct device_info *info)
+{
+    return info->is_gpu ? "gpu" : "cpu";
+}

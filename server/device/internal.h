@@ -20,7 +20,7 @@ struct device {
     cl_device_id id;
     cl_context context;
     cl_command_queue queue;
-    bool gpu_shape;
+    bool gpu_shape, forward_progress;
     bool lost; /* the driver failed in a way that only a new process mends */
 
     int cache_folder; /* for built programs; -1 if the driver keeps its own */

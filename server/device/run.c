@@ -50,8 +50,7 @@ bool run_begin(struct run *run, struct device *device)
     *run = (struct run){
         .info = &device->info,
         .gpu_shape = device->gpu_shape,
-        /* NVIDIA never suspends a started group for good, and a CPU runs each to its end. */
-        .forward_progress = device->info.ptx_arch >= 70 || !device->info.is_gpu,
+        .forward_progress = device->forward_progress,
         .device = device,
         .state = calloc(1, sizeof *run->state),
     };

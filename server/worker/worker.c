@@ -11,10 +11,12 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "protocol/process.h"
 #include "worker/execute.h"
 
 enum {
@@ -143,6 +145,7 @@ int worker_main(void)
 {
     struct message message;
     struct error error;
+    prctl(PR_SET_NAME, "clerkd-worker");
     if (!message_receive(WORKER_SOCKET_FD, &message, &error) || message.type != MESSAGE_SETUP)
         give_up(WORKER_COMMAND " is started by the daemon, not by hand");
     bool lists = message.setup.index == SETUP_LIST_DEVICES;

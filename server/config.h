@@ -1,0 +1,31 @@
+/* The daemon's settings, from defaults, then CLERKD_* variables, then flags. */
+#pragma once
+
+#include <stdio.h>
+
+#include "http/http.h"
+
+enum {
+    CONFIG_MAX_OPERANDS = 2
+};
+
+struct text_list {
+    const char *items[DEVICE_MAX_COUNT];
+    size_t count;
+};
+
+struct config {
+    struct http_options http;
+    struct queue_options queue;
+    struct text_list devices;
+    bool json_logs, wants_help, wants_version;
+    const char *operands[CONFIG_MAX_OPERANDS]; /* a command, and what it takes */
+    struct bytes default_data, cache;
+};
+
+/* The config points into `arguments` and at itself, and needs config_free even after a failure. */
+bool config_parse(struct config *config, char **arguments, struct error *error);
+/* Makes a folder for built programs: the user's cache, else one in the data folder. */
+bool config_prepare_cache(struct config *config, struct error *error);
+void config_free(struct config *config);
+void config_print_flags(FILE *out);

@@ -1,0 +1,202 @@
+/* The routes under /arrays, but for downloads. */
+#include "http/arrays.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/utf8.h"
+#include "http/handlers.h"
+#include "kinds/results.h"
+
+static uint64_t content_bytes(const struct column_info *info)
+{
+    return column_data_bytes(info) + info->word_bytes;
+}
+
+static void put_id(struct bytes *out, const struct array *array)
+{
+    bytes_printf(out, "{\"id\":\"%s_%" PRId64, array->job_id ? "job" : "arr",
+                 array->job_id ? array->job_id : array->array_id);
+    const char *column = array->is_part ? array->columns[0].name : NULL;
+    if (column) {
+        bytes_putc(out, ':');
+        utf8_escape(out, column, strlen(column), true);
+    }
+    bytes_puts(out, "\",\"name\":");
+    json_put_string(out, array->name);
+}
+
+static void put_column(struct bytes *out, const struct column_info *info)
+{
+    results_print_shape(out, info);
+    bytes_printf(out, ",\"bytes\":%" PRIu64 ",\"missing\":%" PRIu64, content_bytes(info),
+                 info->missing);
+}
+
+static void put_table(struct bytes *out, const struct array *table)
+{
+    uint64_t rows = 0, bytes = 0;
+    bytes_puts(out, ",\"columns\":[");
+    for (size_t i = 0; i < table->count; i++) {
+        const struct array_column *column = &table->columns[i];
+        rows = MAX(rows, column->info.rows);
+        bytes += content_bytes(&column->info);
+        bytes_puts(out, i ? ",{\"name\":" : "{\"name\":");
+        json_put_string(out, column->name);
+        bytes_putc(out, ',');
+        put_column(out, &column->info);
+        bytes_putc(out, '}');
+    }
+    bytes_printf(out, "],\"rows\":%" PRIu64 ",\"bytes\":%" PRIu64, rows, bytes);
+}
+
+static void put_description(struct bytes *out, const struct array *array)
+{
+    char created[CLOCK_TEXT_SIZE];
+    put_id(out, array);
+    if (array->is_table) {
+        put_table(out, array);
+    } else if (array->count == 1) {
+        bytes_puts(out, ",\"column\":");
+        json_put_string(out, array->columns[0].name);
+        bytes_putc(out, ',');
+        put_column(out, &array->columns[0].info);
+    }
+    if (array->report && array->report[0])
+        bytes_printf(out, ",%s", array->report);
+    clock_format(array->created_at, created);
+    bytes_printf(out, ",\"created_at\":\"%s\"}", created);
+}
+
+static bool as_not_found(struct error *error)
+{
+    if (error->code == ERROR_UNKNOWN_ARRAY)
+        error->code = ERROR_NOT_FOUND;
+    return false;
+}
+
+bool http_find_array(struct db *db, const char *ref, struct array *array, struct error *error)
+{
+    if (!arrays_resolve(db, ref, array, error))
+        return as_not_found(error);
+    int64_t job_id = array->job_id;
+    if (!array->pending)
+        return true;
+    arrays_free(array);
+    return error_set(error, ERROR_NOT_FOUND,
+                     "job %" PRId64 " has not succeeded, so it has no outputs; see /jobs/%" PRId64
+                     "?wait=60",
+                     job_id, job_id);
+}
+
+static bool describe(struct db *db, const char *ref, struct bytes *out, struct error *error)
+{
+    struct array array;
+    if (!http_find_array(db, ref, &array, error))
+        return false;
+    put_description(out, &array);
+    arrays_free(&array);
+    return bytes_check(out, error);
+}
+
+struct storing {
+    struct new_array array;
+    char id[32];
+    struct bytes description;
+};
+
+static bool insert_array(struct db *db, void *context, struct error *error)
+{
+    struct storing *storing = context;
+    snprintf(storing->id, sizeof storing->id, "arr_%" PRId64, arrays_insert(db, &storing->array));
+    bytes_free(&storing->description);
+    return describe(db, storing->id, &storing->description, error);
+}
+
+static void store_ingested(struct request *request, const struct ingested *ingested)
+{
+    struct queue *queue = request->queue;
+    struct storing storing = {{request->segment, 0, ingested->is_table, ingested->report.data,
+                               ingested->count, ingested->columns, ingested->names}};
+    struct error error;
+    if (writer_run(queue->writer, insert_array, &storing, true, &error)) {
+        char location[48];
+        snprintf(location, sizeof location, "/arrays/%s", storing.id);
+        reply_json(request, MHD_HTTP_CREATED, &storing.description, location);
+        return;
+    }
+    for (size_t i = 0; i < ingested->count; i++)
+        column_remove_file(store_folder(queue->store), ingested->columns[i].info.file);
+    bytes_free(&storing.description);
+    reply_error(request, &error);
+}
+
+void http_store_array(struct request *request)
+{
+    struct ingested ingested;
+    struct error error;
+    if ((request->segment && !arrays_check_name(request->segment, &error)) ||
+        !store_check_room(request->queue->store, &error) ||
+        !ingest_read(upload_content(request->upload), &ingested, &error)) {
+        reply_error(request, &error);
+        return;
+    }
+    store_ingested(request, &ingested);
+    ingest_free(&ingested);
+}
+
+void http_get_array(struct request *request)
+{
+    struct store *store = request->queue->store;
+    struct bytes body = {0};
+    struct error error;
+    struct db *db = store_begin_read(store, &error);
+    bool ok = db && describe(db, request->segment, &body, &error);
+    reply_outcome(request, db && store_end_read(store, db, &error) && ok, &body, &error);
+}
+
+static void put_page(struct bytes *out, struct db *db, struct page page)
+{
+    int64_t next = 0;
+    struct array array;
+    bytes_puts(out, "{\"arrays\":[");
+    for (int64_t listed = 0; !next && arrays_previous(db, page.before, &array); listed++) {
+        if (listed < page.limit) {
+            bytes_puts(out, listed ? "," : "");
+            put_description(out, &array);
+            page.before = array.array_id;
+        } else {
+            next = page.before;
+        }
+        arrays_free(&array);
+    }
+    page_close(out, next);
+}
+
+void http_list_arrays(struct request *request)
+{
+    struct store *store = request->queue->store;
+    struct bytes body = {0};
+    struct page page;
+    struct error error;
+    struct db *db = request_page(request, &page, &error) ? store_begin_read(store, &error) : NULL;
+    if (db)
+        put_page(&body, db, page);
+    reply_outcome(request, db && store_end_read(store, db, &error), &body, &error);
+}
+
+static bool delete_array(struct db *db, void *ref, struct error *error)
+{
+    return arrays_delete(db, ref, error) || as_not_found(error);
+}
+
+void http_delete_array(struct request *request)
+{
+    struct error error;
+    if (writer_run(request->queue->writer, delete_array, request->segment, false, &error))
+        reply_bytes(request, MHD_HTTP_NO_CONTENT, NULL, &(struct bytes){0});
+    else
+        reply_error(request, &error);
+}

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "store/arrays.h"
+
+/* Resolves a route's REF. What does not exist, or not yet, is ERROR_NOT_FOUND. */
+bool http_find_array(struct db *db, const char *ref, struct array *array, struct error *error);

@@ -1,0 +1,24 @@
+/* The handlers that routes.c names, by the file that holds them. */
+#pragma once
+
+#include "http/request.h"
+
+void http_submit_jobs(struct request *request);
+void http_get_job(struct request *request);
+void http_list_jobs(struct request *request);
+void http_cancel_job(struct request *request);
+void http_delete_job(struct request *request);
+
+void http_store_array(struct request *request);
+void http_get_array(struct request *request);
+void http_list_arrays(struct request *request);
+void http_delete_array(struct request *request);
+
+void http_download_array(struct request *request);
+
+void http_get_health(struct request *request);
+void http_list_devices(struct request *request);
+void http_pause_queue(struct request *request);
+void http_resume_queue(struct request *request);
+
+void http_list_kinds(struct request *request);

@@ -1,0 +1,26 @@
+/* The HTTP front. Nothing outside this folder sees libmicrohttpd. */
+#pragma once
+
+#include "queue/queue.h"
+
+struct http_options {
+    const char *listen;                          /* HOST:PORT */
+    const char *token_file, *tls_cert, *tls_key; /* paths, or NULL */
+    uint64_t max_body, max_upload, max_uploads, max_connections;
+    double idle_timeout_s;
+};
+
+struct http;
+
+/* Reads the files and takes the port, so that a mistake shows before the queue starts. */
+struct http *http_open(const struct http_options *options, struct error *error);
+bool http_serve(struct http *http, struct queue *queue, struct error *error);
+/* As in "http://127.0.0.1:8470". */
+const char *http_url(const struct http *http);
+
+/*
+ * Answers those who wait, and stops serving. False if some request would not finish; then the
+ * queue is still in use, and the process should just exit.
+ */
+bool http_stop(struct http *http);
+void http_free(struct http *http);

@@ -1,0 +1,215 @@
+/* The routes under /jobs. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "http/handlers.h"
+#include "http/record.h"
+#include "queue/submit.h"
+
+enum {
+    LONGEST_WAIT_S = 60
+};
+
+/* A request that will be answered with records, perhaps after a commit and a wait. */
+struct exchange {
+    struct request *request;
+    struct waiter waiter;
+    bool waits, is_post;
+    struct submission submission;
+};
+
+static bool parse_job_id(const struct request *request, int64_t *id, struct error *error)
+{
+    const char *text = request->segment;
+    if (text[strspn(text, "0123456789")] || strlen(text) > 18)
+        return error_set(error, ERROR_NOT_FOUND, "a job's id is a number; GET /jobs lists them");
+    *id = strtoll(text, NULL, 10);
+    return true;
+}
+
+static bool print_records(struct queue *queue, int64_t first, size_t count,
+                          struct record_printer *printer, struct error *error)
+{
+    struct db *db = store_begin_read(queue->store, error);
+    if (!db)
+        return false;
+    size_t found = records_visit(db, first, count, record_print, printer);
+    if (!store_end_read(queue->store, db, error))
+        return false;
+    if (found > 0 || count == 0)
+        return true;
+    return jobs_not_found(first, error);
+}
+
+static void reply_records(struct request *request, const struct exchange *exchange)
+{
+    const struct waiter *jobs = &exchange->waiter;
+    bool is_list = exchange->is_post && exchange->submission.is_list;
+    struct bytes body = {0};
+    struct record_printer printer = {request->queue, &body};
+    struct error error;
+    bytes_puts(&body, is_list ? "[" : "");
+    if (!print_records(request->queue, jobs->first_job, jobs->job_count, &printer, &error)) {
+        bytes_free(&body);
+        reply_error(request, &error);
+        return;
+    }
+    bytes_puts(&body, is_list ? "]" : "");
+    char location[32];
+    snprintf(location, sizeof location, jobs->job_count ? "/jobs/%" PRId64 : "/jobs",
+             jobs->first_job);
+    bool accepted = exchange->is_post && (!exchange->waits || printer.unfinished > 0);
+    reply_json(request, accepted ? MHD_HTTP_ACCEPTED : MHD_HTTP_OK, &body,
+               exchange->is_post ? location : NULL);
+}
+
+static void conclude(struct request *request)
+{
+    struct exchange *exchange = request->context;
+    if (exchange->is_post && !exchange->submission.write.ok)
+        reply_error(request, &exchange->submission.write.error);
+    else
+        reply_records(request, exchange);
+    free(exchange);
+}
+
+static void on_wake(struct waiter *waiter)
+{
+    request_continue(CONTAINER_OF(waiter, struct exchange, waiter)->request, conclude);
+}
+
+static bool parse_wait(const struct request *request, double *seconds, struct error *error)
+{
+    const char *text = request_argument(request, "wait");
+    struct number number;
+    union scalar value = {0};
+    if (text && !(number_parse(text, strlen(text), &number, error) &&
+                  number_convert(number, DTYPE_FLOAT64, &value) && value.f >= 0))
+        return error_invalid(error, "wait", "wait must be a number of seconds, 0 or more");
+    *seconds = MIN(value.f, LONGEST_WAIT_S);
+    return *seconds == 0 || waiters_check_room(request->queue->waiters, error);
+}
+
+static struct exchange *open_exchange(struct request *request, struct error *error)
+{
+    double seconds;
+    if (!parse_wait(request, &seconds, error))
+        return NULL;
+    struct exchange *exchange = request->context = calloc(1, sizeof *exchange);
+    if (!exchange) {
+        error_memory(error);
+        return NULL;
+    }
+    exchange->request = request;
+    exchange->waits = seconds > 0;
+    exchange->waiter = (struct waiter){.deadline = clock_ms() + seconds * 1e3, .wake = on_wake};
+    return exchange;
+}
+
+static void wait_for_old_jobs(struct request *request)
+{
+    queue_wait(request->queue, &((struct exchange *)request->context)->waiter);
+}
+
+static void on_submitted(struct submission *submission)
+{
+    struct exchange *exchange = CONTAINER_OF(submission, struct exchange, submission);
+    struct request *request = exchange->request;
+    request_drop_body(request);
+    exchange->waiter.first_job = submission->receipt.first_job;
+    exchange->waiter.job_count = submission->receipt.job_count;
+    if (!submission->write.ok || !exchange->waits)
+        request_continue(request, conclude);
+    else if (submission->is_repeat)
+        request_continue(request, wait_for_old_jobs);
+    else /* on the writer's thread, before any of them can be announced as ended */
+        waiters_add(request->queue->waiters, &exchange->waiter);
+}
+
+void http_submit_jobs(struct request *request)
+{
+    struct error error;
+    struct exchange *exchange = open_exchange(request, &error);
+    if (!exchange) {
+        reply_error(request, &error);
+        return;
+    }
+    exchange->is_post = true;
+    exchange->submission.done = on_submitted;
+    submission_start(&exchange->submission, request->queue, &request->body,
+                     request_header(request, "Idempotency-Key"));
+}
+
+void http_get_job(struct request *request)
+{
+    struct error error;
+    int64_t id;
+    struct exchange *exchange =
+        parse_job_id(request, &id, &error) ? open_exchange(request, &error) : NULL;
+    if (!exchange) {
+        reply_error(request, &error);
+        return;
+    }
+    exchange->waiter.first_job = id;
+    exchange->waiter.job_count = 1;
+    if (exchange->waits)
+        wait_for_old_jobs(request);
+    else
+        conclude(request);
+}
+
+void http_cancel_job(struct request *request)
+{
+    struct exchange exchange = {.waiter.job_count = 1};
+    struct error error;
+    int64_t *id = &exchange.waiter.first_job;
+    if (parse_job_id(request, id, &error) && queue_cancel(request->queue, *id, &error))
+        reply_records(request, &exchange);
+    else
+        reply_error(request, &error);
+}
+
+void http_delete_job(struct request *request)
+{
+    struct error error;
+    int64_t id;
+    if (parse_job_id(request, &id, &error) && queue_delete(request->queue, id, &error))
+        reply_bytes(request, MHD_HTTP_NO_CONTENT, NULL, &(struct bytes){0});
+    else
+        reply_error(request, &error);
+}
+
+static bool parse_filter(const struct request *request, struct record_filter *filter,
+                         struct error *error)
+{
+    const char *status = request_argument(request, "status");
+    struct page page;
+    if (!request_page(request, &page, error))
+        return false;
+    *filter = (struct record_filter){job_status_parse(status), request_argument(request, "kind"),
+                                     request_argument(request, "label"), page.before, page.limit};
+    if (status && filter->status == JOB_ABSENT)
+        return error_invalid(error, "status",
+                             "status must be queued, running, succeeded, failed or cancelled");
+    return !filter->kind || kind_find(filter->kind) ||
+           error_at(error, ERROR_UNKNOWN_KIND, "kind",
+                    "there is no such kind; GET /kinds lists them");
+}
+
+void http_list_jobs(struct request *request)
+{
+    struct store *store = request->queue->store;
+    struct record_filter filter;
+    struct bytes body = {0};
+    struct error error;
+    struct db *db = parse_filter(request, &filter, &error) ? store_begin_read(store, &error) : NULL;
+    if (db) {
+        bytes_puts(&body, "{\"jobs\":[");
+        page_close(&body, records_list(db, &filter, record_print,
+                                       &(struct record_printer){request->queue, &body}));
+    }
+    reply_outcome(request, db && store_end_read(store, db, &error), &body, &error);
+}

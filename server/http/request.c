@@ -1,0 +1,125 @@
+/* Reading a request's headers and query. */
+#include "http/request.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/number.h"
+
+const char *request_header(const struct request *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+const char *request_argument(const struct request *request, const char *name)
+{
+    const char *value = NULL;
+    if (MHD_lookup_connection_value_n(request->connection, MHD_GET_ARGUMENT_KIND, name,
+                                      strlen(name), &value, NULL) == MHD_NO)
+        return NULL;
+    return value && value[0] ? value : NULL;
+}
+
+bool request_count(const struct request *request, const char *name, uint64_t min, uint64_t max,
+                   uint64_t *value, struct error *error)
+{
+    const char *text = request_argument(request, name);
+    struct number number;
+    union scalar count;
+    if (!text)
+        return true;
+    if (!number_parse(text, strlen(text), &number, error) ||
+        !number_convert(number, DTYPE_UINT64, &count) || count.u < min || count.u > max)
+        return error_invalid(error, name, "%s must be an integer from %" PRIu64 " to %" PRIu64,
+                             name, min, max);
+    *value = count.u;
+    return true;
+}
+
+bool request_page(const struct request *request, struct page *page, struct error *error)
+{
+    enum {
+        DEFAULT_LIMIT = 100,
+        LARGEST_LIMIT = 1000
+    };
+    uint64_t limit = DEFAULT_LIMIT, before = INT64_MAX;
+    if (!request_count(request, "limit", 1, UINT64_MAX, &limit, error))
+        return false;
+    if (!request_count(request, "cursor", 0, INT64_MAX, &before, error))
+        return error_invalid(error, "cursor", "cursor must be the `next` of the page before");
+    *page = (struct page){(int64_t)before, (int64_t)MIN(limit, LARGEST_LIMIT)};
+    return true;
+}
+
+void page_close(struct bytes *out, int64_t next)
+{
+    bytes_printf(out, next ? "],\"next\":\"%" PRId64 "\"}" : "],\"next\":null}", next);
+}
+
+struct argument_check {
+    const char *known;
+    struct error *error;
+    bool ok;
+};
+
+static bool has_word(const char *words, const char *word)
+{
+    while (*words) {
+        size_t length = strcspn(words, " ");
+        if (length == strlen(word) && strncmp(words, word, length) == 0)
+            return true;
+        words += length + (words[length] == ' ');
+    }
+    return false;
+}
+
+static enum MHD_Result check_argument(void *context, enum MHD_ValueKind kind, const char *name,
+                                      const char *value)
+{
+    (void)kind, (void)value;
+    struct argument_check *check = context;
+    check->ok = !name[0] || has_word(check->known, name) ||
+                error_at(check->error, ERROR_UNKNOWN_FIELD, name,
+                         "this route has no argument \"%.100s\"; it takes: %s", name,
+                         check->known[0] ? check->known : "none");
+    return check->ok ? MHD_YES : MHD_NO;
+}
+
+bool request_check_arguments(const struct request *request, struct error *error)
+{
+    struct argument_check check = {request->route->arguments, error, true};
+    if (check.known)
+        MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, check_argument,
+                                  &check);
+    return check.ok;
+}
+
+static void run_step(struct chore *chore)
+{
+    struct request *request = CONTAINER_OF(chore, struct request, chore);
+    request->step(request);
+}
+
+void request_continue(struct request *request, void (*step)(struct request *request))
+{
+    request->step = step;
+    request->chore.run = run_step;
+    pool_post(request->http->pool, &request->chore);
+}
+
+void request_drop_body(struct request *request)
+{
+    request->http->buffered_bytes -= request->body.length;
+    bytes_free(&request->body);
+}
+
+void request_free(struct request *request)
+{
+    if (request->response)
+        MHD_destroy_response(request->response);
+    request_drop_body(request);
+    free(request->segment);
+    request->http->requests -= request->begun;
+    free(request);
+}

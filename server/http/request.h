@@ -1,0 +1,106 @@
+/* A request as its handler sees it. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "base/pool.h"
+#include "http/access.h"
+#include "http/http.h"
+#include "http/upload.h"
+
+struct http {
+    struct http_options options;
+    struct queue *queue;
+    struct access access;
+    struct bytes url, tls_cert, tls_key;
+    int listener;
+    struct MHD_Daemon *daemon;
+    struct pool *pool;
+    struct uploads uploads;
+    atomic_bool stopping;
+    _Atomic uint64_t requests, connections, buffered_bytes;
+};
+
+struct request {
+    struct http *http;
+    struct MHD_Connection *connection;
+    struct queue *queue;
+    const struct route *route;
+    char *segment; /* what the route's * matched, decoded */
+    struct bytes body;
+    void *context; /* the handler's own, between steps */
+
+    /* Not for handlers. */
+    struct chore chore;
+    void (*step)(struct request *request);
+    struct upload *upload;
+    struct error refusal; /* to be sent once the body has been drained */
+    char allowed_methods[48];
+    uint64_t drained;
+    bool begun, suspended;
+    unsigned status;
+    struct MHD_Response *response;
+    char path[]; /* as it was sent */
+};
+
+enum route_mode {
+    ROUTE_QUICK,  /* the handler runs on the HTTP thread, so it never blocks */
+    ROUTE_POOLED, /* it runs in the pool, and may read the disk or wait for a commit */
+    ROUTE_UPLOAD, /* it runs on a thread of its own while the body arrives */
+};
+
+struct route {
+    const char *method;
+    const char *path; /* a * matches one segment */
+    enum route_mode mode;
+    void (*handle)(struct request *request);
+    const char
+        *arguments; /* the query arguments that it takes, as in "limit cursor"; NULL for any */
+    bool is_public; /* needs no token */
+};
+
+/* Ends with a NULL method. */
+extern const struct route routes[];
+
+/* Sets request->route and ->segment. */
+bool route_find(struct request *request, const char *method, struct error *error);
+
+/* NULL if absent. */
+const char *request_header(const struct request *request, const char *name);
+const char *request_argument(const struct request *request, const char *name);
+/* Leaves `value` as it is when the argument is absent. */
+bool request_count(const struct request *request, const char *name, uint64_t min, uint64_t max,
+                   uint64_t *value, struct error *error);
+/* Refuses query arguments that the route does not take. */
+bool request_check_arguments(const struct request *request, struct error *error);
+
+/* A page of a listing: `limit` items with ids below `before`. */
+struct page {
+    int64_t before, limit;
+};
+
+bool request_page(const struct request *request, struct page *page, struct error *error);
+/* Ends a listing's JSON, with the cursor for ids below `next`, or none for 0. */
+void page_close(struct bytes *out, int64_t next);
+
+/* Frees the body early, before a long wait. */
+void request_drop_body(struct request *request);
+void request_free(struct request *request);
+
+/* Goes on with a pooled request in the pool, from any thread. */
+void request_continue(struct request *request, void (*step)(struct request *request));
+
+/*
+ * Every request gets exactly one reply, from any thread, and must not be touched afterwards.
+ * These take over `body`.
+ */
+void reply_json(struct request *request, unsigned status, struct bytes *body, const char *location);
+void reply_bytes(struct request *request, unsigned status, const char *type, struct bytes *body);
+/* 200 and the JSON if `ok`, else the error. */
+void reply_outcome(struct request *request, bool ok, struct bytes *body, const struct error *error);
+void reply_error(struct request *request, const struct error *error);
+/* A NULL response stands for a failed allocation, and closes the connection. */
+void reply_response(struct request *request, unsigned status, struct MHD_Response *response);
+/* Adds a header; on failure, destroys the response and returns NULL, which it also accepts. */
+struct MHD_Response *response_with(struct MHD_Response *response, const char *name,
+                                   const char *value);

@@ -1,0 +1,297 @@
+/*
+ * One thread runs libmicrohttpd's event loop, and never waits for the disk. It checks a request's
+ * headers and gathers its body. Then, unless the handler is quick, it suspends the connection and
+ * passes the request on; whoever replies resumes it. A suspended connection cannot be closed under
+ * its handler, so the request belongs to the handler until the reply.
+ *
+ * A reply before the body has been read is lost on most clients, so a refusal waits until the body
+ * has been drained, unless the client has asked before sending it.
+ */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "http/listener.h"
+#include "http/request.h"
+#include "http/upload.h"
+
+enum {
+    POOL_THREADS = 8,
+    SPARE_CONNECTIONS = 256, /* past the limit, on which to say so */
+    SPARE_DESCRIPTORS = 512,
+    STOP_PATIENCE_MS = 3000,
+    BUFFERED_BODIES = 4, /* of the largest size, in memory at once */
+};
+#define CONNECTION_MEMORY (64 * KIB)
+#define DRAIN_BYTES (64 * MIB) /* a refused body of more than this is cut off */
+
+static uint64_t declared_length(const struct request *request)
+{
+    const char *length = request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    return length ? strtoull(length, NULL, 10) : 0;
+}
+
+static bool check_size(const struct request *request, uint64_t bytes, struct error *error)
+{
+    const struct http_options *options = &request->http->options;
+    if (request->route->mode == ROUTE_UPLOAD)
+        return upload_check_size(options, bytes, error);
+    return bytes <= options->max_body ||
+           error_set(error, ERROR_TOO_LARGE,
+                     "a body may be %" PRIu64 " bytes at most (--max-body); upload large inputs "
+                     "with `curl -T FILE URL/arrays/`",
+                     options->max_body);
+}
+
+static bool admit(struct request *request, const char *method, struct error *error)
+{
+    struct http *http = request->http;
+    bool routed = route_find(request, method, error);
+    if (!access_check(&http->access, request, error) || !routed)
+        return false;
+    if (http->stopping)
+        return error_set(error, ERROR_UNAVAILABLE, "the daemon is stopping; try again shortly");
+    if (http->connections > http->options.max_connections && !request->route->is_public)
+        return error_set(error, ERROR_OVERLOADED,
+                         "more than %" PRIu64
+                         " connections are open (--max-connections); try again",
+                         http->options.max_connections);
+    return request_check_arguments(request, error) &&
+           check_size(request, declared_length(request), error) &&
+           (request->route->mode != ROUTE_UPLOAD || upload_begin(request, error));
+}
+
+static enum MHD_Result send_reply(struct request *request)
+{
+    struct MHD_Response *response = request->response;
+    if (request->http->connections > request->http->options.max_connections)
+        response = response_with(response, MHD_HTTP_HEADER_CONNECTION, "close");
+    request->response = response;
+    return response ? MHD_queue_response(request->connection, request->status, response) : MHD_NO;
+}
+
+static enum MHD_Result send_refusal(struct request *request)
+{
+    reply_error(request, &request->refusal);
+    return send_reply(request);
+}
+
+/* This sees the path before it is decoded, while %2F is no slash and %00 no end. */
+static void *on_uri(void *context, const char *uri, struct MHD_Connection *connection)
+{
+    struct http *http = context;
+    size_t length = uri ? strcspn(uri, "?") : 0;
+    struct request *request = calloc(1, sizeof *request + length + 1);
+    if (!request)
+        return NULL;
+    request->http = http;
+    request->connection = connection;
+    request->queue = http->queue;
+    if (uri)
+        memcpy(request->path, uri, length);
+    return request;
+}
+
+static enum MHD_Result begin(struct request *request, const char *method)
+{
+    struct error error;
+    request->begun = true;
+    request->http->requests++;
+    if (admit(request, method, &error))
+        return MHD_YES;
+    request->refusal = error;
+    bool asked_first = request_header(request, MHD_HTTP_HEADER_EXPECT);
+    return asked_first || declared_length(request) > DRAIN_BYTES ? send_refusal(request) : MHD_YES;
+}
+
+static bool gather(struct request *request, const char *data, size_t size, struct error *error)
+{
+    struct http *http = request->http;
+    uint64_t length = request->body.length + size;
+    if (!check_size(request, length, error))
+        return false;
+    if (length > CONNECTION_MEMORY &&
+        http->buffered_bytes > BUFFERED_BODIES * http->options.max_body)
+        return error_set(error, ERROR_OVERLOADED,
+                         "too many large requests are under way; try again");
+    bytes_append(&request->body, data, size);
+    if (!bytes_check(&request->body, error))
+        return false;
+    http->buffered_bytes += size;
+    return true;
+}
+
+static enum MHD_Result take_body(struct request *request, const char *data, size_t *size)
+{
+    if (request->upload) {
+        upload_feed(request->upload, data, size);
+        return MHD_YES;
+    }
+    if (request->refusal.code)
+        request->drained += *size;
+    else if (!gather(request, data, *size, &request->refusal))
+        request_drop_body(request);
+    *size = 0;
+    return request->drained <= DRAIN_BYTES ? MHD_YES : MHD_NO;
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+                                  const char *path, const char *method, const char *version,
+                                  const char *data, size_t *size, void **state)
+{
+    (void)context, (void)path, (void)version;
+    struct request *request = *state;
+    if (!request)
+        return MHD_NO;
+    if (!request->begun)
+        return begin(request, method);
+    if (*size > 0)
+        return take_body(request, data, size);
+    if (request->refusal.code)
+        return send_refusal(request);
+    if (request->upload)
+        return upload_finish(request->upload) ? send_reply(request) : MHD_YES;
+    if (request->suspended)
+        return send_reply(request);
+    if (request->route->mode == ROUTE_QUICK) {
+        request->route->handle(request);
+        return send_reply(request);
+    }
+    request->suspended = true;
+    MHD_suspend_connection(connection);
+    request_continue(request, request->route->handle);
+    return MHD_YES;
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode code)
+{
+    (void)context, (void)connection, (void)code;
+    struct request *request = *state;
+    *state = NULL;
+    if (request && request->upload)
+        upload_disconnect(request->upload);
+    else if (request)
+        request_free(request);
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **state,
+                          enum MHD_ConnectionNotificationCode code)
+{
+    (void)connection, (void)state;
+    ((struct http *)context)->connections += code == MHD_CONNECTION_NOTIFY_STARTED ? 1 : -1;
+}
+
+static bool load_tls(struct http *http, struct error *error)
+{
+    const struct http_options *options = &http->options;
+    if (!options->tls_cert != !options->tls_key)
+        return error_invalid(error, "", "--tls-cert and --tls-key go together");
+    return !options->tls_cert || (file_slurp(AT_FDCWD, options->tls_cert, &http->tls_cert, error) &&
+                                  file_slurp(AT_FDCWD, options->tls_key, &http->tls_key, error));
+}
+
+/* Connections must never take the descriptors that the store needs. */
+static void claim_descriptors(struct http_options *options)
+{
+    struct rlimit limit;
+    uint64_t spare = SPARE_CONNECTIONS + SPARE_DESCRIPTORS;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
+        limit.rlim_cur = limit.rlim_max;
+    if (limit.rlim_cur >= options->max_connections + spare)
+        return;
+    options->max_connections =
+        limit.rlim_cur > 2 * spare ? limit.rlim_cur - spare : limit.rlim_cur / 4;
+    log_warning("the limit on open files leaves room for %" PRIu64 " connections",
+                options->max_connections);
+}
+
+struct http *http_open(const struct http_options *options, struct error *error)
+{
+    struct http *http = malloc(sizeof *http);
+    if (!http) {
+        error_memory(error);
+        return NULL;
+    }
+    *http = (struct http){*options, .listener = -1, .uploads = {PTHREAD_MUTEX_INITIALIZER}};
+    claim_descriptors(&http->options);
+    bytes_puts(&http->url, options->tls_cert ? "https://" : "http://");
+    if ((!options->token_file || access_load(&http->access, options->token_file, error)) &&
+        load_tls(http, error) &&
+        (http->listener =
+             listener_open(options->listen, !options->token_file, &http->url, error)) >= 0 &&
+        bytes_check(&http->url, error) && (http->pool = pool_start(POOL_THREADS, error)))
+        return http;
+    http_free(http);
+    return NULL;
+}
+
+bool http_serve(struct http *http, struct queue *queue, struct error *error)
+{
+    bool tls = http->options.tls_cert;
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, http->listener},
+        {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)http->options.max_connections + SPARE_CONNECTIONS},
+        {MHD_OPTION_CONNECTION_TIMEOUT, (intptr_t)ceil(http->options.idle_timeout_s)},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY},
+        {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, http},
+        {MHD_OPTION_URI_LOG_CALLBACK, (intptr_t)on_uri, http},
+        {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, http->tls_cert.data},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, http->tls_key.data},
+        {MHD_OPTION_END},
+    };
+    unsigned flags =
+        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0);
+    http->queue = queue;
+    http->daemon = MHD_start_daemon(flags, 0, NULL, NULL, on_request, http, MHD_OPTION_ARRAY,
+                                    options, MHD_OPTION_END);
+    http->listener = -1; /* libmicrohttpd's now */
+    return http->daemon ||
+           error_set(error, ERROR_UNAVAILABLE, "cannot start serving%s",
+                     tls ? "; are --tls-cert and --tls-key a matching pair of PEM files?" : "");
+}
+
+const char *http_url(const struct http *http)
+{
+    return http->url.data;
+}
+
+/* libmicrohttpd aborts if it is stopped while a connection is suspended. */
+bool http_stop(struct http *http)
+{
+    if (!http->daemon)
+        return true;
+    http->stopping = true;
+    waiters_release_all(http->queue->waiters);
+    for (double deadline = clock_ms() + STOP_PATIENCE_MS; http->requests > 0; usleep(2000)) {
+        uploads_interrupt(&http->uploads);
+        if (clock_ms() > deadline)
+            return false;
+    }
+    MHD_stop_daemon(http->daemon);
+    pool_stop(http->pool);
+    http->pool = NULL;
+    return true;
+}
+
+void http_free(struct http *http)
+{
+    pool_stop(http->pool);
+    if (http->listener >= 0)
+        close(http->listener);
+    access_free(&http->access);
+    bytes_free(&http->url);
+    bytes_free(&http->tls_cert);
+    bytes_free(&http->tls_key);
+    free(http);
+}

@@ -1,0 +1,126 @@
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/version.h"
+#include "config.h"
+#include "protocol/process.h"
+#include "worker/worker.h"
+
+struct command {
+    const char *name;    /* NULL for the daemon itself */
+    const char *operand; /* NULL if it takes none */
+    bool (*run)(struct config *config, struct error *error);
+    const char *help;
+};
+
+static sigset_t stop_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGHUP);
+    return signals;
+}
+
+static void announce_and_wait(const struct config *config, const char *url)
+{
+    sigset_t signals = stop_signals();
+    int received;
+    log_info("clerkd " CLERKD_VERSION " keeps its data in %s", config->queue.data_path);
+    printf("listening on %s\n", url);
+    fflush(stdout);
+    if (!config->json_logs)
+        fprintf(stderr,
+                "try: curl %s-d '{\"kind\":\"pair_match\",\"values\":[0,3,2,1],\"k\":1}' "
+                "'%s/jobs?wait=60'\n",
+                config->http.token_file ? "-H \"Authorization: Bearer $TOKEN\" " : "", url);
+    sigwait(&signals, &received);
+    log_info("stopping");
+}
+
+static bool serve(struct config *config, struct error *error)
+{
+    sigset_t signals = stop_signals();
+    pthread_sigmask(SIG_BLOCK, &signals,
+                    NULL); /* before any thread exists, so that all inherit it */
+    struct http *http = http_open(&config->http, error);
+    if (!http)
+        return false;
+    struct queue *queue =
+        config_prepare_cache(config, error) ? queue_start(&config->queue, error) : NULL;
+    bool ok = queue && http_serve(http, queue, error);
+    if (ok)
+        announce_and_wait(config, http_url(http));
+    if (!http_stop(http)) {
+        /* As safe as a crash: the next start queues the running jobs again. */
+        log_warning("exiting while some requests are unfinished");
+        _exit(EXIT_SUCCESS);
+    }
+    if (queue)
+        queue_stop(queue);
+    http_free(http);
+    return ok;
+}
+
+static const struct command commands[] = {
+    {NULL, NULL, serve, "serve GPU jobs over HTTP"},
+};
+
+static void print_help(void)
+{
+    puts("Usage:");
+    for (const struct command *command = commands; command < commands + COUNT_OF(commands);
+         command++) {
+        char usage[64];
+        snprintf(usage, sizeof usage, "%s %s", command->name ? command->name : "",
+                 command->operand ? command->operand : "");
+        printf("  clerkd %-20s%s\n", usage, command->help);
+    }
+    puts("\nFlags, which can also be set as CLERKD_LISTEN, CLERKD_MAX_BATCH and so on:");
+    config_print_flags(stdout);
+    puts("  --help, --version");
+}
+
+static bool run_command(struct config *config, struct error *error)
+{
+    const char *name = config->operands[0];
+    for (const struct command *command = commands; command < commands + COUNT_OF(commands);
+         command++) {
+        if (name ? !command->name || strcmp(name, command->name) != 0 : command->name != NULL)
+            continue;
+        if (!command->operand != !config->operands[1])
+            return error_invalid(error, "", "%s takes %s", name ? name : "clerkd",
+                                 command->operand ? command->operand : "only flags");
+        return command->run(config, error);
+    }
+    return error_invalid(error, "", "there is no command \"%s\"; see --help", name);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && strcmp(argv[1], WORKER_COMMAND) == 0)
+        return worker_main();
+    umask(0077);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* so that the write fails, and is reported */
+
+    struct config config;
+    struct error error;
+    bool ok = config_parse(&config, argv + 1, &error);
+    log_use_json(config.json_logs);
+    if (ok && config.wants_help)
+        print_help();
+    else if (ok && config.wants_version)
+        puts("clerkd " CLERKD_VERSION);
+    else if (ok)
+        ok = run_command(&config, &error);
+    if (!ok)
+        log_error("%s", error.message);
+    config_free(&config);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,147 @@
+#include "protocol/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/*
+ * Runs between fork and exec, so it makes only system calls. SIGINT and SIGTERM stay blocked, as
+ * the daemon left them: when the whole process group is signalled, the daemon decides.
+ */
+static _Noreturn void become_worker(pid_t parent, int socket, int folder_fd)
+{
+    static char *const arguments[] = {"clerkd", WORKER_COMMAND, NULL};
+    socket = fcntl(socket, F_DUPFD_CLOEXEC, WORKER_FOLDER_FD + 1);
+    folder_fd = fcntl(folder_fd, F_DUPFD_CLOEXEC, WORKER_FOLDER_FD + 1);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+        dup2(socket, WORKER_SOCKET_FD) >= 0 && dup2(folder_fd, WORKER_FOLDER_FD) >= 0 &&
+        dup2(STDERR_FILENO, STDOUT_FILENO) >= 0)
+        execv("/proc/self/exe", arguments);
+    _exit(127);
+}
+
+bool process_start(struct process *process, const struct device_options *setup, int folder_fd,
+                   double patience_s, struct error *error)
+{
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
+        return error_set(error, ERROR_UNAVAILABLE, "cannot make a socket: %s", strerror(errno));
+    pid_t parent = getpid();
+    *process = (struct process){fork(), sockets[0]};
+    if (process->pid == 0)
+        become_worker(parent, sockets[1], folder_fd);
+    int cause = errno;
+    close(sockets[1]);
+    if (process->pid < 0) {
+        close(sockets[0]);
+        return error_set(error, ERROR_UNAVAILABLE, "cannot start a worker: %s", strerror(cause));
+    }
+    struct timeval patience = {(time_t)patience_s + 1, 0};
+    if (setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0)
+        error_fill(error, ERROR_UNAVAILABLE, "", "cannot set a timeout: %s", strerror(errno));
+    else if (message_send(sockets[0], &(struct message){MESSAGE_SETUP, .setup = *setup}, error))
+        return true;
+    process_stop(process, NULL, 0);
+    return false;
+}
+
+bool process_await_devices(const struct process *process, struct message *devices,
+                           struct error *error)
+{
+    if (!message_receive(process->socket, devices, error))
+        return error_wrap(error, "the OpenCL driver crashed or hung while starting");
+    if (devices->type == MESSAGE_DEVICES)
+        return true;
+    error_fill(error, ERROR_UNAVAILABLE, "", "%s",
+               devices->type == MESSAGE_REFUSAL ? devices->refusal : "a worker spoke out of turn");
+    message_free(devices);
+    return false;
+}
+
+void process_stop(struct process *process, char *how, size_t capacity)
+{
+    int status = 0;
+    kill(process->pid, SIGKILL);
+    close(process->socket);
+    TEMP_FAILURE_RETRY(waitpid(process->pid, &status, 0));
+    if (WIFSIGNALED(status))
+        snprintf(how, capacity, "the worker ended on signal %d", WTERMSIG(status));
+    else
+        snprintf(how, capacity, "the worker exited with status %d", WEXITSTATUS(status));
+    *process = (struct process){0, -1};
+}
+
+static bool is_chosen(const struct device_roster *all, size_t index, const char *spec)
+{
+    if (strcmp(spec, "auto") != 0)
+        return device_matches(&all->infos[index], spec);
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->infos[i].is_gpu)
+            return all->infos[index].is_gpu;
+    }
+    return true;
+}
+
+static bool check_spec(const struct device_roster *all, const char *spec, struct error *error)
+{
+    struct bytes names = {0};
+    bool matched = false;
+    for (size_t i = 0; i < all->count; i++) {
+        matched |= is_chosen(all, i, spec);
+        bytes_printf(&names, "%s%s (%s)", i ? ", " : "", all->infos[i].name,
+                     device_type_name(&all->infos[i]));
+    }
+    if (!matched)
+        error_fill(error, ERROR_UNAVAILABLE, "", "--device %s matches none of: %s", spec,
+                   names.data ? names.data : "");
+    bytes_free(&names);
+    return matched;
+}
+
+static bool choose(const struct device_roster *all, const char *const *specs, size_t spec_count,
+                   struct device_choice *choice, struct error *error)
+{
+    for (size_t s = 0; s < spec_count; s++) {
+        if (!check_spec(all, specs[s], error))
+            return false;
+    }
+    for (uint32_t i = 0; i < MIN(all->count, DEVICE_MAX_COUNT); i++) {
+        size_t s = 0;
+        while (s < spec_count && !is_chosen(all, i, specs[s]))
+            s++;
+        if (s < spec_count) {
+            choice->indices[choice->count] = i;
+            choice->infos[choice->count++] = all->infos[i];
+        }
+    }
+    return true;
+}
+
+bool process_choose_devices(const char *cache_path, const char *const *specs, size_t spec_count,
+                            struct device_choice *choice, struct error *error)
+{
+    enum {
+        PATIENCE_S = 120
+    };
+    struct device_options setup = {SETUP_LIST_DEVICES, .cache_path = cache_path};
+    struct process process;
+    struct message message;
+    choice->count = 0;
+    if (spec_count == 1 && strcmp(specs[0], "none") == 0)
+        return true;
+    if (!process_start(&process, &setup, STDERR_FILENO, PATIENCE_S, error)) /* it needs no folder */
+        return false;
+    bool listed = process_await_devices(&process, &message, error);
+    process_stop(&process, NULL, 0);
+    if (!listed)
+        return false;
+    bool ok = choose(&message.devices, specs, spec_count, choice, error);
+    message_free(&message);
+    return ok;
+}

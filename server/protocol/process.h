@@ -1,0 +1,37 @@
+/* Worker processes: this binary, executed anew. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "protocol/message.h"
+
+/* The descriptors that a worker inherits, and the argument that makes the binary one. */
+enum {
+    WORKER_SOCKET_FD = 3,
+    WORKER_FOLDER_FD = 4
+};
+#define WORKER_COMMAND "device-worker"
+
+struct process {
+    pid_t pid;
+    int socket;
+};
+
+/* Starts a worker and sends its SETUP. It is killed if the calling thread ends. */
+bool process_start(struct process *process, const struct device_options *setup, int folder_fd,
+                   double patience_s, struct error *error);
+/* Waits for the DEVICES message that answers the SETUP. */
+bool process_await_devices(const struct process *process, struct message *devices,
+                           struct error *error);
+/* Kills and reaps it, and says how it ended. */
+void process_stop(struct process *process, char *how, size_t capacity);
+
+struct device_choice {
+    size_t count;
+    uint32_t indices[DEVICE_MAX_COUNT];
+    struct device_info infos[DEVICE_MAX_COUNT];
+};
+
+/* Has a worker list the devices, and picks those that the --device flags ask for. */
+bool process_choose_devices(const char *cache_path, const char *const *specs, size_t spec_count,
+                            struct device_choice *choice, struct error *error);

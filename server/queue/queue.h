@@ -1,0 +1,53 @@
+/* The job queue: the store, its writer, the scheduler and the workers, put together. */
+#pragma once
+
+#include "queue/roster.h"
+#include "queue/waiters.h"
+
+enum {
+    QUEUE_MAX_KINDS = 32
+};
+
+struct queue_options {
+    const char *data_path;
+    struct device_options device; /* for every worker, but for the index */
+    const char *const *device_specs;
+    size_t device_spec_count;
+    struct scheduler_options scheduler;
+    uint64_t max_list, max_queue, max_waiters, max_depth;
+
+    /* Hears of every change after its commit, on the writer's thread. May be NULL. */
+    void (*observe)(void *context, const struct job_change *changes, size_t count);
+    void *observer;
+};
+
+struct queue {
+    struct queue_options options;
+    struct store *store;
+    struct writer *writer;
+    struct scheduler *scheduler;
+    struct waiters *waiters;
+    struct roster roster;
+    struct supervisor *supervisors[DEVICE_MAX_COUNT];
+    size_t supervisor_count;
+    _Atomic int64_t counts[QUEUE_MAX_KINDS][JOB_ABSENT + 1]; /* in the order of `kinds` */
+    atomic_bool paused;
+};
+
+/* Returns once each worker has come up or failed to. */
+struct queue *queue_start(const struct queue_options *options, struct error *error);
+/* Running jobs are queued again. */
+void queue_stop(struct queue *queue);
+
+/* How many jobs are stored with this status; of every kind, if `kind` is NULL. */
+int64_t queue_count(const struct queue *queue, const struct kind *kind, enum job_status status);
+/* False, with the cause, unless the store and some device work. Does not block. */
+bool queue_check_health(struct queue *queue, struct error *error);
+
+/* These wait for their commit. */
+bool queue_set_paused(struct queue *queue, bool paused, struct error *error);
+bool queue_cancel(struct queue *queue, int64_t id, struct error *error);
+bool queue_delete(struct queue *queue, int64_t id, struct error *error);
+
+/* Starts a wait for jobs that may have ended already. Reads the database. */
+void queue_wait(struct queue *queue, struct waiter *waiter);

@@ -1,0 +1,276 @@
+/*
+ * The scheduler lives in the writer's transactions. Before each commit it records the tasks that
+ * have come back and claims new ones; after the commit it sends those. So one sync serves the end
+ * of a batch and the start of the next, a job is never sent before it is on disk, and if the
+ * commit fails, the claims are forgotten and the results wait here for the next try.
+ *
+ *     CLAIMED -> SENT -> ANSWERED or LOST -> settled, and freed after the commit
+ */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "queue/assignment.h"
+
+struct scheduler *scheduler_create(struct store *store, const struct scheduler_options *options,
+                                   struct error *error)
+{
+    struct scheduler *scheduler = malloc(sizeof *scheduler);
+    if (scheduler)
+        *scheduler = (struct scheduler){PTHREAD_MUTEX_INITIALIZER, *options, store};
+    else
+        error_memory(error);
+    return scheduler;
+}
+
+void scheduler_free(struct scheduler *scheduler)
+{
+    if (!scheduler)
+        return;
+    while (scheduler->assignments) {
+        struct assignment *assignment = scheduler->assignments;
+        scheduler->assignments = assignment->next;
+        assignment->state =
+            assignment->state == ASSIGNMENT_SENT ? ASSIGNMENT_LOST : assignment->state;
+        assignment_free(scheduler, assignment);
+    }
+    while (scheduler->splits)
+        split_end(scheduler, scheduler->splits);
+    free(scheduler);
+}
+
+void scheduler_attach(struct scheduler *scheduler, struct writer *writer)
+{
+    scheduler->writer = writer;
+}
+
+static bool is_interrupted(const struct scheduler *scheduler, const struct assignment *assignment)
+{
+    for (struct assignment *newer = scheduler->assignments; newer != assignment;
+         newer = newer->next) {
+        if (newer->runner == assignment->runner && newer->interrupts)
+            return true;
+    }
+    return false;
+}
+
+static void advance_clock(struct scheduler *scheduler)
+{
+    double now = clock_ms();
+    for (struct assignment *each = scheduler->assignments; each; each = each->next) {
+        if (each->state == ASSIGNMENT_SENT && !is_interrupted(scheduler, each))
+            each->running_ms += now - scheduler->clock;
+    }
+    scheduler->clock = now;
+}
+
+void scheduler_before_commit(struct scheduler *scheduler, struct db *db)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    advance_clock(scheduler);
+    settle_all(scheduler, db);
+    dispatch_all(scheduler, db);
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
+void assignment_abandon(struct assignment *assignment)
+{
+    if (assignment->state == ASSIGNMENT_SENT && !assignment->abandoned)
+        assignment->runner->abandon(assignment->runner, assignment->task_id);
+    assignment->abandoned = true;
+}
+
+/* A job has been cancelled, or has failed or ended in some other way, under its workers' feet. */
+static void note_stopped(struct scheduler *scheduler, int64_t id)
+{
+    for (struct split *split = scheduler->splits; split; split = split->next) {
+        if (split->job.id == id) {
+            split_end(scheduler, split);
+            break;
+        }
+    }
+    for (struct assignment *each = scheduler->assignments; each; each = each->next) {
+        bool wanted = false;
+        for (size_t i = 0; i < each->job_count; i++) {
+            each->jobs[i].running &= each->jobs[i].id != id;
+            wanted |= each->jobs[i].running;
+        }
+        if (!wanted)
+            assignment_abandon(each);
+    }
+}
+
+/* Frees what the commit has settled, or what a failed one had claimed, and sends the claims. */
+static void conclude_assignments(struct scheduler *scheduler, bool committed)
+{
+    for (struct assignment **link = &scheduler->assignments; *link;) {
+        struct assignment *assignment = *link;
+        if (committed ? assignment->settled : assignment->encoded.data != NULL) {
+            *link = assignment->next;
+            assignment_free(scheduler, assignment);
+            continue;
+        }
+        assignment->settled = false;
+        for (size_t i = 0; i < assignment->job_count; i++)
+            assignment->jobs[i].published = false;
+        if (assignment->state == ASSIGNMENT_CLAIMED) {
+            assignment->state = ASSIGNMENT_SENT;
+            assignment->heard_at = scheduler->clock;
+            assignment->runner->send(assignment->runner, assignment->task_id, &assignment->encoded);
+        }
+        bytes_free(&assignment->encoded);
+        link = &assignment->next;
+    }
+}
+
+static void conclude_splits(struct scheduler *scheduler, bool committed)
+{
+    for (struct split *split = scheduler->splits, *next; split; split = next) {
+        next = split->next;
+        split->committed |= committed;
+        if (!split->committed)
+            split_end(scheduler, split);
+    }
+}
+
+/* Gives up on silent workers, and returns when something is next due. */
+static double watch_clocks(struct scheduler *scheduler)
+{
+    double now = scheduler->clock, patience = scheduler->options.hang_timeout_s * 1e3,
+           due = INFINITY;
+    for (struct assignment *each = scheduler->assignments; each; each = each->next) {
+        if (each->state != ASSIGNMENT_SENT)
+            continue;
+        if (now >= each->heard_at + patience) {
+            each->heard_at = now;
+            each->runner->give_up(each->runner, each->task_id);
+        }
+        due = MIN(due, each->heard_at + patience);
+        if (each->lead.timeout_s > 0 && !each->parts && !each->abandoned &&
+            !is_interrupted(scheduler, each))
+            due = MIN(due, now + each->lead.timeout_s * 1e3 - each->running_ms);
+    }
+    for (const struct split *split = scheduler->splits; split; split = split->next) {
+        if (split->job.timeout_s > 0)
+            due = MIN(due, split->started_at + split->job.timeout_s * 1e3);
+    }
+    return due;
+}
+
+double scheduler_after_commit(struct scheduler *scheduler, bool committed,
+                              const struct job_change *changes, size_t count)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    advance_clock(scheduler);
+    conclude_assignments(scheduler, committed);
+    conclude_splits(scheduler, committed);
+    for (size_t i = 0; i < count; i++) {
+        bool by_its_worker = changes[i].batch_size > 0 && !scheduler->splits;
+        if (changes[i].from == JOB_RUNNING && job_status_has_ended(changes[i].to) && !by_its_worker)
+            note_stopped(scheduler, changes[i].id);
+    }
+    double due = watch_clocks(scheduler);
+    pthread_mutex_unlock(&scheduler->lock);
+    return due;
+}
+
+void scheduler_add_runner(struct scheduler *scheduler, struct runner *runner)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    struct runner **link = &scheduler->runners;
+    while (*link)
+        link = &(*link)->next;
+    *link = runner;
+    pthread_mutex_unlock(&scheduler->lock);
+    writer_wake(scheduler->writer);
+}
+
+void scheduler_set_slots(struct scheduler *scheduler, struct runner *runner, unsigned slots)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    runner->slots = slots;
+    if (slots == 0)
+        runner->recent_count = 0;
+    pthread_mutex_unlock(&scheduler->lock);
+    writer_wake(scheduler->writer);
+}
+
+static struct assignment *hear_from(struct scheduler *scheduler, uint64_t task_id)
+{
+    struct assignment *found = scheduler->assignments;
+    while (found && !(found->task_id == task_id && found->state == ASSIGNMENT_SENT))
+        found = found->next;
+    for (struct assignment *each = scheduler->assignments; found && each; each = each->next) {
+        if (each == found || (each->runner == found->runner && each->runner->nests))
+            each->heard_at = clock_ms();
+    }
+    return found;
+}
+
+bool scheduler_report(struct scheduler *scheduler, struct message *message, const char *worker)
+{
+    bool is_result = message->type == MESSAGE_RESULT;
+    pthread_mutex_lock(&scheduler->lock);
+    struct assignment *assignment = hear_from(scheduler, message->report.task_id);
+    if (assignment && is_result && message->report.outcome_count != assignment->job_count)
+        assignment = NULL;
+    if (assignment)
+        assignment->progress = fmin(fmax(message->report.progress, assignment->progress), 1);
+    if (assignment && is_result) {
+        assignment->state = ASSIGNMENT_ANSWERED;
+        assignment->answer = *message;
+        snprintf(assignment->worker, sizeof assignment->worker, "%s", worker);
+    } else {
+        message_free(message);
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    if (assignment && is_result)
+        writer_wake(scheduler->writer);
+    return assignment;
+}
+
+void scheduler_lose(struct scheduler *scheduler, struct runner *runner, uint64_t task_id,
+                    bool crashed)
+{
+    size_t running = 0;
+    pthread_mutex_lock(&scheduler->lock);
+    for (struct assignment *each = scheduler->assignments; each; each = each->next)
+        running += each->runner == runner && each->state == ASSIGNMENT_SENT;
+    for (struct assignment *each = scheduler->assignments; each; each = each->next) {
+        if (each->runner != runner || each->state > ASSIGNMENT_SENT ||
+            (task_id && each->task_id != task_id))
+            continue;
+        each->crashed = crashed && each->state == ASSIGNMENT_SENT;
+        each->had_company = each->job_count > 1 || (runner->nests && running > 1);
+        each->state = ASSIGNMENT_LOST;
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    writer_wake(scheduler->writer);
+}
+
+double scheduler_progress(struct scheduler *scheduler, int64_t job_id)
+{
+    double progress = 0;
+    pthread_mutex_lock(&scheduler->lock);
+    for (struct assignment *each = scheduler->assignments; each; each = each->next) {
+        if (each->lead.id == job_id && !each->parts)
+            progress = each->progress;
+    }
+    for (struct split *split = scheduler->splits; split; split = split->next) {
+        if (split->job.id == job_id)
+            progress = split_progress(scheduler, split);
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    return progress;
+}
+
+bool scheduler_knows_device(struct scheduler *scheduler, const char *spec)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    const struct runner *runner = scheduler->runners;
+    while (runner && !device_matches(&runner->info, spec))
+        runner = runner->next;
+    pthread_mutex_unlock(&scheduler->lock);
+    return runner;
+}

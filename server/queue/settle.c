@@ -1,0 +1,133 @@
+/* What becomes of jobs whose task has been answered or lost, or whose time is up. */
+#include <stdlib.h>
+
+#include "queue/assignment.h"
+
+enum {
+    MAX_CRASHES = 3
+};
+
+void assignment_free(struct scheduler *scheduler, struct assignment *assignment)
+{
+    const struct report *report = &assignment->answer.report;
+    if (assignment->state == ASSIGNMENT_LOST)
+        store_remove_files(scheduler->store, assignment->task_id, TASK_FILES);
+    for (uint32_t i = 0; i < report->outcome_count; i++) {
+        const struct outcome *outcome = &report->outcomes[i];
+        for (uint32_t j = 0; j < outcome->output_count && !assignment->jobs[i].published; j++)
+            column_remove_file(store_folder(scheduler->store), outcome->outputs[j].info.file);
+    }
+    message_free(&assignment->answer);
+    bytes_free(&assignment->encoded);
+    free(assignment);
+}
+
+static void fail_for_crashes(struct db *db, int64_t id)
+{
+    struct error error;
+    error_fill(&error, ERROR_WORKER_CRASHED, "",
+               "the worker crashed or hung %d times while running this job; the daemon's log has "
+               "the details",
+               MAX_CRASHES);
+    jobs_fail(db, id, &error);
+}
+
+/* A crash counts against a job only if nothing else could have caused it. */
+static void settle_lost_job(struct db *db, const struct assignment *assignment, int64_t id)
+{
+    if (assignment->crashed && !assignment->had_company && jobs_count_crash(db, id) >= MAX_CRASHES)
+        fail_for_crashes(db, id);
+    else
+        jobs_requeue(db, id, assignment->crashed ? COMPANY_NONE : COMPANY_BATCH);
+}
+
+/* A task that ran inside another had only the memory which that one left. */
+static bool was_crowded_out(const struct assignment *assignment, const struct outcome *outcome)
+{
+    return assignment->interrupts && outcome->code == ERROR_DEVICE_MEMORY;
+}
+
+static void publish(struct db *db, struct assignment *assignment, size_t index,
+                    const struct outcome *outcome, const char *shares)
+{
+    struct job_ending ending = {outcome, &assignment->runner->info, shares};
+    assignment->jobs[index].published = jobs_end(db, assignment->jobs[index].id, &ending);
+    runner_note_files(assignment->runner, outcome->outputs, outcome->output_count);
+}
+
+static void settle_jobs(struct db *db, struct assignment *assignment)
+{
+    const struct outcome *outcomes = assignment->answer.report.outcomes;
+    for (size_t i = 0; i < assignment->job_count; i++) {
+        if (assignment->state == ASSIGNMENT_LOST)
+            settle_lost_job(db, assignment, assignment->jobs[i].id);
+        else if (was_crowded_out(assignment, &outcomes[i]))
+            jobs_requeue(db, assignment->jobs[i].id, COMPANY_NONE);
+        else
+            publish(db, assignment, i, &outcomes[i], NULL);
+    }
+}
+
+static void publish_merge(struct db *db, struct assignment *assignment)
+{
+    struct outcome merged = assignment->answer.report.outcomes[0];
+    struct bytes shares = {0};
+    struct error error;
+    split_summarise(assignment->split, &merged, &shares);
+    if (!bytes_check(&shares, &error))
+        store_fail(db, &error);
+    publish(db, assignment, 0, &merged, shares.data);
+    bytes_free(&shares);
+}
+
+/* A part that comes to nothing is simply free again. True if the split keeps the assignment. */
+static bool settle_part(struct db *db, struct assignment *assignment)
+{
+    struct split *split = assignment->split;
+    struct share *share = &split->shares[assignment->part];
+    const struct outcome *outcome = assignment->answer.report.outcomes;
+    if (assignment->state == ASSIGNMENT_LOST) {
+        share->crashes += assignment->crashed && !assignment->had_company;
+        assignment->crashed = false; /* a failed commit brings it here again */
+        if (share->crashes >= MAX_CRASHES)
+            fail_for_crashes(db, split->job.id);
+    } else if (was_crowded_out(assignment, outcome)) {
+        split->job.company = COMPANY_NONE;
+    } else if (outcome->code) {
+        publish(db, assignment, 0, outcome, NULL);
+    } else if (assignment->part == split->parts) {
+        publish_merge(db, assignment);
+    } else if (outcome->output_count == 1) {
+        share->done = assignment;
+    }
+    return share->done == assignment;
+}
+
+static void check_timeout(struct db *db, const struct ready_job *job, double running_ms)
+{
+    struct error error;
+    if (job->timeout_s <= 0 || running_ms < job->timeout_s * 1e3)
+        return;
+    error_fill(&error, ERROR_TIMED_OUT, "timeout_s", "the job ran for more than %g seconds",
+               job->timeout_s);
+    jobs_fail(db, job->id, &error);
+}
+
+void settle_all(struct scheduler *scheduler, struct db *db)
+{
+    for (struct assignment **link = &scheduler->assignments; *link;) {
+        struct assignment *assignment = *link;
+        assignment->settled = assignment->state > ASSIGNMENT_SENT;
+        if (!assignment->settled && !assignment->parts)
+            check_timeout(db, &assignment->lead, assignment->running_ms);
+        bool wanted = assignment->settled && !assignment->abandoned;
+        if (wanted && !assignment->split)
+            settle_jobs(db, assignment);
+        if (wanted && assignment->split && settle_part(db, assignment))
+            *link = assignment->next;
+        else
+            link = &assignment->next;
+    }
+    for (const struct split *split = scheduler->splits; split; split = split->next)
+        check_timeout(db, &split->job, scheduler->clock - split->started_at);
+}

@@ -1,0 +1,276 @@
+#include "queue/submit.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "kinds/job.h"
+#include "store/arrays.h"
+
+enum {
+    MAX_INLINE_ELEMENTS = 1000,
+    MAX_KEY_BYTES = 255
+};
+
+struct candidate {
+    cJSON *request;
+    struct job job;
+    struct new_job row;
+    struct bytes text; /* of the request, unless it has long lists */
+};
+
+/* A long list is stored as an array, whose id takes its place in the request. */
+static bool is_long_list(const struct input *input)
+{
+    return input->origin == INPUT_LISTED &&
+           (input->info.file || column_elements(&input->info) > MAX_INLINE_ELEMENTS);
+}
+
+static bool has_long_lists(const struct job *job)
+{
+    for (size_t i = 0; i < job->input_count; i++) {
+        if (is_long_list(&job->inputs[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Opens a connection only when one is needed, which for small inline jobs is never. */
+static bool look_up(struct store *store, struct db **db, struct input *input, struct error *error)
+{
+    struct array array;
+    if (!*db && !(*db = store_begin_read(store, error)))
+        return false;
+    if (!arrays_resolve_input(*db, input->node->valuestring, &array, error))
+        return error_blame(error, input->field);
+    if (!array.pending) {
+        input->origin = INPUT_STORED;
+        input->info = array.columns[0].info;
+    }
+    arrays_free(&array);
+    return true;
+}
+
+/* A job that waits for another's output is planned only by its worker. */
+static bool plan(struct store *store, struct db **db, struct job *job, struct error *error)
+{
+    bool all_known = true;
+    for (size_t i = 0; i < job->input_count; i++) {
+        struct input *input = &job->inputs[i];
+        if (input->origin == INPUT_PENDING && !look_up(store, db, input, error))
+            return false;
+        all_known &= input->origin != INPUT_PENDING;
+    }
+    return !all_known || job_plan(job, error);
+}
+
+static bool describe(struct queue *queue, struct candidate *candidate, struct error *error)
+{
+    const struct job *job = &candidate->job;
+    const char *device = job_text(job, "device");
+    bool anywhere = strcmp(device, "auto") == 0 || strcmp(device, "all") == 0;
+    if (!anywhere && !scheduler_knows_device(queue->scheduler, device))
+        return error_invalid(error, "device", "no device matches \"%s\"; GET /devices lists them",
+                             device);
+    union scalar timeout = {0};
+    if (job_has(job, "timeout_s") &&
+        !(number_convert(job_number(job, "timeout_s"), DTYPE_FLOAT64, &timeout) && timeout.f > 0 &&
+          isfinite(timeout.f)))
+        return error_invalid(error, "timeout_s", "timeout_s must be a number of seconds above 0");
+    bool once = job_count(job, "repeat") == 1;
+    bool small = job->batch_key && once && timeout.f == 0;
+    candidate->row = (struct new_job){
+        .kind = job->kind,
+        .label = job_text(job, "label"),
+        .device = anywhere ? "" : device,
+        .priority = job_integer(job, "priority"),
+        .company = small ? COMPANY_BATCH : COMPANY_INTERRUPTIONS,
+        .split_ms = once && !job->batch_key ? job->split_ms : 0,
+        .timeout_s = timeout.f,
+        .request = "",
+    };
+    if (!has_long_lists(job)) {
+        json_put_node(&candidate->text, candidate->request);
+        candidate->row.request = candidate->text.data;
+    }
+    return bytes_check(&candidate->text, error);
+}
+
+static bool blame_position(const struct submission *submission, size_t index, struct error *error)
+{
+    return submission->is_list && error_wrap(error, "job %zu of the list, counting from 0", index);
+}
+
+static bool check_all(struct submission *submission, struct error *error)
+{
+    struct queue *queue = submission->queue;
+    struct db *db = NULL;
+    bool ok = true;
+    cJSON *request = submission->is_list ? submission->body->child : submission->body;
+    for (size_t i = 0; ok && i < submission->count; i++, request = request->next) {
+        struct candidate *candidate = &submission->candidates[i];
+        candidate->request = request;
+        ok = (job_parse(&candidate->job, request, store_folder(queue->store), error) &&
+              plan(queue->store, &db, &candidate->job, error) &&
+              describe(queue, candidate, error)) ||
+             blame_position(submission, i, error);
+    }
+    return (!db || store_end_read(queue->store, db, error)) && ok;
+}
+
+/* Turns the node into a string where it stands, since the job's inputs point at it. */
+static bool rename_node(cJSON *node, const char *text, struct error *error)
+{
+    char *copy = strdup(text);
+    if (!copy)
+        return error_memory(error);
+    cJSON_Delete(node->child);
+    cJSON_free(node->valuestring);
+    node->child = NULL;
+    node->type = cJSON_String | (node->type & cJSON_StringIsConst);
+    node->valuestring = copy;
+    return true;
+}
+
+static bool store_list(struct db *db, int64_t job_id, struct input *input, struct error *error)
+{
+    char ref[32];
+    struct new_array array = {.job_id = job_id, .count = 1, .columns = &input->column};
+    snprintf(ref, sizeof ref, "arr_%" PRId64, arrays_insert(db, &array));
+    return rename_node(input->node, ref, error);
+}
+
+static bool insert(struct db *db, struct candidate *candidate, int64_t *id, struct error *error)
+{
+    struct job *job = &candidate->job;
+    *id = jobs_insert(db, &candidate->row);
+    for (size_t i = 0; i < job->input_count; i++) {
+        struct input *input = &job->inputs[i];
+        if (is_long_list(input) && !store_list(db, *id, input, error))
+            return false;
+        if (cJSON_IsString(input->node) &&
+            !jobs_add_input(db, *id, input->field, input->node->valuestring, error))
+            return false;
+    }
+    if (has_long_lists(job)) {
+        bytes_free(&candidate->text);
+        json_put_node(&candidate->text, candidate->request);
+        if (!bytes_check(&candidate->text, error))
+            return false;
+        jobs_set_request(db, *id, candidate->text.data);
+    }
+    return true;
+}
+
+static bool apply(struct write *write, struct db *db)
+{
+    struct submission *submission = CONTAINER_OF(write, struct submission, write);
+    struct idempotency *receipt = &submission->receipt;
+    if (receipt->key && !settings_recall_key(db, receipt, &write->error))
+        return false;
+    submission->is_repeat = receipt->key && receipt->first_job;
+    if (submission->is_repeat)
+        return true;
+    receipt->job_count = submission->count;
+    for (size_t i = 0; i < submission->count; i++) {
+        int64_t id;
+        if (!insert(db, &submission->candidates[i], &id, &write->error))
+            return blame_position(submission, i, &write->error);
+        receipt->first_job = id - (int64_t)i;
+    }
+    if (receipt->key && submission->count > 0)
+        settings_remember_key(db, receipt);
+    return true;
+}
+
+static void finish(struct write *write)
+{
+    struct submission *submission = CONTAINER_OF(write, struct submission, write);
+    bool stored = write->ok && !submission->is_repeat;
+    for (size_t i = 0; submission->candidates && i < submission->count; i++) {
+        struct job *job = &submission->candidates[i].job;
+        for (size_t j = 0; j < job->input_count && !stored; j++)
+            column_remove_file(store_folder(submission->queue->store),
+                               job->inputs[j].column.info.file);
+        job_free(job);
+        bytes_free(&submission->candidates[i].text);
+    }
+    free(submission->candidates);
+    cJSON_Delete(submission->body);
+    submission->done(submission);
+}
+
+/* Done before the jobs are checked, since their arrays may have gone since the first time. */
+static bool recall(struct submission *submission, const struct bytes *body, struct error *error)
+{
+    struct idempotency *receipt = &submission->receipt;
+    struct store *store = submission->queue->store;
+    if (!receipt->key[0] || strlen(receipt->key) > MAX_KEY_BYTES)
+        return error_invalid(error, "Idempotency-Key", "Idempotency-Key must be 1 to %d bytes",
+                             MAX_KEY_BYTES);
+    XXH128_hash_t hash = XXH3_128bits(body->data, body->length);
+    receipt->body_hash[0] = hash.low64;
+    receipt->body_hash[1] = hash.high64;
+    struct db *db = store_begin_read(store, error);
+    if (!db)
+        return false;
+    bool ok = settings_recall_key(db, receipt, error);
+    submission->is_repeat = receipt->first_job;
+    return store_end_read(store, db, error) && ok;
+}
+
+static bool check_limits(const struct submission *submission, struct error *error)
+{
+    const struct queue *queue = submission->queue;
+    const struct queue_options *options = &queue->options;
+    if (submission->count > options->max_list)
+        return error_set(error, ERROR_TOO_LARGE,
+                         "a list may hold %" PRIu64 " jobs (--max-list); post the rest separately",
+                         options->max_list);
+    if (queue_count(queue, NULL, JOB_QUEUED) + submission->count > options->max_queue)
+        return error_set(error, ERROR_OVERLOADED,
+                         "the queue holds %" PRIu64 " jobs at most (--max-queue); try again later",
+                         options->max_queue);
+    return store_check_room(queue->store, error);
+}
+
+static bool prepare(struct submission *submission, const struct bytes *body, struct error *error)
+{
+    if (body->length == 0)
+        return error_set(error, ERROR_INVALID_JSON,
+                         "the body is empty; GET /kinds shows example jobs");
+    submission->body =
+        json_parse(body->data, body->length, submission->queue->options.max_depth, error);
+    if (!submission->body)
+        return false;
+    submission->is_list = cJSON_IsArray(submission->body);
+    if (submission->receipt.key && !recall(submission, body, error))
+        return false;
+    if (submission->is_repeat)
+        return true;
+    submission->count = submission->is_list ? cJSON_GetArraySize(submission->body) : 1;
+    if (!check_limits(submission, error))
+        return false;
+    submission->candidates = calloc(submission->count + 1, sizeof *submission->candidates);
+    return submission->candidates ? check_all(submission, error) : error_memory(error);
+}
+
+void submission_start(struct submission *submission, struct queue *queue, const struct bytes *body,
+                      const char *key)
+{
+    struct write *write = &submission->write;
+    *submission = (struct submission){
+        .done = submission->done,
+        .write = {apply, finish, .is_new_work = true},
+        .receipt.key = key,
+        .queue = queue,
+    };
+    write->ok = prepare(submission, body, &write->error);
+    if (write->ok && !submission->is_repeat)
+        writer_post(queue->writer, write);
+    else
+        finish(write);
+}

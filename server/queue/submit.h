@@ -1,0 +1,25 @@
+/* Takes in the body of a POST: one job or a list, all or none. */
+#pragma once
+
+#include "formats/json.h"
+#include "queue/queue.h"
+#include "store/settings.h"
+
+struct submission {
+    /* Called once, on any thread, when the jobs are on disk or refused. Must not block. */
+    void (*done)(struct submission *submission);
+    struct write write; /* its `ok` and `error` are the outcome */
+    bool is_list;
+    bool is_repeat;             /* the idempotency key had made these jobs before */
+    struct idempotency receipt; /* first_job and job_count, with or without a key */
+
+    /* Not for callers. */
+    struct queue *queue;
+    cJSON *body;
+    struct candidate *candidates;
+    size_t count;
+};
+
+/* Checks the jobs on the calling thread, then hands them to the writer. `key` may be NULL. */
+void submission_start(struct submission *submission, struct queue *queue, const struct bytes *body,
+                      const char *key);

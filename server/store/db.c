@@ -1,0 +1,148 @@
+#include "store/db.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool check(struct db *db, int status)
+{
+    if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE)
+        return true;
+    const char *cause = sqlite3_errmsg(db->handle);
+    if (!db_ok(db))
+        return false;
+    if (status == SQLITE_NOMEM)
+        return error_memory(&db->error);
+    if (status == SQLITE_ERROR || status == SQLITE_CONSTRAINT || status == SQLITE_MISUSE)
+        return error_set(&db->error, ERROR_INTERNAL, "the database refused a statement: %s", cause);
+    return error_set(&db->error, ERROR_STORAGE,
+                     "the database failed: %s; check the data folder's disk and its free space",
+                     cause);
+}
+
+struct db *db_open(const char *path, bool writable, struct error *error)
+{
+    struct db *db = calloc(1, sizeof *db);
+    if (!db) {
+        error_memory(error);
+        return NULL;
+    }
+    int mode = writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+    if (check(db, sqlite3_open_v2(path, &db->handle, mode | SQLITE_OPEN_NOMUTEX, NULL)))
+        db_script(db, "PRAGMA busy_timeout = 5000; PRAGMA temp_store = MEMORY");
+    if (db_check(db, error))
+        return db;
+    error_prepend(error, "%s", path);
+    db_close(db);
+    return NULL;
+}
+
+void db_close(struct db *db)
+{
+    if (!db)
+        return;
+    for (size_t i = 0; i < DB_CACHED_STATEMENTS; i++)
+        sqlite3_finalize(db->cache[i].statement);
+    sqlite3_close(db->handle);
+    bytes_free(&db->changes);
+    bytes_free(&db->doomed_files);
+    free(db);
+}
+
+static sqlite3_stmt *prepare(struct db *db, const char *sql)
+{
+    size_t slot = (uintptr_t)sql / 8 % DB_CACHED_STATEMENTS;
+    while (db->cache[slot].sql && db->cache[slot].sql != sql) /* there are far fewer than slots */
+        slot = (slot + 1) % DB_CACHED_STATEMENTS;
+    sqlite3_stmt **statement = &db->cache[slot].statement;
+    if (!*statement && check(db, sqlite3_prepare_v3(db->handle, sql, -1, SQLITE_PREPARE_PERSISTENT,
+                                                    statement, NULL)))
+        db->cache[slot].sql = sql;
+    return *statement;
+}
+
+static int bind(sqlite3_stmt *statement, int index, const struct db_value *value)
+{
+    switch (value->type) {
+    case SQLITE_INTEGER:
+        return sqlite3_bind_int64(statement, index, value->integer);
+    case SQLITE_FLOAT:
+        return sqlite3_bind_double(statement, index, value->real);
+    case SQLITE_TEXT:
+        return sqlite3_bind_text(statement, index, value->data, (int)value->length, SQLITE_STATIC);
+    case SQLITE_BLOB:
+        return sqlite3_bind_blob64(statement, index, value->data, value->length, SQLITE_STATIC);
+    default:
+        return sqlite3_bind_null(statement, index);
+    }
+}
+
+sqlite3_stmt *db_query_with(struct db *db, const char *sql, const struct db_value *values,
+                            size_t count)
+{
+    sqlite3_stmt *statement = db_ok(db) ? prepare(db, sql) : NULL;
+    for (size_t i = 0; i < count && db_ok(db); i++)
+        check(db, bind(statement, (int)i + 1, &values[i]));
+    return statement;
+}
+
+bool db_next(struct db *db, sqlite3_stmt *rows)
+{
+    int status = db_ok(db) ? sqlite3_step(rows) : SQLITE_DONE;
+    if (status == SQLITE_ROW)
+        return true;
+    check(db, status);
+    db_done(rows);
+    return false;
+}
+
+void db_done(sqlite3_stmt *rows)
+{
+    sqlite3_reset(rows);
+}
+
+int64_t db_first(struct db *db, sqlite3_stmt *rows)
+{
+    int64_t value = db_next(db, rows) ? db_int_at(rows, 0) : 0;
+    db_done(rows);
+    return value;
+}
+
+int64_t db_finish(struct db *db, sqlite3_stmt *rows)
+{
+    while (db_next(db, rows))
+        continue;
+    return db_ok(db) ? sqlite3_changes64(db->handle) : 0;
+}
+
+void db_script(struct db *db, const char *sql)
+{
+    if (db_ok(db))
+        check(db, sqlite3_exec(db->handle, sql, NULL, NULL, NULL));
+}
+
+char *db_copy_at(struct db *db, sqlite3_stmt *rows, int index)
+{
+    if (sqlite3_column_type(rows, index) == SQLITE_NULL)
+        return NULL;
+    const char *text = db_text_at(rows, index);
+    char *copy = text ? strdup(text) : NULL;
+    if (!copy)
+        error_memory(&db->error);
+    return copy;
+}
+
+bool db_check(const struct db *db, struct error *error)
+{
+    if (db_ok(db))
+        return true;
+    *error = db->error;
+    return false;
+}
+
+void db_clear(struct db *db)
+{
+    db->error.code = ERROR_NONE;
+    if (!sqlite3_get_autocommit(db->handle))
+        db_run(db, "ROLLBACK");
+    db->error.code = ERROR_NONE;
+}

@@ -1,0 +1,49 @@
+/* What the files of store/ share. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/pool.h"
+#include "store/db.h"
+#include "store/store.h"
+
+struct store {
+    char *database_path;
+    int folder_fd; /* holds the lock */
+    struct column_folder columns;
+    struct db *writer;
+    struct pool *janitor;
+
+    pthread_mutex_t readers_lock;
+    struct db *idle_readers;
+
+    pthread_mutex_t reserve_lock;
+    int reserve_fd;
+    atomic_bool has_reserve;
+};
+
+/* Gives up the disk space that was set aside. False if there was none. */
+bool store_release_reserve(struct store *store);
+/* Removes a file without waiting for its blocks to be freed. */
+void store_discard_file(struct store *store, uint64_t file);
+
+/* Refuses a database of another program or a newer release; else gives its format, 0 if empty. */
+bool schema_check(struct db *db, int64_t *format, struct error *error);
+bool schema_migrate(struct db *db, struct error *error);
+
+#define COLUMN_INFO_FIELDS                                                                     \
+    "dtype, rows, width, sorted, missing, min_bits, max_bits, words, word_bytes, hex_digits, " \
+    "first_non_code, file, checksum"
+enum {
+    COLUMN_INFO_FIELD_COUNT = 13
+};
+
+/* Reads COLUMN_INFO_FIELDS, which come first in the row. */
+struct column_info columns_read_info(struct db *db, sqlite3_stmt *row);
+/* Exactly one of the owners is not 0. Returns the column's id. */
+int64_t columns_insert(struct db *db, int64_t array_id, int64_t job_id, const char *name,
+                       const struct column_info *info, const void *image);
+/* Deletes the columns that nothing refers to any more, and dooms their files. */
+void columns_collect(struct db *db);
+
+void jobs_requeue_running(struct db *db);

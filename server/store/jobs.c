@@ -1,0 +1,297 @@
+#include "store/jobs.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "formats/json.h"
+#include "store/arrays.h"
+#include "store/internal.h"
+
+static const char *const status_names[] = {"queued", "running",   "succeeded",
+                                           "failed", "cancelled", "deleted"};
+
+static const bool may_change[JOB_ABSENT + 1][JOB_ABSENT + 1] = {
+    [JOB_QUEUED] = {[JOB_RUNNING] = true, [JOB_FAILED] = true, [JOB_CANCELLED] = true},
+    [JOB_RUNNING] =
+        {[JOB_QUEUED] = true, [JOB_SUCCEEDED] = true, [JOB_FAILED] = true, [JOB_CANCELLED] = true},
+    [JOB_SUCCEEDED] = {[JOB_ABSENT] = true},
+    [JOB_FAILED] = {[JOB_ABSENT] = true},
+    [JOB_CANCELLED] = {[JOB_ABSENT] = true},
+};
+
+const char *job_status_name(enum job_status status)
+{
+    return status_names[status];
+}
+
+enum job_status job_status_parse(const char *name)
+{
+    enum job_status status = JOB_QUEUED;
+    while (status < JOB_ABSENT && !(name && strcmp(name, status_names[status]) == 0))
+        status++;
+    return status;
+}
+
+/* Fills in `from` and `kind`, and gives the job's age. */
+static double look_up(struct db *db, struct job_change *change)
+{
+    sqlite3_stmt *row =
+        db_query(db, "SELECT status, kind, created_at FROM jobs WHERE id = ?", db_int(change->id));
+    change->from = JOB_ABSENT;
+    if (!db_next(db, row))
+        return 0;
+    const char *kind = db_text_at(row, 1);
+    double age_ms = (double)(clock_wall_us() - db_int_at(row, 2)) / 1e3;
+    change->from = job_status_parse(db_text_at(row, 0));
+    change->kind = kind ? kind_find(kind) : NULL;
+    db_done(row);
+    return MAX(age_ms, 0);
+}
+
+enum job_status jobs_status(struct db *db, int64_t id)
+{
+    struct job_change change = {id};
+    look_up(db, &change);
+    return change.from;
+}
+
+/* The gate for every change of state. If it allows one, the caller must update the row. */
+static bool allow(struct db *db, struct job_change change)
+{
+    double age_ms = look_up(db, &change);
+    if (!may_change[change.from][change.to])
+        return false;
+    change.total_ms = change.batch_size ? age_ms : 0;
+    bytes_append(&db->changes, &change, sizeof change);
+    return true;
+}
+
+int64_t jobs_insert(struct db *db, const struct new_job *job)
+{
+    db_run(db,
+           "INSERT INTO jobs (kind, status, label, priority, device, waiting_for, company,"
+           " split_ms, timeout_s, created_at, request) VALUES (?, 'queued', ?, ?, ?, 0, ?, ?, ?, "
+           "?, ?)",
+           db_text(job->kind->name), db_text(job->label), db_int(job->priority),
+           db_text(job->device), db_int(job->company), db_real(job->split_ms),
+           db_real(job->timeout_s), db_int(clock_wall_us()), db_text(job->request));
+    struct job_change change = {sqlite3_last_insert_rowid(db->handle), job->kind, JOB_ABSENT,
+                                JOB_QUEUED};
+    bytes_append(&db->changes, &change, sizeof change);
+    return change.id;
+}
+
+void jobs_set_request(struct db *db, int64_t id, const char *request)
+{
+    db_run(db, "UPDATE jobs SET request = ? WHERE id = ?", db_text(request), db_int(id));
+}
+
+void jobs_start(struct db *db, int64_t id, const struct device_info *device)
+{
+    if (allow(db, (struct job_change){id, .to = JOB_RUNNING}))
+        db_run(db,
+               "UPDATE jobs SET status = 'running', attempts = attempts + 1,"
+               " started_at = max(?, created_at), device_name = ?, device_type = ? WHERE id = ?",
+               db_int(clock_wall_us()), db_text(device->name), db_text(device_type_name(device)),
+               db_int(id));
+}
+
+#define REQUEUE \
+    "UPDATE jobs SET status = 'queued', started_at = NULL, device_name = NULL, device_type = NULL"
+
+void jobs_requeue(struct db *db, int64_t id, enum job_company company)
+{
+    if (allow(db, (struct job_change){id, .to = JOB_QUEUED}))
+        db_run(db, REQUEUE ", company = min(company, ?) WHERE id = ?", db_int(company), db_int(id));
+}
+
+void jobs_requeue_running(struct db *db)
+{
+    db_run(db, REQUEUE " WHERE status = 'running'");
+}
+
+int64_t jobs_count_crash(struct db *db, int64_t id)
+{
+    db_run(db, "UPDATE jobs SET crashes = crashes + 1 WHERE id = ? AND status = 'running'",
+           db_int(id));
+    return db_integer(db, "SELECT crashes FROM jobs WHERE id = ?", db_int(id));
+}
+
+static void drop_inputs(struct db *db, int64_t id)
+{
+    if (db_run(db, "DELETE FROM job_inputs WHERE job_id = ?", db_int(id)) > 0)
+        db->dropped_references = true;
+}
+
+/* Ends a job that has no outcome: cancelled, or with an error, failed. */
+static void stop(struct db *db, int64_t id, const struct error *error)
+{
+    enum job_status status = error ? JOB_FAILED : JOB_CANCELLED;
+    struct bytes json = {0};
+    if (!allow(db, (struct job_change){id, .to = status}))
+        return;
+    if (error)
+        json_put_error(&json, error);
+    bytes_check(&json, &db->error);
+    db_run(db,
+           "UPDATE jobs SET status = ?, error = ?,"
+           " finished_at = max(?, coalesce(started_at, created_at)) WHERE id = ?",
+           db_text(status_names[status]), db_text(json.data), db_int(clock_wall_us()), db_int(id));
+    bytes_free(&json);
+    drop_inputs(db, id);
+}
+
+static void fail_for_source(struct db *db, int64_t id, const char *field, int64_t source)
+{
+    struct error error;
+    error_fill(&error, ERROR_DEPENDENCY_FAILED, field,
+               "%s comes from job %" PRId64 ", which did not succeed", field, source);
+    stop(db, id, &error);
+}
+
+/* Gives a waiting input the output of its source, which has ended, or fails the job. */
+static void settle_input(struct db *db, int64_t id, const char *field, const char *ref)
+{
+    struct array array;
+    struct error error;
+    if (!arrays_resolve_input(db, ref, &array, &error)) {
+        error_name_field(&error, field);
+        stop(db, id, &error);
+        return;
+    }
+    if (array.pending) {
+        fail_for_source(db, id, field, array.job_id);
+    } else {
+        db_run(db,
+               "UPDATE job_inputs SET column_id = ?, source_job = NULL, source_ref = NULL"
+               " WHERE job_id = ? AND field = ?",
+               db_int(array.columns[0].id), db_int(id), db_text(field));
+        db_run(db, "UPDATE jobs SET waiting_for = waiting_for - 1 WHERE id = ?", db_int(id));
+    }
+    arrays_free(&array);
+}
+
+static bool settle_next_input(struct db *db, int64_t source)
+{
+    sqlite3_stmt *row =
+        db_query(db, "SELECT job_id, field, source_ref FROM job_inputs WHERE source_job = ?",
+                 db_int(source));
+    if (!db_next(db, row))
+        return false;
+    int64_t id = db_int_at(row, 0);
+    char *field = db_copy_at(db, row, 1), *ref = db_copy_at(db, row, 2);
+    db_done(row);
+    if (field && ref)
+        settle_input(db, id, field, ref);
+    free(field);
+    free(ref);
+    return true;
+}
+
+/* Passes on the endings noted from `mark`. Failures add to the notes, so chains need no stack. */
+static void settle_dependents(struct db *db, size_t mark)
+{
+    for (; mark < db->changes.length; mark += sizeof(struct job_change)) {
+        int64_t source = ((const struct job_change *)(db->changes.data + mark))->id;
+        while (settle_next_input(db, source))
+            continue;
+    }
+}
+
+bool jobs_add_input(struct db *db, int64_t id, const char *field, const char *ref,
+                    struct error *error)
+{
+    struct array array;
+    if (!arrays_resolve_input(db, ref, &array, error))
+        return error_blame(error, field);
+    int64_t source = array.pending ? array.job_id : 0;
+    int64_t column = array.pending ? 0 : array.columns[0].id;
+    arrays_free(&array);
+    if (jobs_status(db, id) != JOB_QUEUED)
+        return true; /* an earlier input has failed it */
+    if (source && job_status_has_ended(jobs_status(db, source))) {
+        fail_for_source(db, id, field, source);
+        return true;
+    }
+    db_run(db, "INSERT INTO job_inputs VALUES (?, ?, ?, ?, ?)", db_int(id), db_text(field),
+           db_id(column), db_id(source), db_text(source ? ref : NULL));
+    if (source)
+        db_run(db, "UPDATE jobs SET waiting_for = waiting_for + 1 WHERE id = ?", db_int(id));
+    return true;
+}
+
+void jobs_fail(struct db *db, int64_t id, const struct error *error)
+{
+    size_t mark = db->changes.length;
+    stop(db, id, error);
+    settle_dependents(db, mark);
+}
+
+void jobs_cancel(struct db *db, int64_t id)
+{
+    jobs_fail(db, id, NULL);
+}
+
+static void record_outcome(struct db *db, int64_t id, const struct job_ending *ending)
+{
+    const struct outcome *outcome = ending->outcome;
+    const struct run_timings *timings = &outcome->timings;
+    const char *json = outcome->json.data;
+    char runs[160];
+    if (outcome->runs > 1)
+        snprintf(runs, sizeof runs, "{\"count\":%u,\"min\":%.6f,\"mean\":%.6f,\"max\":%.6f}",
+                 outcome->runs, outcome->run_min, timings->compute, outcome->run_max);
+    db_run(db,
+           "UPDATE jobs SET status = ?, result = ?, error = ?, finished_at = max(?, started_at),"
+           " device_name = ?, device_type = ?, algorithm = nullif(?, ''), batch_size = ?,"
+           " input_rows = ?, build_ms = ?, upload_ms = ?, compute_ms = ?, download_ms = ?,"
+           " runs_ms = ?, shares = ? WHERE id = ?",
+           db_text(status_names[outcome->code ? JOB_FAILED : JOB_SUCCEEDED]),
+           db_text(outcome->code ? NULL : json), db_text(outcome->code ? json : NULL),
+           db_int(clock_wall_us()), db_text(ending->device->name),
+           db_text(device_type_name(ending->device)), db_text(outcome->algorithm),
+           db_int(MAX(outcome->batch_size, 1)), db_int(outcome->input_rows),
+           db_real(timings->build), db_real(timings->upload), db_real(timings->compute),
+           db_real(timings->download), db_text(outcome->runs > 1 ? runs : NULL),
+           db_text(ending->shares), db_int(id));
+}
+
+bool jobs_end(struct db *db, int64_t id, const struct job_ending *ending)
+{
+    const struct outcome *outcome = ending->outcome;
+    size_t mark = db->changes.length;
+    if (!allow(db, (struct job_change){id, .to = outcome->code ? JOB_FAILED : JOB_SUCCEEDED,
+                                       .batch_size = MAX(outcome->batch_size, 1),
+                                       .compute_ms = outcome->timings.compute}))
+        return false;
+    record_outcome(db, id, ending);
+    for (uint32_t i = 0; i < outcome->output_count; i++) {
+        const struct named_column *output = &outcome->outputs[i];
+        columns_insert(db, 0, id, output->name, &output->info, output->image.data);
+    }
+    drop_inputs(db, id);
+    settle_dependents(db, mark);
+    return true;
+}
+
+bool jobs_delete(struct db *db, int64_t id, struct error *error)
+{
+    if (allow(db, (struct job_change){id, .to = JOB_ABSENT})) {
+        db_run(db, "DELETE FROM jobs WHERE id = ?", db_int(id));
+        db->dropped_references = true;
+        return true;
+    }
+    if (jobs_status(db, id) == JOB_ABSENT)
+        return jobs_not_found(id, error);
+    return error_set(error, ERROR_CONFLICT,
+                     "job %" PRId64 " has not ended; POST /jobs/%" PRId64 "/cancel first", id, id);
+}
+
+bool jobs_not_found(int64_t id, struct error *error)
+{
+    return error_set(error, ERROR_NOT_FOUND, "there is no job %" PRId64 "; GET /jobs lists them",
+                     id);
+}

@@ -1,0 +1,85 @@
+/*
+ * Jobs, and the changes of their state:
+ *
+ *     (new) -> queued <-> running -> succeeded
+ *                 |          |
+ *                 +----------+-----> failed, cancelled          and once ended, deleted
+ *
+ * A function here that is asked for any other change does nothing. Each real change is noted, and
+ * reaches the writer's hooks after its commit.
+ */
+#pragma once
+
+#include "kinds/kind.h"
+#include "protocol/message.h"
+#include "store/store.h"
+
+enum job_status {
+    JOB_QUEUED,
+    JOB_RUNNING,
+    JOB_SUCCEEDED,
+    JOB_FAILED,
+    JOB_CANCELLED,
+    JOB_ABSENT /* not yet made, or deleted */
+};
+
+enum job_company {
+    COMPANY_NONE,
+    COMPANY_INTERRUPTIONS,
+    COMPANY_BATCH
+};
+
+struct job_change {
+    int64_t id;
+    const struct kind *kind;
+    enum job_status from, to;
+    /* Of a job that a worker has ended; else 0. */
+    uint32_t batch_size;
+    double compute_ms, total_ms;
+};
+
+struct new_job {
+    const struct kind *kind;
+    const char *label;  /* may be NULL */
+    const char *device; /* "" for any */
+    int64_t priority;
+    enum job_company company;
+    double split_ms, timeout_s;
+    const char *request;
+};
+
+/* How an attempt ended. */
+struct job_ending {
+    const struct outcome *outcome;
+    const struct device_info *device;
+    const char *shares; /* JSON, for a job that was split; else NULL */
+};
+
+static inline bool job_status_has_ended(enum job_status status)
+{
+    return status > JOB_RUNNING;
+}
+
+const char *job_status_name(enum job_status status);
+/* JOB_ABSENT for any other text. */
+enum job_status job_status_parse(const char *name);
+
+enum job_status jobs_status(struct db *db, int64_t id);
+int64_t jobs_insert(struct db *db, const struct new_job *job);
+void jobs_set_request(struct db *db, int64_t id, const char *request);
+/* Holds a stored array for a new job, or has the job wait for another's output. */
+bool jobs_add_input(struct db *db, int64_t id, const char *field, const char *ref,
+                    struct error *error);
+
+void jobs_start(struct db *db, int64_t id, const struct device_info *device);
+/* False if the job is no longer running, so that the attempt's outputs are not wanted. */
+bool jobs_end(struct db *db, int64_t id, const struct job_ending *ending);
+void jobs_fail(struct db *db, int64_t id, const struct error *error);
+void jobs_cancel(struct db *db, int64_t id);
+/* Queues a running job again, with no more company than this. */
+void jobs_requeue(struct db *db, int64_t id, enum job_company company);
+/* Counts a lost worker against a job, and returns how many that makes. */
+int64_t jobs_count_crash(struct db *db, int64_t id);
+bool jobs_delete(struct db *db, int64_t id, struct error *error);
+/* Always false. */
+bool jobs_not_found(int64_t id, struct error *error);

@@ -1,0 +1,107 @@
+#include "store/ready.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/internal.h"
+
+#define SELECT_READY(condition)                                                                 \
+    "SELECT id, priority, company, split_ms, timeout_s, device FROM jobs INDEXED BY jobs_ready" \
+    " WHERE status = 'queued' AND waiting_for = 0 " condition                                   \
+    " ORDER BY device, priority DESC, id"
+
+static bool read_first(struct db *db, sqlite3_stmt *row, struct ready_job *job)
+{
+    if (!db_next(db, row))
+        return false;
+    const char *device = db_text_at(row, 5);
+    struct ready_job found = {db_int_at(row, 0), db_int_at(row, 1), db_int_at(row, 2),
+                              db_real_at(row, 3), db_real_at(row, 4)};
+    snprintf(found.device, sizeof found.device, "%s", device ? device : "");
+    db_done(row);
+    *job = found; /* only now, since the query's argument may be job->device */
+    return true;
+}
+
+bool ready_next_line(struct db *db, const char *after, struct ready_job *job)
+{
+    return read_first(db,
+                      after ? db_query(db, SELECT_READY("AND device > ?"), db_text(after))
+                            : db_query(db, SELECT_READY("")),
+                      job);
+}
+
+bool ready_first(struct db *db, const char *device, struct ready_job *job)
+{
+    return read_first(db, db_query(db, SELECT_READY("AND device = ?"), db_text(device)), job);
+}
+
+uint64_t ready_bytes_among(struct db *db, int64_t id, const uint64_t *files, size_t count)
+{
+    uint64_t bytes = 0;
+    sqlite3_stmt *rows =
+        db_query(db,
+                 "SELECT file, bytes FROM job_inputs JOIN columns ON id = column_id"
+                 " WHERE job_inputs.job_id = ? AND file != 0",
+                 db_int(id));
+    while (db_next(db, rows)) {
+        size_t at = 0;
+        while (at < count && files[at] != (uint64_t)db_int_at(rows, 0))
+            at++;
+        bytes += at < count ? db_int_at(rows, 1) : 0;
+    }
+    return bytes;
+}
+
+static struct span copy_span(struct db *db, sqlite3_stmt *row, int index)
+{
+    const void *data = sqlite3_column_blob(row, index);
+    size_t length = sqlite3_column_bytes(row, index);
+    char *copy = length ? malloc(length) : NULL;
+    if (length && !(data && copy)) {
+        free(copy);
+        error_memory(&db->error);
+        return (struct span){0};
+    }
+    return (struct span){copy ? memcpy(copy, data, length) : NULL, length};
+}
+
+static void load_input(struct db *db, sqlite3_stmt *row, struct task_job *job)
+{
+    struct named_column *grown = reallocarray(job->inputs, job->input_count + 1, sizeof *grown);
+    if (!grown) {
+        error_memory(&db->error);
+        return;
+    }
+    job->inputs = grown;
+    grown[job->input_count++] = (struct named_column){
+        .info = columns_read_info(db, row),
+        .name = db_copy_at(db, row, COLUMN_INFO_FIELD_COUNT),
+        .image = copy_span(db, row, COLUMN_INFO_FIELD_COUNT + 1),
+    };
+}
+
+void ready_load(struct db *db, int64_t id, struct task_job *job)
+{
+    *job = (struct task_job){id};
+    sqlite3_stmt *row = db_query(db, "SELECT request FROM jobs WHERE id = ?", db_int(id));
+    while (db_next(db, row))
+        job->request = copy_span(db, row, 0);
+    row = db_query(db,
+                   "SELECT " COLUMN_INFO_FIELDS ", field, image FROM job_inputs"
+                   " JOIN columns ON id = column_id WHERE job_inputs.job_id = ?",
+                   db_int(id));
+    while (db_next(db, row))
+        load_input(db, row, job);
+}
+
+void ready_unload(struct task_job *job)
+{
+    for (uint32_t i = 0; i < job->input_count; i++) {
+        free((char *)job->inputs[i].name);
+        free((char *)job->inputs[i].image.data);
+    }
+    free(job->inputs);
+    free((char *)job->request.data);
+}

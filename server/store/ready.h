@@ -1,0 +1,27 @@
+/* What the scheduler reads: the jobs that could start now, in the order that they should. */
+#pragma once
+
+#include "store/jobs.h"
+
+enum {
+    DEVICE_SPEC_SIZE = 128
+};
+
+struct ready_job {
+    int64_t id, priority;
+    enum job_company company;
+    double split_ms, timeout_s;
+    char device[DEVICE_SPEC_SIZE];
+};
+
+/* The first in line among the jobs whose `device` sorts next after `after`, or first if NULL. */
+bool ready_next_line(struct db *db, const char *after, struct ready_job *job);
+/* The first in line among the jobs with exactly this `device`. */
+bool ready_first(struct db *db, const char *device, struct ready_job *job);
+
+/* How many bytes of the job's inputs are in these files. */
+uint64_t ready_bytes_among(struct db *db, int64_t id, const uint64_t *files, size_t count);
+
+/* Loads what a worker needs, which takes ready_unload even if the database has failed. */
+void ready_load(struct db *db, int64_t id, struct task_job *job);
+void ready_unload(struct task_job *job);

@@ -1,0 +1,35 @@
+/* Reading jobs back. */
+#pragma once
+
+#include "store/jobs.h"
+
+/* The strings last until the visitor returns; any but `kind` and `request` may be NULL. */
+struct record {
+    int64_t id;
+    const char *kind;
+    enum job_status status;
+    const char *label;
+    int64_t priority, attempts;
+    int64_t created_at, started_at, finished_at; /* 0 for not yet */
+    const char *device_name, *device_type, *algorithm;
+    int64_t batch_size; /* 0 unless a worker ended it; then the next two are known */
+    int64_t input_rows;
+    struct run_timings timings;
+    const char *runs_ms, *shares, *error, *result, *request; /* JSON */
+};
+
+struct record_filter {
+    enum job_status status;   /* JOB_ABSENT for any */
+    const char *kind, *label; /* NULL for any */
+    int64_t before, limit;
+};
+
+typedef void record_visitor(void *context, const struct record *record);
+
+/* Visits those that exist of `count` consecutive ids, and returns how many. */
+size_t records_visit(struct db *db, int64_t first, size_t count, record_visitor *visit,
+                     void *context);
+/* Visits matches, newest first. Returns the `before` of the next page, or 0 if there is none. */
+int64_t records_list(struct db *db, const struct record_filter *filter, record_visitor *visit,
+                     void *context);
+int64_t records_count(struct db *db, const struct kind *kind, enum job_status status);

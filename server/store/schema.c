@@ -1,0 +1,54 @@
+/*
+ * The database's format is its user_version. Format 1 is schema.sql, which never changes once it
+ * is released. Each later format is one more script in `migrations`, and a new folder goes through
+ * all of them, so every test exercises the path that an old folder takes.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/embedded.h"
+#include "store/internal.h"
+
+enum {
+    APPLICATION_ID = 0x636c726b
+}; /* "clrk" */
+
+static const char *const migrations[] = {"schema.sql"};
+
+bool schema_check(struct db *db, int64_t *format, struct error *error)
+{
+    int64_t application = db_integer(db, "PRAGMA application_id");
+    bool empty = db_integer(db, "SELECT count(*) FROM sqlite_schema") == 0;
+    *format = db_integer(db, "PRAGMA user_version");
+    if (!db_check(db, error))
+        return false;
+    if (!empty && (application != APPLICATION_ID || *format < 1))
+        return error_set(error, ERROR_CONFLICT,
+                         STORE_DATABASE " is another program's database; choose another --data");
+    if (*format > (int64_t)COUNT_OF(migrations))
+        return error_set(error, ERROR_CONFLICT,
+                         "the data folder has format %" PRId64 ", from a newer release; this one "
+                         "reads up to %zu. Upgrade clerkd",
+                         *format, COUNT_OF(migrations));
+    return true;
+}
+
+bool schema_migrate(struct db *db, struct error *error)
+{
+    int64_t format;
+    if (!schema_check(db, &format, error))
+        return false;
+    db_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                  "PRAGMA secure_delete = OFF; PRAGMA cache_size = -8192;"
+                  "PRAGMA journal_size_limit = 16777216");
+    for (; format < (int64_t)COUNT_OF(migrations); format++) {
+        char stamp[128];
+        snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %" PRId64,
+                 APPLICATION_ID, format + 1);
+        db_script(db, "BEGIN IMMEDIATE");
+        db_script(db, embedded_find(migrations[format])->data);
+        db_script(db, stamp);
+        db_script(db, "COMMIT");
+    }
+    return db_check(db, error);
+}
