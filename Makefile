@@ -35,6 +35,7 @@ endef
 
 $(eval $(call variant,build/release,build/clerkd,))
 $(eval $(call variant,build/asan,build/clerkd-asan,$(SANITIZE)))
+$(eval $(call variant,build/tsan,build/clerkd-tsan,-O1 -fsanitize=thread))
 
 build/embedded.o: server/base/embed.sh $(EMBEDDED) | build-packages
 	@mkdir -p $(@D)

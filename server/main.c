@@ -8,6 +8,7 @@
 #include "base/version.h"
 #include "config.h"
 #include "protocol/process.h"
+#include "store/offline.h"
 #include "worker/worker.h"
 
 struct command {
@@ -67,8 +68,20 @@ static bool serve(struct config *config, struct error *error)
     return ok;
 }
 
+static bool back_up(struct config *config, struct error *error)
+{
+    return offline_backup(config->queue.data_path, config->operands[1], error);
+}
+
+static bool check(struct config *config, struct error *error)
+{
+    return offline_check(config->queue.data_path, stdout, error);
+}
+
 static const struct command commands[] = {
     {NULL, NULL, serve, "serve GPU jobs over HTTP"},
+    {"backup", "DIR", back_up, "copy the data folder into a new one, also while it is served"},
+    {"check", NULL, check, "verify the database and every array"},
 };
 
 static void print_help(void)

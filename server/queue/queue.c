@@ -94,6 +94,13 @@ static bool start_workers(struct queue *queue, struct error *error)
     return true;
 }
 
+static bool start_retention(struct queue *queue, struct error *error)
+{
+    const struct retention_limits *limits = &queue->options.retention;
+    return (limits->age_s == 0 && limits->bytes == 0) ||
+           (queue->retention = retention_start(queue->writer, limits, error));
+}
+
 struct queue *queue_start(const struct queue_options *options, struct error *error)
 {
     struct queue *queue = malloc(sizeof *queue);
@@ -108,7 +115,7 @@ struct queue *queue_start(const struct queue_options *options, struct error *err
         (queue->scheduler = scheduler_create(queue->store, &options->scheduler, error)) &&
         (queue->writer = writer_start(queue->store, &hooks, error))) {
         scheduler_attach(queue->scheduler, queue->writer);
-        if (start_workers(queue, error))
+        if (start_workers(queue, error) && start_retention(queue, error))
             return queue;
     }
     queue_stop(queue);
@@ -117,6 +124,7 @@ struct queue *queue_start(const struct queue_options *options, struct error *err
 
 void queue_stop(struct queue *queue)
 {
+    retention_stop(queue->retention);
     for (size_t i = 0; i < queue->supervisor_count; i++)
         supervisor_stop(queue->supervisors[i]);
     writer_stop(queue->writer);

@@ -1,6 +1,7 @@
 /* The job queue: the store, its writer, the scheduler and the workers, put together. */
 #pragma once
 
+#include "queue/retention.h"
 #include "queue/roster.h"
 #include "queue/waiters.h"
 
@@ -14,6 +15,7 @@ struct queue_options {
     const char *const *device_specs;
     size_t device_spec_count;
     struct scheduler_options scheduler;
+    struct retention_limits retention;
     uint64_t max_list, max_queue, max_waiters, max_depth;
 
     /* Hears of every change after its commit, on the writer's thread. May be NULL. */
@@ -27,6 +29,7 @@ struct queue {
     struct writer *writer;
     struct scheduler *scheduler;
     struct waiters *waiters;
+    struct retention *retention;
     struct roster roster;
     struct supervisor *supervisors[DEVICE_MAX_COUNT];
     size_t supervisor_count;

@@ -47,3 +47,5 @@ int64_t columns_insert(struct db *db, int64_t array_id, int64_t job_id, const ch
 void columns_collect(struct db *db);
 
 void jobs_requeue_running(struct db *db);
+/* A JSON list for json_each: of one kind, or with NULL, of all. */
+void records_list_kinds(struct bytes *list, const char *only);

@@ -57,6 +57,15 @@ static void add_to_list(struct bytes *list, const char *item)
     json_put_string(list, item);
 }
 
+void records_list_kinds(struct bytes *list, const char *only)
+{
+    for (size_t i = 0; kinds[i] && !only; i++)
+        add_to_list(list, kinds[i]->name);
+    if (only)
+        add_to_list(list, only);
+    bytes_putc(list, ']');
+}
+
 static sqlite3_stmt *query_ids(struct db *db, const struct record_filter *filter,
                                struct bytes *statuses, struct bytes *names)
 {
@@ -64,12 +73,8 @@ static sqlite3_stmt *query_ids(struct db *db, const struct record_filter *filter
         if (filter->status == JOB_ABSENT || filter->status == status)
             add_to_list(statuses, job_status_name(status));
     }
-    for (size_t i = 0; kinds[i] && !filter->kind; i++)
-        add_to_list(names, kinds[i]->name);
-    if (filter->kind)
-        add_to_list(names, filter->kind);
     bytes_putc(statuses, ']');
-    bytes_putc(names, ']');
+    records_list_kinds(names, filter->kind);
     if (!bytes_check(statuses, &db->error) || !bytes_check(names, &db->error))
         return NULL;
 

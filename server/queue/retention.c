@@ -1,0 +1,76 @@
+#include "queue/retention.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/thread.h"
+
+enum {
+    LONGEST_PERIOD_MS = 10000
+};
+
+struct retention {
+    struct writer *writer;
+    struct retention_limits limits;
+    bool has_more;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t stopped;
+    bool stopping;
+};
+
+static bool step(struct db *db, void *context, struct error *error)
+{
+    (void)error;
+    struct retention *retention = context;
+    retention->has_more = expiry_step(db, &retention->limits);
+    return true;
+}
+
+static void *patrol(void *argument)
+{
+    struct retention *retention = argument;
+    double age_ms = retention->limits.age_s * 1e3;
+    double period = age_ms > 0 ? MIN(MAX(age_ms / 10, 100), LONGEST_PERIOD_MS) : LONGEST_PERIOD_MS;
+    for (bool goes_on = true; goes_on;) {
+        struct error error;
+        bool ok = writer_run(retention->writer, step, retention, false, &error);
+        if (!ok)
+            log_warning("cannot delete old jobs and arrays: %s", error.message);
+        pthread_mutex_lock(&retention->lock);
+        if (!retention->stopping && !(ok && retention->has_more))
+            thread_wait_until(&retention->stopped, &retention->lock, clock_ms() + period);
+        goes_on = !retention->stopping;
+        pthread_mutex_unlock(&retention->lock);
+    }
+    return NULL;
+}
+
+struct retention *retention_start(struct writer *writer, const struct retention_limits *limits,
+                                  struct error *error)
+{
+    struct retention *retention = malloc(sizeof *retention);
+    if (!retention) {
+        error_memory(error);
+        return NULL;
+    }
+    *retention = (struct retention){writer, *limits, .lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .stopped = PTHREAD_COND_INITIALIZER};
+    if (thread_start(&retention->thread, "retention", patrol, retention, error))
+        return retention;
+    free(retention);
+    return NULL;
+}
+
+void retention_stop(struct retention *retention)
+{
+    if (!retention)
+        return;
+    pthread_mutex_lock(&retention->lock);
+    retention->stopping = true;
+    pthread_cond_signal(&retention->stopped);
+    pthread_mutex_unlock(&retention->lock);
+    pthread_join(retention->thread, NULL);
+    free(retention);
+}
