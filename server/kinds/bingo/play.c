@@ -73,7 +73,7 @@ static bool play(struct run *run, const struct launch *launch, uint32_t *totals)
 {
     size_t size = group_size(run), bytes = launch->count * launch->stride * sizeof *totals;
     uint64_t groups = MIN(divide_up(launch->items, size),
-                          divide_up(run->info->units * UNIT_GROUPS, launch->count));
+                          divide_up(run->info->units * UNIT_GROUPS, MAX(launch->count, 1)));
     struct program *program = run_program(run, "bingo.cl", "#define GROUP_SIZE %zu", size);
     struct buffer *tasks = run_upload(run, launch->tasks, launch->count * sizeof(struct task));
     struct buffer *counted = run_alloc(run, bytes);
