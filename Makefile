@@ -90,3 +90,4 @@ format: build/lint-tools/ready
 	build/lint-tools/bin/ruff format .
 
 include tests/bench/bench.mk
+include tests/fuzz/fuzz.mk
