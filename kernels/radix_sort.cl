@@ -191,6 +191,38 @@ static inline uint2 place_digits(local struct workspace *space, global uint *wor
     return (uint2)(first, count);
 }
 
+/* Neighbouring work-items write neighbouring keys of the sorted tile, and note their rows. */
+static inline void write_keys(local struct workspace *space, struct order order, uint pass,
+                              uint tile_rows, global KEY *keys_out, uint row[ITEMS])
+{
+#pragma unroll UNROLL
+    for (uint i = 0; i < ITEMS; i++) {
+        uint at = i * GROUP_SIZE + get_local_id(0);
+        KEY key = space->sorted.keys[at];
+        row[i] = space->shifts[digit_of(key, order, pass)] + at;
+        if (at < tile_rows)
+            keys_out[row[i]] = key;
+    }
+}
+
+/* The payload goes the same way, through the local memory that the keys have left. */
+static inline void write_payload(local struct workspace *space, const PAYLOAD carried[ITEMS],
+                                 const uint place[ITEMS], const uint row[ITEMS], uint tile_rows,
+                                 global PAYLOAD *payload_out)
+{
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll UNROLL
+    for (uint i = 0; i < ITEMS; i++)
+        space->sorted.payload[place[i]] = carried[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll UNROLL
+    for (uint i = 0; i < ITEMS; i++) {
+        uint at = i * GROUP_SIZE + get_local_id(0);
+        if (at < tile_rows)
+            payload_out[row[i]] = space->sorted.payload[at];
+    }
+}
+
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 move_keys(global ulong *chain, global const KEY *restrict keys,
           global const PAYLOAD *restrict payload, uint rows, ulong direction, ulong base, uint pass,
@@ -245,25 +277,9 @@ move_keys(global ulong *chain, global const KEY *restrict keys,
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-#pragma unroll UNROLL
-    for (uint i = 0; i < ITEMS; i++) {
-        uint at = i * GROUP_SIZE + item;
-        KEY key = space.sorted.keys[at];
-        row[i] = space.shifts[digit_of(key, order, pass)] + at;
-        if (at < tile_rows)
-            keys_out[row[i]] = key;
-    }
-#if HAS_PAYLOAD
-    barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll UNROLL
-    for (uint i = 0; i < ITEMS; i++)
-        space.sorted.payload[place[i]] = carried[i];
-    barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll UNROLL
-    for (uint i = 0; i < ITEMS; i++)
-        if (i * GROUP_SIZE + item < tile_rows)
-            payload_out[row[i]] = space.sorted.payload[i * GROUP_SIZE + item];
-#endif
+    write_keys(&space, order, pass, tile_rows, keys_out, row);
+    if (HAS_PAYLOAD)
+        write_payload(&space, carried, place, row, tile_rows, payload_out);
 }
 
 #else
