@@ -236,7 +236,7 @@ static bool run_batch(struct run *run, struct job **jobs, size_t count)
     filter_launch(
         run, &kernels, "partition_jobs", count,
         (struct argument[]){arg_buffer(packed.offsets), arg_buffer(counted), arg_buffer(rows)});
-    if (run_read(run, counted, 0, count * sizeof *counts, counts) && plan->lists)
+    if (run_read(run, counted, 0, count * sizeof *counts, counts) && plan->lists && packed.starts)
         list_batch(run, jobs, count, &kernels, packed, rows, counts);
     for (size_t j = 0; j < count && run_ok(run); j++)
         output_count(run, jobs[j], "count", counts[j]);
