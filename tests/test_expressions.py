@@ -86,6 +86,8 @@ class Model:
     def BinOp(self, node):
         a, b = self(node.left), self(node.right)
         logical = isinstance(node.op, (ast.BitAnd, ast.BitOr, ast.BitXor))
+        if isinstance(node.op, ast.Div) and "f" not in (a.dtype.kind, b.dtype.kind):
+            a = a.astype("float64")
         if not (logical and a.dtype == b.dtype == bool):
             a, b = self.alike(a, b)
         return ARITHMETIC[type(node.op)](a, b)
