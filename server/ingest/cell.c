@@ -104,6 +104,8 @@ static bool make_plain(struct cell *cell, enum mark mark, char plain[PLAIN_SIZE]
     char *out = plain;
     if (rest.length >= PLAIN_SIZE || !take_groups(&rest, mark, &out, separator))
         return false;
+    if (*separator && (memchr(rest.text, 'e', rest.length) || memchr(rest.text, 'E', rest.length)))
+        return false; /* 1.234e5 has no thousands */
     out = mempcpy(out, rest.text, rest.length);
     *cell = (struct cell){.text = plain, .length = (size_t)(out - plain)};
     return true;

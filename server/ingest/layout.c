@@ -112,7 +112,7 @@ static void doubt_delimiter(const struct guesser *guesser, const struct layout *
 {
     const struct sample *sample = &guesser->sample;
     size_t data = sample->start + sample_is_header(sample, sample->start);
-    if (layout->delimiter == ',' && !guesser->options->decimal && data == sample->start &&
+    if (layout->delimiter == ',' && !guesser->options->decimal && !layout->has_header &&
         lines_are_numbers(sample, data))
         upload_warn(guesser->upload, "the commas were taken as delimiters; if each line is one "
                                      "number, add decimal=comma, or delimiter=none&decimal=point");

@@ -35,7 +35,7 @@ static ssize_t read_some(struct stream *stream, void *destination, size_t capaci
         return got;
     error_fill(error, ERROR_TOO_LARGE, "",
                "the upload, once inflated, is over the limit of %" PRIu64
-               " bytes; split it, or have the limit raised",
+               " bytes; split it, or raise --max-upload",
                source->limit);
     return -1;
 }
