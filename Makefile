@@ -7,7 +7,7 @@ CFLAGS ?= -O2 -g
 
 BUILD_PACKAGES = gcc libc6-dev libmicrohttpd-dev libcjson-dev libsqlite3-dev ocl-icd-opencl-dev \
 	pocl-opencl-icd zlib1g-dev libxxhash-dev librandom123-dev
-TEST_PACKAGES = curl python3-numpy python3-pytest python3-pytest-xdist python3-hypothesis oclgrind
+TEST_PACKAGES = curl openssl python3-numpy python3-pytest python3-pytest-xdist python3-hypothesis oclgrind
 LINT_PACKAGES = clang-format clang-tidy python3-venv
 
 C_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -Iserver -pthread \
@@ -18,7 +18,7 @@ SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-
 SOURCES = $(wildcard server/*.c server/*/*.c server/*/*/*.c)
 EMBEDDED = schema.sql $(wildcard kernels/*.cl kernels/*/*.cl)
 
-.PHONY: all run test test-system lint format install clean build-packages test-packages lint-packages
+.PHONY: all run test test-system soak lint format install clean build-packages test-packages lint-packages
 .DELETE_ON_ERROR:
 
 all: build/clerkd
@@ -51,12 +51,19 @@ lint-packages: test-packages
 run: build/clerkd
 	build/clerkd
 
-test: build/clerkd build/clerkd-asan test-packages
+build/faults.so: tests/faults.c | build-packages
+	@mkdir -p $(@D)
+	$(CC) $(C_FLAGS) $(CFLAGS) -shared -fPIC $< -o $@
+
+test: build/clerkd build/clerkd-asan build/faults.so test-packages
 	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests --ignore tests/system
 
 # The slower tests of the product as a whole, each of which needs some large tool.
-test-system: build/clerkd build/clerkd-asan test-packages
+test-system: build/clerkd build/clerkd-asan build/clerkd-tsan test-packages
 	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests/system
+
+soak: build/clerkd test-packages
+	$(PYTHON) tests/soak.py $(SOAK_FLAGS)
 
 install: build/clerkd
 	install -D build/clerkd $(DESTDIR)$(PREFIX)/bin/clerkd

@@ -59,7 +59,9 @@ class Bench:
         """One line: our times, then each peer's and how many times faster our compute is."""
         compute = timings["compute"]
         parts = [f"compute {compute:.3f} ms", f"total {timings['total']:.1f} ms", note]
-        parts += [f"{name} {ms:.3f} ms ({ms / compute:.2f}x)" for name, ms in peers_ms.items() if ms]
+        parts += [
+            f"{name} {ms:.3f} ms ({ms / compute:.2f}x)" for name, ms in peers_ms.items() if ms
+        ]
         print(f"{workload:<48}", ", ".join(filter(None, parts)), flush=True)
 
 

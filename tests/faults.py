@@ -1,0 +1,41 @@
+"""Drives faults.c, which is preloaded into a daemon."""
+
+import ctypes
+import mmap
+
+from harness import BINARY
+
+PLENTY = 1 << 50
+
+
+class Script(ctypes.Structure):
+    _fields_ = [
+        (name, ctypes.c_long)
+        for name in (
+            "disk_countdown",
+            "free_bytes",
+            "allocation_countdown",
+            "random_crashes",
+            "random_hangs",
+            "reads_differ",
+            "no_platforms",
+        )
+    ]
+
+
+def start_faulty(start, folder, *flags, **options):
+    """A daemon with two more attributes: `script` to cue faults, and `trace`, a path."""
+    data, script_path, trace = folder / "faulty", folder / "script", folder / "trace"
+    script_path.write_bytes(bytes(Script(free_bytes=PLENTY)))
+    with open(script_path, "r+b") as file:
+        script = Script.from_buffer(mmap.mmap(file.fileno(), 0))
+    env = {
+        "LD_PRELOAD": str(BINARY.parent / "faults.so"),
+        "ASAN_OPTIONS": "verify_asan_link_order=0:protect_shadow_gap=0",
+        "FAULTS_DATA": str(data),
+        "FAULTS_SCRIPT": str(script_path),
+        "FAULTS_TRACE": str(trace),
+    }
+    daemon = start(*flags, data=data, env=env, **options)
+    daemon.script, daemon.trace = script, trace
+    return daemon
