@@ -19,8 +19,8 @@ static inline uint digit_of(KEY key, struct order order, uint pass)
  * go by looking back over the tiles before it. GROUP_SIZE is DIGITS at least.
  */
 #include "lib/lookback.cl"
+#include "lib/tile.cl"
 
-#define TILE (GROUP_SIZE * ITEMS)
 #define COUNT_LOADS 8
 #define LOOKBACK_WINDOW 4 /* words in flight at once; more gain nothing on an H100 */
 
@@ -78,7 +78,7 @@ kernel void start_digits(global uint *totals)
  * PLACED plus the row after its last one.
  */
 #define COUNTED 1
-#define PLACED (TILE + 2)
+#define PLACED (TILE_ROWS + 2)
 
 #if WARP_PTX
 
@@ -160,8 +160,8 @@ static inline uint take_place(uint digit, local uint *next_places, local uint *s
 
 struct workspace {
     union {
-        KEY keys[TILE];
-        PAYLOAD payload[TILE];
+        KEY keys[TILE_ROWS];
+        PAYLOAD payload[TILE_ROWS];
     } sorted;
     uint places[GROUP_WARPS][DIGITS]; /* each warp's counts, then its next places in the tile */
     uint shifts[DIGITS];              /* from a place in the tile to a row of the output */
@@ -238,13 +238,14 @@ move_keys(global ulong *chain, global const KEY *restrict keys,
     if (item == 0)
         space.pass = pass;
     struct tile tile = lookback_take_tile(chain, &space.ticket);
+    tile_prefetch(keys, sizeof(KEY), tile.number, rows);
     global uint *words = (global uint *)(chain + CHAIN_HEADER_WORDS) + item;
     global uint *word = words + (size_t)tile.number * DIGITS;
 
     /* The last tile is filled up with keys that sort last, and are never written. */
-    uint first = tile.number * TILE + warp_index() * WARP_SIZE * ITEMS + warp_lane();
-    int left = rows - tile.number * TILE < TILE ? rows - first : TILE;
-    uint tile_rows = min(rows - tile.number * TILE, (uint)TILE);
+    uint first = tile.number * TILE_ROWS + warp_index() * WARP_SIZE * ITEMS + warp_lane();
+    int left = rows - tile.number * TILE_ROWS < TILE_ROWS ? rows - first : TILE_ROWS;
+    uint tile_rows = min(rows - tile.number * TILE_ROWS, (uint)TILE_ROWS);
     KEY own[ITEMS];
 #pragma unroll UNROLL
     for (int i = 0; i < ITEMS; i++)

@@ -4,39 +4,42 @@
  */
 #include "lib/element.cl"
 #include "lib/lookback.cl"
+#include "lib/tile.cl"
 
 DEFINE_SCAN(marked, uint, JOIN_ADD)
-DEFINE_LOOKBACK(marked, uint, JOIN_ADD, true)
-
-#define FOR_OWN(i, count)                                                             \
-    for (size_t step = 0, i = get_group_id(0) * GROUP_SIZE * ITEMS + get_local_id(0); \
-         step < ITEMS && i < (count); step++, i += GROUP_SIZE)
+DEFINE_CHAIN(marked, uint, JOIN_ADD)
 
 kernel void gather(global const void *restrict column, uint size, global const uint *restrict rows,
                    ulong count, global void *restrict gathered)
 {
-    FOR_OWN(i, count)
-    element_set_bits(gathered, size, i, element_bits(column, size, rows[i]));
+    EACH_OWN_ROW(i, count)
+    {
+        element_set_bits(gathered, size, i, element_bits(column, size, rows[i]));
+    }
 }
 
 kernel void widen_rows(global const uint *restrict rows, ulong count, ulong first,
                        global long *restrict wide)
 {
-    FOR_OWN(i, count)
-    wide[i] = first + rows[i];
+    EACH_OWN_ROW(i, count)
+    {
+        wide[i] = first + rows[i];
+    }
 }
 
 kernel void convert(global const void *restrict column, uint from, uint to, ulong count,
                     global void *restrict converted)
 {
-    FOR_OWN(i, count)
-    element_store(converted, to, i, scalar_convert(element_load(column, from, i), from, to));
+    EACH_OWN_ROW(i, count)
+    {
+        element_store(converted, to, i, scalar_convert(element_load(column, from, i), from, to));
+    }
 }
 
 kernel void mark_fitting(global const void *column, uint from, uint to, ulong count,
                          global uint *marks)
 {
-    FOR_OWN(word, (count + 31) / 32)
+    EACH_OWN_ROW(word, (count + 31) / 32)
     {
         uint bits = 0;
         for (ulong row = word * 32; row < min(word * 32 + 32, count); row++)

@@ -11,11 +11,10 @@
 #include "lib/lookback.cl"
 #include "lib/order.cl"
 #include "lib/set_rule.cl"
-
-#define TILE (GROUP_SIZE * ITEMS)
+#include "lib/tile.cl"
 
 DEFINE_SCAN(kept, uint, JOIN_ADD)
-DEFINE_LOOKBACK(kept, uint, JOIN_ADD, true)
+DEFINE_CHAIN(kept, uint, JOIN_ADD)
 
 #define AS_STORED(ordinal, order) (ordinal)
 
@@ -69,7 +68,7 @@ kernel void cut_tiles(global const KEY *a, uint a_rows, global const KEY *b, uin
                       ulong base, uint first, uint count, global uint2 *cuts)
 {
     struct order order = {1, base};
-    ulong passed = min((first + get_global_id(0)) * TILE, (ulong)a_rows + b_rows);
+    ulong passed = min((first + get_global_id(0)) * TILE_ROWS, (ulong)a_rows + b_rows);
     if (get_global_id(0) < count)
         cuts[get_global_id(0)] = array_cut(a, a_rows, b, b_rows, passed, order);
 }
@@ -98,13 +97,6 @@ static inline struct step step_between(KEY a, bool a_left, KEY b, bool b_left)
 
 #if GPU_SHAPE
 
-/* PoCL 3.1 miscompiles unrolled tests of bits on either side of a barrier. */
-#ifdef POCL_DEVICE_ADDRESS_BITS
-#define UNROLL 1
-#else
-#define UNROLL 32
-#endif
-
 DEFINE_CUT(tile, local, AS_STORED)
 
 #define AT_BYTE(keys, offset) (*(local KEY *)((local uchar *)(keys) + (offset)))
@@ -127,7 +119,7 @@ static inline void pass_if(bool passing, uint *offset, uint *steps, uint step)
 static inline uint steps_within(uint in_a, uint in_b, int budget)
 {
     uint steps = 0;
-#pragma unroll UNROLL
+#pragma unroll
     for (uint more = 16; more; more /= 2) {
         uint earlier = (1U << (steps + more - 1)) - 1;
         if (popcount(in_a & earlier) + popcount(in_b & earlier) < max(budget, 0))
@@ -143,16 +135,17 @@ static inline void load_tile(global const KEY *a, uint a_rows, global const KEY 
     uint item = get_local_id(0);
     global const KEY *a_own = a + item, *b_own = b + item - a_rows;
     KEY own[ITEMS];
-#pragma unroll UNROLL
-    for (uint i = 0; i < ITEMS; i++) {
+    EACH_ITEM(i)
+    {
         uint at = i * GROUP_SIZE + item;
         own[i] = at < rows ? (at < a_rows ? a_own : b_own)[i * GROUP_SIZE] : 0;
     }
-    if (item == 0 && rows > TILE)
-        shared[TILE] = ordinal_of(b_own[TILE], order);
-#pragma unroll UNROLL
-    for (uint i = 0; i < ITEMS; i++)
+    if (item == 0 && rows > TILE_ROWS)
+        shared[TILE_ROWS] = ordinal_of(b_own[TILE_ROWS], order);
+    EACH_ITEM(i)
+    {
         shared[i * GROUP_SIZE + item] = ordinal_of(own[i], order);
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
@@ -175,8 +168,8 @@ static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 fro
     uint at_b = a_end + cut.y * sizeof(KEY), b_end = rows * sizeof(KEY);
     KEY next_a = AT_BYTE(shared, at_a), next_b = AT_BYTE(shared, at_b);
     uint in_a = 0, in_b = 0;
-#pragma unroll UNROLL
-    for (uint k = 0; k < ITEMS; k++) {
+    EACH_ITEM(k)
+    {
         struct step step = step_between(next_a, at_a < a_end, next_b, at_b < b_end);
         own[k] = step.ordinal;
         pass_if(step.in_a, &at_a, &in_a, k);
@@ -189,18 +182,21 @@ static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 fro
     uint kept = rule_keeps(rule, in_a, in_b) & steps_within(in_a, in_b, budget);
     if (!(rule & RULE_REPEATS)) {
         KEY previous = ordinal_before(a, b, from + cut, own[0], order);
-#pragma unroll UNROLL
-        for (uint k = 0; k < ITEMS; previous = own[k++])
+        EACH_ITEM(k)
+        {
             if (own[k] == previous)
                 kept &= ~(1U << k);
+            previous = own[k];
+        }
     }
 
     uint total, place = kept_scan(popcount(kept), 0, &total, scratch);
     kept_publish(chain, tile, total);
-#pragma unroll UNROLL
-    for (uint k = 0; k < ITEMS; k++)
+    EACH_ITEM(k)
+    {
         if (kept & 1U << k)
             shared[place++] = own[k];
+    }
     return total;
 }
 
@@ -237,7 +233,7 @@ walk_tiles(global ulong *chain, global const KEY *restrict a, global const KEY *
            ulong base, global const uint2 *restrict cuts, uint rule, uint written,
            global KEY *restrict values, global uint *found)
 {
-    local KEY shared[TILE + 2];
+    local KEY shared[TILE_ROWS + 2];
     local uint scratch[SCAN_SCRATCH], ticket, shared_start;
     struct order order = {1, base};
     struct tile tile = lookback_take_tile(chain, &ticket);

@@ -193,7 +193,7 @@ def test_every_operator(release, rng):
     pairs = [("i8", "j8"), ("u8", "i8"), ("f8", "i8"), ("f4", "0.1"), ("u8", "f8")]
     texts = [form.format(*pair) for form, pair in itertools.product(BINARY_FORMS, pairs)]
     texts += [form.format(name) for form in UNARY_FORMS for name in ("i1", "i8", "u8", "f4")]
-    check_all(release, rng, texts)
+    check_all(release, rng, [*texts, "f8 * 0.1 + f8", "f4 * f4 - f4", "f4 / (f4 + 1)"])
 
 
 def test_generated_expressions(release, rng):

@@ -8,7 +8,7 @@ from samples import mixed, on_gpu, together, words
 SHUFFLED = {"random": {"n": 1100, "min": -300, "max": 300, "seed": 1, "dtype": "int32"}}
 OCLGRIND_JOBS = [
     {"kind": "sort", "keys": [2.5, "NaN", -1.0], "values": ["a", "b", "c"], "descending": True},
-    {"kind": "sort", "keys": {"random": {**SHUFFLED["random"], "n": 5500, "max": -100}}},
+    {"kind": "sort", "keys": {"random": {**SHUFFLED["random"], "n": 2100, "max": -100}}},
     {"kind": "sort", "keys": SHUFFLED, "values": SHUFFLED},
 ]
 
@@ -53,10 +53,10 @@ def test_types_in_both_directions(clerkd, rng):
 
 
 def test_sizes_around_tiles(clerkd, rng):
-    tiles = [1024, 256 * 37, 256 * 38, 1 << 18]
+    tiles = [1024, 256 * 8, 256 * 38, 1 << 18]
     for rows in [0, 1, *(tile + more for tile in tiles for more in (-1, 0, 1))]:
         check(clerkd, mixed(rng, "int32", rows))
-    for rows in [256 * items + more for items in (18, 19) for more in (-1, 0, 1)]:
+    for rows in [256 * items + more for items in (8, 19) for more in (-1, 0, 1)]:
         check(clerkd, mixed(rng, "float64", rows), np.arange(rows))
 
 

@@ -70,7 +70,34 @@ static inline long long_remainder(long a, long b)
     return rest != 0 && (rest ^ b) < 0 ? rest + b : rest;
 }
 
-/* Floats divide as doubles, which alone OpenCL must round correctly. */
+/*
+ * Each operation on floats is rounded correctly, and on its own. Left to itself, NVIDIA's compiler
+ * fuses products with sums and approximates a float32 quotient, even one written with doubles.
+ */
+#if PTX_ARCH
+#define DEFINE_ROUNDED(T, name, symbol, instruction, registers)                \
+    static inline T T##_##name(T a, T b)                                       \
+    {                                                                          \
+        __asm__(instruction " %0, %0, %1;" : "+" registers(a) : registers(b)); \
+        return a;                                                              \
+    }
+#else
+#define DEFINE_ROUNDED(T, name, symbol, instruction, registers) \
+    static inline T T##_##name(T a, T b)                        \
+    {                                                           \
+        return (double)a symbol b;                              \
+    }
+#endif
+
+DEFINE_ROUNDED(float, add, +, "add.rn.f32", "f")
+DEFINE_ROUNDED(float, subtract, -, "sub.rn.f32", "f")
+DEFINE_ROUNDED(float, multiply, *, "mul.rn.f32", "f")
+DEFINE_ROUNDED(float, divide, /, "div.rn.f32", "f")
+DEFINE_ROUNDED(double, add, +, "add.rn.f64", "d")
+DEFINE_ROUNDED(double, subtract, -, "sub.rn.f64", "d")
+DEFINE_ROUNDED(double, multiply, *, "mul.rn.f64", "d")
+DEFINE_ROUNDED(double, divide, /, "div.rn.f64", "d")
+
 #define DEFINE_FLOATING(T)                                \
     static inline T T##_negate(T a)                       \
     {                                                     \
@@ -79,10 +106,6 @@ static inline long long_remainder(long a, long b)
     static inline T T##_abs(T a)                          \
     {                                                     \
         return fabs(a);                                   \
-    }                                                     \
-    static inline T T##_divide(T a, T b)                  \
-    {                                                     \
-        return (double)a / (double)b;                     \
     }                                                     \
     static inline T T##_min(T a, T b)                     \
     {                                                     \
@@ -115,30 +138,6 @@ static inline long long_remainder(long a, long b)
 
 DEFINE_FLOATING(float)
 DEFINE_FLOATING(double)
-
-/* A product is rounded before it is added to, as in NumPy, so the compiler must not fuse the two.
- */
-#if PTX_ARCH
-static inline float float_multiply(float a, float b)
-{
-    __asm__("mul.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-    return a;
-}
-
-static inline double double_multiply(double a, double b)
-{
-    __asm__("mul.rn.f64 %0, %0, %1;" : "+d"(a) : "d"(b));
-    return a;
-}
-#else
-#define float_multiply(a, b) ((float)(a) * (float)(b))
-#define double_multiply(a, b) ((double)(a) * (double)(b))
-#endif
-
-#define float_add(a, b) ((float)(a) + (float)(b))
-#define double_add(a, b) ((double)(a) + (double)(b))
-#define float_subtract(a, b) ((float)(a) - (float)(b))
-#define double_subtract(a, b) ((double)(a) - (double)(b))
 
 /* Each of these compares with 0 as a does with b, exactly. */
 

@@ -9,7 +9,8 @@
 enum {
     DIGITS = 256,
     GROUP_SIZE = 256,
-    COUNTER_BYTES = 10 << 10, /* of a group's local memory */
+    TILE_BYTES = 38 << 10, /* what the counters leave of NVIDIA's 48 KiB of local memory */
+    PORTABLE_ITEMS = 8,    /* fit the 32 KiB that every device has */
     COUNT_GROUPS_PER_UNIT = 8,
     STRETCH_ROWS = 1 << 18,
     STRETCHES_PER_UNIT = 16,      /* between checkpoints */
@@ -32,11 +33,10 @@ static unsigned choose_items(const struct run *run, size_t key_size, size_t payl
 {
     if (!run->gpu_shape)
         return STRETCH_ROWS;
-    size_t row_bytes = MAX(MAX(key_size, payload_size), 4);
-    uint64_t room = MIN(run->info->local_memory, 48 * KIB) - COUNTER_BYTES;
     if (run->info->ptx_arch < 70)
-        room -= GROUP_SIZE * sizeof(uint32_t); /* for the portable warp helpers */
-    return MIN(room / (GROUP_SIZE * row_bytes), payload_size ? 24 : 38);
+        return PORTABLE_ITEMS;
+    size_t row_bytes = MAX(MAX(key_size, payload_size), 4);
+    return MIN(TILE_BYTES / (GROUP_SIZE * row_bytes), payload_size ? 32 : 38);
 }
 
 static void prepare(struct sorter *sorter)

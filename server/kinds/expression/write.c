@@ -141,7 +141,7 @@ bool expression_compile(struct expression *expression, const char *function,
                  type_name(expression_dtype(expression)), function);
     for (size_t i = 0; i < count; i++)
         bytes_printf(out, ", %s v%zu", dtype_opencl_name(variables[i].dtype), i);
-    bytes_puts(out, ")\n{\n#pragma OPENCL FP_CONTRACT OFF\n");
+    bytes_puts(out, ")\n{\n");
     for (size_t i = 0; i < expression->count; i++)
         write_node(expression, &expression->nodes[i]);
     bytes_printf(out, "    return n%zu;\n}\n", expression->count - 1);
