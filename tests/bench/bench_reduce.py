@@ -1,29 +1,51 @@
 """reduce_by_key and scan, beside CUB, Boost.Compute and NumPy."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from peers import agrees, time_peer
 
-RUNS = 3
+GROUPED_ROWS = 10_000_000
 
 
-def peers(bench, workload, inputs, expected):
-    """Boost.Compute sums in the values' own type, so its int32 answers wrap."""
-    narrow = {name: array.astype(inputs[name].dtype) for name, array in expected.items()}
-    return {
-        "CUB": time_peer(bench, "reduce_cub", workload, inputs, expected),
-        "Boost.Compute": time_peer(bench, "reduce_boost", workload, inputs, narrow),
-    }
+class Workload:
+    """A job whose inputs are stored and whose answer, from NumPy, is known."""
+
+    def __init__(self, bench, title, kind, inputs, answer, peer_workload=None, boost=False):
+        self.bench, self.title, self.kind, self.inputs = bench, title, kind, inputs
+        self.peer_workload, self.boost = peer_workload, boost
+        self.fields = bench.daemon.with_uploads(inputs)
+        self.answer = lambda: answer(**inputs)
+        self.expected = self.answer()
+
+    def peers_ms(self):
+        def peer(name, expected):
+            return time_peer(self.bench, name, self.peer_workload, self.inputs, expected)
+
+        times = {}
+        if self.peer_workload:
+            times["CUB"] = peer("reduce_cub", self.expected)
+        if self.boost:  # it sums in the values' own type
+            narrow = {name: array.astype("int32") for name, array in self.expected.items()}
+            times["Boost.Compute"] = peer("reduce_boost", narrow)
+        if not self.bench.on_gpu:
+            times["NumPy"] = self.bench.clock(self.answer, 3)[1]
+        return times
+
+    def report(self):
+        daemon = self.bench.daemon
+        stores_gigabytes = self.expected["values"].nbytes > 1 << 30
+        record, timings = self.bench.measure(self.kind, 1 if stores_gigabytes else 5, **self.fields)
+        for name, array in daemon.result(record).items():
+            assert agrees(array, self.expected[name]), f"wrong {name} for {self.title}"
+        daemon.request("DELETE", f"/jobs/{record['id']}").expect(204)
+        self.bench.report(self.title, timings, record["algorithm"], **self.peers_ms())
+        for array in self.fields.values():
+            daemon.request("DELETE", f"/arrays/{array}").expect(204)
 
 
-def compare(bench, title, kind, fields, answer, workload=None, inputs=None):
-    """Reports one job. NumPy's answer is the one to match, and its time counts on a CPU."""
-    expected, numpy_ms = (answer(), None) if bench.on_gpu else bench.clock(answer, RUNS)
-    record, timings = bench.measure(kind, RUNS, **fields)
-    for name, array in bench.daemon.result(record).items():
-        assert agrees(array, expected[name]), f"wrong {name} for {title}"
-    bench.daemon.request("DELETE", f"/jobs/{record['id']}").expect(204)
-    others = peers(bench, workload, inputs, expected) if workload else {}
-    bench.report(title, timings, record["algorithm"], **others, NumPy=numpy_ms)
+def running_sums(values):
+    return {"values": np.cumsum(values, dtype="int64")}
 
 
 def sums_of_runs(keys, values):
@@ -32,53 +54,52 @@ def sums_of_runs(keys, values):
     return {"keys": keys[starts], "values": np.add.reduceat(values, starts, dtype=wide)}
 
 
-def bench_runs(bench, rng, integers, stored):
-    for length in (1, 16, 4096):
-        keys = np.cumsum(rng.integers(length, size=bench.size, dtype="uint16") == 0, dtype="int32")
-        fields = bench.daemon.with_uploads({"keys": keys, "values": stored})
-        variants = [(integers, fields)]
-        if length == 16:
-            floats = rng.random(bench.size)
-            variants.append((floats, fields | {"values": floats}))
-        for values, job in variants:
-            compare(
-                bench,
-                f"reduce_by_key, {values.dtype} values, runs of {length}",
-                "reduce_by_key",
-                job,
-                lambda keys=keys, values=values: sums_of_runs(keys, values),
-                f"runs_{values.dtype}",
-                {"keys": keys, "values": values},
-            )
+def sums_of_groups(keys, values):
+    distinct, codes = np.unique(keys, return_inverse=True)
+    return {"keys": distinct, "values": np.bincount(codes, values)}
 
 
-def bench_groups(bench, rng, rows=10_000_000):
-    values = rng.random(rows)
-    stored = bench.daemon.upload(values)["id"]
-    for distinct, spread in ((400, 1), (40_000, 1), (400, 2**40), (rows, 2**20)):
-        keys = rng.integers(distinct, size=rows) * spread
-        keys = keys.astype("int32" if spread == 1 else "int64")
+def runs(bench, rng, length, dtype):
+    keys = np.cumsum(rng.integers(length, size=bench.size, dtype="uint16") == 0, dtype="int32")
+    values = rng.integers(1000, size=bench.size, dtype="int32").astype(dtype, copy=False)
+    title = f"reduce_by_key, {dtype} values, runs of {length}"
+    inputs, boost = {"keys": keys, "values": values}, (length, dtype) == (16, "int32")
+    return Workload(bench, title, "reduce_by_key", inputs, sums_of_runs, f"runs_{dtype}", boost)
 
-        def answer(keys=keys):
-            found, codes = np.unique(keys, return_inverse=True)
-            return {"keys": found, "values": np.bincount(codes, values)}
 
-        title = f"reduce_by_key, 10^7 unsorted {keys.dtype} of {distinct}"
-        compare(bench, title, "reduce_by_key", {"keys": keys, "values": stored}, answer)
+def scan(bench, rng):
+    inputs = {"values": rng.integers(1000, size=bench.size, dtype="int32")}
+    return Workload(bench, "scan, int32 values", "scan", inputs, running_sums, "scan", boost=True)
+
+
+def groups(bench, rng, distinct, dtype):
+    spread = 1 if dtype == "int32" else 2**30
+    keys = rng.integers(distinct, size=GROUPED_ROWS, dtype=dtype) * spread
+    inputs = {"keys": keys, "values": rng.random(GROUPED_ROWS)}
+    title = f"reduce_by_key, 10^7 unsorted, {distinct} {dtype} keys"
+    return Workload(bench, title, "reduce_by_key", inputs, sums_of_groups)
+
+
+WORKLOADS = [
+    (runs, 1, "int32"),
+    (runs, 16, "int32"),
+    (runs, 4096, "int32"),
+    (runs, 16, "float64"),
+    (scan,),
+    (groups, 400, "int32"),
+    (groups, 40_000, "int32"),
+    (groups, 400, "int64"),
+    (groups, GROUPED_ROWS, "int64"),
+]
 
 
 def run(bench):
-    rng = np.random.default_rng(239)
-    values = rng.integers(1000, size=bench.size, dtype="int32")
-    stored = bench.daemon.upload(values)["id"]
-    bench_runs(bench, rng, values, stored)
-    compare(
-        bench,
-        "scan, int32 values",
-        "scan",
-        {"values": stored},
-        lambda: {"values": np.cumsum(values, dtype="int64")},
-        "scan",
-        {"values": values},
-    )
-    bench_groups(bench, rng)
+    def prepare(workload):
+        make, *arguments = workload
+        return make(bench, np.random.default_rng(239), *arguments)
+
+    # Making the inputs takes far longer than the jobs, and is over before any is timed.
+    with ThreadPoolExecutor() as pool:
+        workloads = list(pool.map(prepare, WORKLOADS))
+    for workload in workloads:
+        workload.report()

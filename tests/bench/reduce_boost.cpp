@@ -14,10 +14,10 @@ template <class T> static std::vector<T> fetch(const compute::vector<T> &rows, s
     return fetched;
 }
 
-template <class Value> static void reduce_runs(const Peer &peer)
+static void reduce_runs(const Peer &peer)
 {
     compute::vector<int32_t> keys(peer.input<int32_t>("keys")), labels(keys.size());
-    compute::vector<Value> values(peer.input<Value>("values")), sums(keys.size());
+    compute::vector<int32_t> values(peer.input<int32_t>("values")), sums(keys.size());
     size_t runs = 0;
     peer.time([&] {
         auto ends = compute::reduce_by_key(keys.begin(), keys.end(), values.begin(), labels.begin(),
@@ -44,8 +44,6 @@ int main(int argc, char **argv)
     Peer peer(argc, argv);
     if (peer.workload == "scan")
         scan(peer);
-    else if (peer.workload == "runs_float64")
-        reduce_runs<double>(peer);
     else
-        reduce_runs<int32_t>(peer);
+        reduce_runs(peer);
 }
