@@ -181,7 +181,7 @@ def test_every_type_and_op(release, rng, dtype):
 
 
 def test_more_keys_than_fit_in_31_bits(release):
-    if not on_gpu(release) or device_of(release)["memory"] < 40 << 30:
+    if not on_gpu(release) or device_of(release)["memory_bytes"] < 40 << 30:
         pytest.skip("needs a large GPU")
     size = 2**31 + 5
 

@@ -72,6 +72,14 @@ def test_sums_overflow_only_where_a_result_does(clerkd):
     assert clerkd.run("scan", values=values, exclusive=True)["values"][-1] == 2**63 - 1
 
 
+def test_a_scan_longer_than_one_launch(release):
+    values = np.full(26_000_000, -1, "int8")
+    values[5] = 1
+    values[25_000_000] = 100
+    record = release.job("scan", values=values, op="max")
+    assert_same(release.result(record), {"values": np.maximum.accumulate(values)})
+
+
 def test_products_keep_their_sign_and_notice_overflow(clerkd, rng):
     check(clerkd, mostly_ones(rng, "int8", 40000, 30), op="product")
     values = mostly_ones(rng, "int8", 40000, 300)

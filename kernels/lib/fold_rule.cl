@@ -14,6 +14,14 @@ static inline struct fold lift(VALUE value)
     return fold_lift(RULE, RULE & RULE_FLOAT ? as_ulong((double)value) : (ulong)value);
 }
 
+static inline struct fold fold_rows(struct fold fold, global const VALUE *values, size_t row,
+                                    size_t end JOIN_PARAMETERS)
+{
+    for (; row < end; row++)
+        fold = JOIN(fold, lift(values[row]));
+    return fold;
+}
+
 /* Results of 64 bits are written as they are, so RESULT is never double. */
 static inline RESULT finish(struct fold fold)
 {

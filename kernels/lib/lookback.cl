@@ -171,9 +171,14 @@ static inline void link_pause(void)
         type whole;                                                                         \
     };                                                                                      \
                                                                                             \
+    static inline global ulong *name##_words(global ulong *chain, size_t tile)              \
+    {                                                                                       \
+        return chain + CHAIN_HEADER_WORDS + tile * LINK_WORDS(type);                        \
+    }                                                                                       \
+                                                                                            \
     static inline void name##_post(global ulong *chain, uint tile, type value, ulong state) \
     {                                                                                       \
-        global ulong *words = chain + CHAIN_HEADER_WORDS + (size_t)tile * LINK_WORDS(type); \
+        global ulong *words = name##_words(chain, tile);                                    \
         union name##_link link = {{0}};                                                     \
         link.whole = value;                                                                 \
         SCAN_UNROLL for (uint i = 0; i < LINK_WORDS(type); i += 2) link_store_pair(         \
@@ -185,7 +190,7 @@ static inline void link_pause(void)
         *value = start;                                                                     \
         if (tile < 0)                                                                       \
             return LINK_PREFIX;                                                             \
-        global ulong *words = chain + CHAIN_HEADER_WORDS + (size_t)tile * LINK_WORDS(type); \
+        global ulong *words = name##_words(chain, tile);                                    \
         union name##_link link;                                                             \
         uint state;                                                                         \
         do {                                                                                \
@@ -230,4 +235,37 @@ static inline void link_pause(void)
         type prefix = {0};                                                                  \
         name##_await(chain, tile.number, prefix, &prefix);                                  \
         return prefix;                                                                      \
+    }
+
+/*
+ * The system may suspend a CPU's thread for milliseconds in the middle of a tile. Sooner than wait,
+ * a group of one work-item can work that tile's total out itself, before its look-back:
+ *
+ *     for (int late; (late = name_overdue(chain, tile)) >= 0;)
+ *         name_stand_in(chain, late, total_of(late));
+ */
+#define POLLS_BEFORE_OVERDUE 2000
+
+#define DEFINE_STAND_IN(name, type)                                                \
+    static inline int name##_overdue(global ulong *chain, struct tile tile)        \
+    {                                                                              \
+        for (int at = tile.number - 1, polls = 0; at >= 0;) {                      \
+            uint state = atom_add(name##_words(chain, at), 0) >> 32;               \
+            if (state == LINK_PREFIX)                                              \
+                break;                                                             \
+            if (state == LINK_TOTAL)                                               \
+                at--;                                                              \
+            else if (++polls > POLLS_BEFORE_OVERDUE)                               \
+                return at;                                                         \
+        }                                                                          \
+        return -1;                                                                 \
+    }                                                                              \
+                                                                                   \
+    static inline void name##_stand_in(global ulong *chain, uint tile, type total) \
+    {                                                                              \
+        union name##_link link = {{0}};                                            \
+        link.whole = total;                                                        \
+        for (uint i = 0; i < LINK_WORDS(type); i++)                                \
+            atom_cmpxchg(name##_words(chain, tile) + i, 0,                         \
+                         (ulong)LINK_TOTAL << 32 | link.words[i]);                 \
     }

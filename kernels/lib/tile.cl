@@ -25,6 +25,11 @@ static inline uint tile_rows_from(uint first, uint most, uint rows)
     return first < rows ? min(rows - first, most) : 0;
 }
 
+static inline bool tile_is_last(uint tile, uint rows)
+{
+    return tile == (rows - 1) / TILE_ROWS;
+}
+
 /* Fills `type items[ITEMS]` from `count` rows, and then with zeros. ITEMS is a multiple of 4. */
 #define TILE_LOAD(type, items, rows, count)                                     \
     do {                                                                        \

@@ -134,7 +134,7 @@ kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void fold_runs(RU
     }
     if (get_local_id(0) == 0 && total.heads)
         end_run(chain, results, before.heads + continued, JOIN(before.open, first_ended));
-    if (get_local_id(0) == 0 && tile.number == get_num_groups(0) - 1)
+    if (get_local_id(0) == 0 && tile_is_last(tile.number, rows + final))
         report_slice(chain, spans_carry(chain, tile).open, before.heads + total.heads - final);
 }
 
@@ -147,14 +147,6 @@ static inline ulong find_heads(global const KEY *keys, uint count)
     for (long i = 0; i < count; i++)
         heads |= (ulong)IS_HEAD(keys[i - 1], keys[i]) << i;
     return heads;
-}
-
-static inline struct fold fold_rows(struct fold fold, global const VALUE *values, size_t row,
-                                    size_t end JOIN_PARAMETERS)
-{
-    for (; row < end; row++)
-        fold = JOIN(fold, lift(values[row]));
-    return fold;
 }
 
 /* Notes the open fold before each row. Without a branch, short runs cost no missed predictions. */
@@ -172,39 +164,55 @@ static inline struct fold note_folds(struct fold *before, struct fold fold,
     return fold;
 }
 
-/* A tile is one work-item's. It folds its last run before the look-back, and the others after. */
-kernel __attribute__((reqd_work_group_size(1, 1, 1))) void fold_runs(RUNS_PARAMETERS)
+/* A tile's total, and a bit for each of its heads. `opens` is whether the slice's first row is one.
+ */
+static struct span survey(uint tile, global const KEY *keys, global const VALUE *values, uint rows,
+                          bool opens, local ulong *heads, size_t *last_head JOIN_PARAMETERS)
 {
-    local uint ticket;
-    local ulong heads[TILE_ROWS / 64];
-    local struct span shared;
-    struct tile tile = lookback_take_tile(chain, &ticket);
-    size_t begin = tile.number * TILE_ROWS, last_head = begin;
+    size_t begin = *last_head = tile * TILE_ROWS;
     uint count = tile_rows_from(begin, TILE_ROWS, rows);
-
     struct span total = {IDENTITY, 0};
     for (uint word = 0; word * 64 < count; word++) {
         size_t row = begin + word * 64;
         uint left = min(count - word * 64, 64U);
         ulong bits;
         if (row == 0)
-            bits = find_heads(keys + 1, left - 1) << 1 |
-                   (!continued || IS_HEAD(key_before(keys, 0, last_key), keys[0]));
+            bits = find_heads(keys + 1, left - 1) << 1 | opens;
         else if (left == 64)
             bits = find_heads(keys + row, 64);
         else
             bits = find_heads(keys + row, left);
         heads[word] = bits;
         total.heads += popcount(bits);
-        last_head = bits ? row + 63 - clz(bits) : last_head;
+        *last_head = bits ? row + 63 - clz(bits) : *last_head;
     }
-    total.open = fold_rows(IDENTITY, values, last_head, begin + count JOIN_ARGUMENTS);
+    total.open = fold_rows(IDENTITY, values, *last_head, begin + count JOIN_ARGUMENTS);
+    return total;
+}
+
+DEFINE_STAND_IN(spans, struct span)
+
+/* A tile is one work-item's. It folds its last run before the look-back, and the others after. */
+kernel __attribute__((reqd_work_group_size(1, 1, 1))) void fold_runs(RUNS_PARAMETERS)
+{
+    local uint ticket;
+    local ulong heads[TILE_ROWS / 64], unused_heads[TILE_ROWS / 64];
+    local struct span shared;
+    struct tile tile = lookback_take_tile(chain, &ticket);
+    size_t begin = tile.number * TILE_ROWS, last_head, unused;
+    bool opens = rows && (!continued || IS_HEAD(key_before(keys, 0, last_key), keys[0]));
+    struct span total =
+        survey(tile.number, keys, values, rows, opens, heads, &last_head JOIN_ARGUMENTS);
     if (!spans_publish(chain, tile, total))
         return;
+    for (int late; (late = spans_overdue(chain, tile)) >= 0;)
+        spans_stand_in(
+            chain, late,
+            survey(late, keys, values, rows, opens, unused_heads, &unused JOIN_ARGUMENTS));
 
     struct span start = span_at_start(continued, first, second, third);
     struct span at = spans_lookback(chain, tile, total, start, &shared JOIN_ARGUMENTS);
-    if (tile.number == get_num_groups(0) - 1) {
+    if (tile_is_last(tile.number, rows + final)) {
         struct span all = JOIN_SPANS(at, total);
         report_slice(chain, all.open, all.heads);
         if (final)

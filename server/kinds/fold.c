@@ -1,5 +1,10 @@
 #include "kinds/fold.h"
 
+#include "kinds/lookback.h"
+
+/* Some tens of milliseconds of a CPU's work. */
+#define CPU_WAVE_ROWS (UINT64_C(1) << 24)
+
 enum {
     RULE_SIGNED = 8,
     RULE_FLOAT = 16,
@@ -51,12 +56,48 @@ struct fold fold_plan(enum fold_op op, const struct column_info *values, bool sk
     };
 }
 
-uint64_t fold_slice_rows(const struct run *run, uint64_t row_bytes, uint64_t block_rows)
+uint64_t fold_slice_rows(const struct run *run, const struct column_info *input, uint64_t row_bytes,
+                         uint64_t block_rows)
 {
-    uint64_t in_time = UINT64_C(1) << (run->info->is_gpu ? 30 : 25);
+    /* A stored input that is taken whole stays on the device for later jobs. */
+    uint64_t most = run->info->is_gpu || input->file ? UINT64_C(1) << 31 : CPU_WAVE_ROWS;
     /* A spare byte a row covers the chain and the odds and ends. */
-    uint64_t in_memory = MIN(run_memory_left(run) / (row_bytes + 1), run->info->largest_buffer / 9);
-    return MAX(MIN(round_up(in_time, block_rows), in_memory) / block_rows, 1) * block_rows;
+    most = MIN(most, MIN(run_memory_left(run) / (row_bytes + 1), run->info->largest_buffer / 9));
+    return input->rows <= most ? input->rows : MAX(most / block_rows, 1) * block_rows;
+}
+
+/* Tiles take their numbers from the chain, so several launches can share the work. */
+static void launch_in_waves(struct run *run, const struct fold_pass *pass, uint64_t tiles,
+                            const struct argument *arguments, size_t count)
+{
+    uint64_t wave = CPU_WAVE_ROWS / tiling_rows(pass->tiling);
+    run_fill(run, arguments[0].buffer, 0, lookback_chain_bytes(tiles, pass->link_bytes), 0);
+    for (uint64_t done = 0, now; done < tiles; done += now) {
+        double share = (pass->progress_to - pass->progress_from) * (double)done / (double)tiles;
+        if (done > 0 && !run_checkpoint(run, pass->progress_from + share))
+            return;
+        now = tiles - done < wave + wave / 2 ? tiles - done : wave;
+        run_launch_with(run, pass->program, pass->kernel, now, pass->tiling.group_size, arguments,
+                        count);
+    }
+}
+
+bool fold_run_pass(struct run *run, const struct fold_pass *pass, struct argument *arguments,
+                   size_t count, struct fold_report *report)
+{
+    uint64_t tiles = divide_up(pass->rows, tiling_rows(pass->tiling));
+    struct buffer *chain = run_alloc(run, lookback_chain_bytes(tiles, pass->link_bytes));
+    arguments[0] = arg_buffer(chain);
+    if (run->forward_progress && !run->info->is_gpu)
+        launch_in_waves(run, pass, tiles, arguments, count);
+    else
+        lookback_launch_with(run, pass->program, pass->kernel, tiles, pass->tiling.group_size,
+                             pass->link_bytes, arguments, count);
+    if (run_read(run, chain, 0, sizeof *report, report) && report->overflowed)
+        fold_overflowed(pass->fold, &run->error);
+    run_pause_clock(run);
+    run_release(run, chain);
+    return run_checkpoint(run, pass->progress_to);
 }
 
 bool fold_overflowed(const struct fold *fold, struct error *error)

@@ -3,6 +3,7 @@
 
 #include "device/run.h"
 #include "formats/column.h"
+#include "kinds/tiling.h"
 
 enum fold_op {
     FOLD_SUM,
@@ -44,8 +45,28 @@ struct fold fold_plan(enum fold_op op, const struct column_info *values, bool sk
     (fold)->rule, (fold)->words, dtype_opencl_name((fold)->value), \
         dtype_size((fold)->result) == 8 ? "ulong" : dtype_opencl_name((fold)->result)
 
-/* The most rows that a slice can have, in whole blocks, if each needs `row_bytes` of the device. */
-uint64_t fold_slice_rows(const struct run *run, uint64_t row_bytes, uint64_t block_rows);
+/*
+ * How many of an input's rows to take at a time, if each needs `row_bytes` of the device: all, or a
+ * multiple of `block_rows`.
+ */
+uint64_t fold_slice_rows(const struct run *run, const struct column_info *input, uint64_t row_bytes,
+                         uint64_t block_rows);
+
+/* One pass of a look-back kernel over a slice. */
+struct fold_pass {
+    const struct fold *fold;
+    struct program *program;
+    const char *kernel;
+    struct tiling tiling;
+    size_t link_bytes; /* of the values that tiles join */
+    uint64_t rows;
+    double progress_from, progress_to;
+};
+
+/* Runs it, with a chain put in as the first argument, and reads its report. Overflow fails the run.
+ */
+bool fold_run_pass(struct run *run, const struct fold_pass *pass, struct argument *arguments,
+                   size_t count, struct fold_report *report);
 
 /* Fills the error for a result that does not fit, and is false. */
 bool fold_overflowed(const struct fold *fold, struct error *error);

@@ -5,7 +5,6 @@
 #include "kinds/fold.h"
 #include "kinds/lookback.h"
 #include "kinds/output.h"
-#include "kinds/tiling.h"
 
 enum {
     SMALL_ROWS = 4096
@@ -81,31 +80,35 @@ static bool run_scan(struct run *run, struct job *job)
     const struct plan *plan = job->plan;
     const struct fold *fold = &plan->fold;
     struct tiling tiling = run->gpu_shape ? (struct tiling){256, 16} : (struct tiling){1, 16384};
-    uint64_t rows = plan->values->info.rows, tile = tiling_rows(tiling);
-    size_t result_size = dtype_size(fold->result), fold_bytes = fold->words * sizeof(uint64_t);
-    uint64_t block = tile * lookback_block_tiles(run);
-    uint64_t most = MIN(rows, fold_slice_rows(run, dtype_size(fold->value) + result_size, block));
-
-    struct program *program = run_program(run, "scan.cl", FOLD_FORMAT TILING_FORMAT,
-                                          FOLD_ARGUMENTS(fold), TILING_ARGUMENTS(tiling));
+    struct fold_pass pass = {
+        .fold = fold,
+        .program = run_program(run, "scan.cl", FOLD_FORMAT TILING_FORMAT, FOLD_ARGUMENTS(fold),
+                               TILING_ARGUMENTS(tiling)),
+        .kernel = "scan",
+        .tiling = tiling,
+        .link_bytes = fold->words * sizeof(uint64_t),
+    };
+    uint64_t rows = plan->values->info.rows;
+    uint64_t most = fold_slice_rows(run, &plan->values->info,
+                                    dtype_size(fold->value) + dtype_size(fold->result),
+                                    tiling_rows(tiling) * lookback_block_tiles(run));
     struct output *output = open_results(run, job);
-    struct buffer *results = run_alloc(run, most * result_size);
-    struct buffer *chain = run_alloc(run, lookback_chain_bytes(divide_up(most, tile), fold_bytes));
+    struct buffer *results = run_alloc(run, MIN(most, rows) * dtype_size(fold->result));
     struct fold_report report = {.last = {plan->start.u}};
-    for (uint64_t first = 0; first < rows; first += most) {
-        if (first > 0 && !run_checkpoint(run, (double)first / (double)rows))
-            break;
-        uint64_t count = MIN(most, rows - first);
-        struct buffer *values = input_slice(run, plan->values, first, count);
-        lookback_launch(run, program, "scan", divide_up(count, tile), tiling.group_size, fold_bytes,
-                        arg_buffer(chain), arg_buffer(values), arg_u32(count), arg_buffer(results),
-                        arg_u32(plan->exclusive), arg_u32(first > 0), arg_u64(report.last[0]),
-                        arg_u64(report.last[1]), arg_u64(report.last[2]));
-        if (run_read(run, chain, 0, sizeof report, &report) && report.overflowed)
-            return fold_overflowed(fold, &run->error);
-        run_pause_clock(run);
+
+    for (uint64_t first = 0; first < rows && run_ok(run); first += most) {
+        pass.rows = MIN(most, rows - first);
+        pass.progress_from = pass.progress_to;
+        pass.progress_to = (double)(first + pass.rows) / (double)rows;
+        struct buffer *values = input_slice(run, plan->values, first, pass.rows);
+        struct argument arguments[] = {arg_buffer(NULL),         arg_buffer(values),
+                                       arg_u32(pass.rows),       arg_buffer(results),
+                                       arg_u32(plan->exclusive), arg_u32(first > 0),
+                                       arg_u64(report.last[0]),  arg_u64(report.last[1]),
+                                       arg_u64(report.last[2]),  arg_buffer(NULL)};
+        fold_run_pass(run, &pass, arguments, COUNT_OF(arguments), &report);
         run_release(run, values);
-        output_append_buffer(run, output, results, 0, count);
+        output_append_buffer(run, output, results, 0, pass.rows);
     }
     return run_ok(run);
 }

@@ -63,7 +63,7 @@ static bool run_reduce_by_key(struct run *run, struct job *job)
     job->algorithm = "sort";
     struct rows sorted = (plan->key_count == 1 ? sort_by_one_key : sort_by_keys)(run, plan, &rows);
     rows_release(run, &rows);
-    return run_checkpoint(run, 0.8) && runs_fold_rows(run, job, &sorted);
+    return runs_fold_rows(run, job, &sorted, 0.8);
 }
 
 static const char *const groupings[] = {"all", "runs", NULL};

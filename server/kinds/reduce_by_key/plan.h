@@ -14,7 +14,6 @@
 #include "kinds/fold.h"
 #include "kinds/output.h"
 #include "kinds/selection.h"
-#include "kinds/tiling.h"
 
 enum {
     PLAN_MAX_FOLDS = 6,

@@ -19,6 +19,7 @@ struct folder {
     struct program *programs[PLAN_MAX_FOLDS];
     struct buffer *same_key_constants, *combine_constants;
 
+    double progress, slice_ends_at;
     bool continued;
     struct buffer *last_keys[JOB_MAX_COLUMNS];
     struct fold_report reports[PLAN_MAX_FOLDS];
@@ -91,24 +92,36 @@ static void fold_op(struct run *run, struct folder *folder, size_t index, const 
 {
     const struct fold *fold = &folder->plan->folds[index];
     struct fold_report *report = &folder->reports[index];
-    uint64_t room = slice->count + slice->final,
-             tiles = divide_up(room, tiling_rows(folder->tiling));
-    size_t span_bytes = (fold->words + 1) * sizeof(uint64_t);
-    struct buffer *results = run_alloc(run, room * dtype_size(fold->result));
-    struct buffer *chain = run_alloc(run, lookback_chain_bytes(tiles, span_bytes));
-    lookback_launch(run, folder->programs[index], "fold_runs", tiles, folder->tiling.group_size,
-                    span_bytes, arg_buffer(chain), arg_buffer(slice->keys),
-                    arg_buffer(slice->values), arg_u32(slice->count), arg_buffer(slice->labels),
-                    arg_buffer(results), arg_buffer(folder->marked ? NULL : folder->last_keys[0]),
-                    arg_u64(report->last[0]), arg_u64(report->last[1]), arg_u64(report->last[2]),
-                    arg_u32(folder->continued), arg_u32(slice->final),
-                    arg_buffer(folder->combine_constants));
-    if (run_read(run, chain, 0, sizeof *report, report) && report->overflowed)
-        fold_overflowed(fold, &run->error);
-    run_pause_clock(run);
+    double share =
+        (folder->slice_ends_at - folder->progress) / (double)(folder->plan->fold_count - index);
+    struct fold_pass pass = {
+        .fold = fold,
+        .program = folder->programs[index],
+        .kernel = "fold_runs",
+        .tiling = folder->tiling,
+        .link_bytes = (fold->words + 1) * sizeof(uint64_t),
+        .rows = slice->count + slice->final,
+        .progress_from = folder->progress,
+        .progress_to = folder->progress + share,
+    };
+    struct buffer *results = run_alloc(run, pass.rows * dtype_size(fold->result));
+    struct argument arguments[] = {arg_buffer(NULL),
+                                   arg_buffer(slice->keys),
+                                   arg_buffer(slice->values),
+                                   arg_u32(slice->count),
+                                   arg_buffer(slice->labels),
+                                   arg_buffer(results),
+                                   arg_buffer(folder->marked ? NULL : folder->last_keys[0]),
+                                   arg_u64(report->last[0]),
+                                   arg_u64(report->last[1]),
+                                   arg_u64(report->last[2]),
+                                   arg_u32(folder->continued),
+                                   arg_u32(slice->final),
+                                   arg_buffer(folder->combine_constants)};
+    fold_run_pass(run, &pass, arguments, COUNT_OF(arguments), report);
+    folder->progress = pass.progress_to;
     output_append_buffer(run, folder->outputs.folds[index], results, 0,
                          report->runs + folder->continued - !slice->final);
-    run_release(run, chain);
     run_release(run, results);
 }
 
@@ -157,14 +170,15 @@ bool runs_fold_inputs(struct run *run, struct job *job)
     const struct plan *plan = job->plan;
     struct folder folder = folder_open(run, job);
     uint64_t block = tiling_rows(folder.tiling) * lookback_block_tiles(run);
-    uint64_t most = fold_slice_rows(run, row_bytes(&folder), block);
+    uint64_t most = fold_slice_rows(run, &plan->columns[0]->info, row_bytes(&folder), block);
     struct rows held = {0}; /* the part of a block that `where` left over */
-    if (plan->filter.expression && most > block)
+    if (plan->filter.expression && most < plan->rows && most > block)
         most -= block;
     for (uint64_t first = 0; first < plan->rows; first += most) {
         if (first > 0 && !run_checkpoint(run, (double)first / (double)plan->rows))
             break;
         bool final = plan->rows - first <= most;
+        folder.slice_ends_at = final ? 1 : (double)(first + most) / (double)plan->rows;
         struct rows rows = rows_load(run, plan, first, MIN(most, plan->rows - first));
         if (held.count > 0) {
             struct rows fresh = rows;
@@ -181,9 +195,11 @@ bool runs_fold_inputs(struct run *run, struct job *job)
     return run_ok(run);
 }
 
-bool runs_fold_rows(struct run *run, struct job *job, const struct rows *rows)
+bool runs_fold_rows(struct run *run, struct job *job, const struct rows *rows, double progress)
 {
     struct folder folder = folder_open(run, job);
+    folder.progress = progress;
+    folder.slice_ends_at = 1;
     fold_slice(run, &folder, rows, rows->count, true);
     return run_ok(run);
 }

@@ -5,4 +5,4 @@
 
 /* Reads the job's own inputs, in slices if they are long or memory is short. */
 bool runs_fold_inputs(struct run *run, struct job *job);
-bool runs_fold_rows(struct run *run, struct job *job, const struct rows *rows);
+bool runs_fold_rows(struct run *run, struct job *job, const struct rows *rows, double progress);

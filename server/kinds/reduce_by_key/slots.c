@@ -47,8 +47,8 @@ static struct program *slots_program(struct run *run, const struct plan *plan,
 }
 
 /* The results for the slots in use, or for all before those are known. */
-static struct buffer *fold_pass(struct run *run, const struct tables *tables,
-                                const struct fold *fold, size_t pass)
+static struct buffer *fold_slots(struct run *run, const struct tables *tables,
+                                 const struct fold *fold, size_t pass)
 {
     const struct plan *plan = tables->plan;
     struct program *program = slots_program(run, plan, fold);
@@ -91,7 +91,7 @@ static struct buffer *find_used_slots(struct run *run, struct tables *tables)
     struct fold first_row = fold_plan(FOLD_FIRST_ROW, &tables->plan->columns[0]->info, false);
     uint32_t *rows = run_host_alloc(run, count, sizeof *rows);
     uint32_t *used = run_host_alloc(run, count, sizeof *used);
-    if (!run_read(run, fold_pass(run, tables, &first_row, 0), 0, count * sizeof *rows, rows))
+    if (!run_read(run, fold_slots(run, tables, &first_row, 0), 0, count * sizeof *rows, rows))
         return NULL;
     for (uint32_t slot = 0; slot < count; slot++) {
         if (rows[slot] != NO_ROW) {
@@ -115,7 +115,7 @@ bool slots_fold(struct run *run, struct job *job, const struct rows *rows,
     size_tables(run, &tables);
     struct buffer *first_rows = find_used_slots(run, &tables);
     for (size_t i = 0; i < plan->fold_count; i++)
-        results[i] = fold_pass(run, &tables, &plan->folds[i], i + 1);
+        results[i] = fold_slots(run, &tables, &plan->folds[i], i + 1);
 
     struct outputs outputs = plan_open_outputs(run, job);
     rows_output_keys(run, plan, rows, first_rows, tables.used_count, &outputs);
