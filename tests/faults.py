@@ -39,3 +39,9 @@ def start_faulty(start, folder, *flags, **options):
     daemon = start(*flags, data=data, env=env, **options)
     daemon.script, daemon.trace = script, trace
     return daemon
+
+
+def flip_a_bit(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)

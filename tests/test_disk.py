@@ -14,7 +14,7 @@ from chores import (
     sql,
     start_endless,
 )
-from faults import PLENTY, start_faulty
+from faults import PLENTY, flip_a_bit, start_faulty
 from harness import SANITIZED_BINARY, npy_bytes, until
 
 WAL = "/clerkd.db-wal"
@@ -101,12 +101,6 @@ def test_when_not_even_the_reserve_helps(start, tmp_path):
     until(lambda: daemon.request("GET", "/health").status == 200)
     daemon.post(f"/jobs/{blocker['id']}/cancel").expect(200)
     assert answer(daemon.wait(waiting)) == [1, 3]
-
-
-def flip_a_bit(path):
-    content = bytearray(path.read_bytes())
-    content[len(content) // 2] ^= 1
-    path.write_bytes(content)
 
 
 @pytest.mark.parametrize(

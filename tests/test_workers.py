@@ -7,7 +7,7 @@ import signal
 import numpy as np
 import pytest
 from chores import answer, has_no_orphans, is_alive, large_values, small, start_endless, worker_pid
-from faults import start_faulty
+from faults import flip_a_bit, start_faulty
 from harness import SANITIZED_BINARY, until
 
 POISON = small(values={"random": {"n": 2, "max": 9}})
@@ -93,19 +93,14 @@ def cramped(start):
 def test_the_least_recently_used_array_is_evicted(cramped):
     a, b, c = (cramped.upload(large_values(seed, 180_000))["id"] for seed in range(3))
 
-    def was_resident(ref):
-        record = cramped.job("count_if", values=ref, where="x < 500")
-        assert record["result"]["count"] == (cramped.download(ref) < 500).sum()
-        return record["timings_ms"]["upload"] == 0
+    def count(ref):
+        return cramped.job("count_if", values=ref, where="x < 500")
 
-    assert [was_resident(ref) for ref in (a, b, a, c, a, b)] == [
-        False,
-        False,
-        True,
-        False,
-        True,
-        False,
-    ]
+    first = {ref: count(ref)["result"] for ref in (a, b, a, c)}
+    for path in (cramped.data / "columns").iterdir():  # now only the device has sound copies
+        flip_a_bit(path)
+    assert [count(ref)["result"] for ref in (a, c)] == [first[a], first[c]]
+    assert count(b)["error"]["code"] == "damaged_array"
     assert cramped.get("/devices")["devices"][0]["memory_used_bytes"] <= 4 << 20
 
 

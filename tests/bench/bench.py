@@ -55,14 +55,17 @@ class Bench:
         return answer, statistics.median(times)
 
     @staticmethod
-    def report(workload, timings, note="", **peers_ms):
+    def say(workload, text):
+        print(f"{workload:<48}", text, flush=True)
+
+    def report(self, workload, timings, note="", **peers_ms):
         """One line: our times, then each peer's and how many times faster our compute is."""
         compute = timings["compute"]
         parts = [f"compute {compute:.3f} ms", f"total {timings['total']:.1f} ms", note]
         parts += [
             f"{name} {ms:.3f} ms ({ms / compute:.2f}x)" for name, ms in peers_ms.items() if ms
         ]
-        print(f"{workload:<48}", ", ".join(filter(None, parts)), flush=True)
+        self.say(workload, ", ".join(filter(None, parts)))
 
 
 def main():
