@@ -21,8 +21,8 @@ from folds import (
 from harness import DTYPES
 
 KIND = "reduce_by_key"
-# Around the largest small job, a GPU's tile and block of tiles, and a CPU's tile.
-SIZES = [edge + step for edge in (1025, 3584, 16384, 114688) for step in (-1, 0, 1)]
+# Around the largest small job, the tiles of each device and shape, and a GPU's block of tiles.
+SIZES = [edge + step for edge in (1025, 3584, 4096, 16384, 114688) for step in (-1, 0, 1)]
 SHAPES = pytest.mark.parametrize(
     "shape", [(), ("--kernel-shape", "gpu")], ids=["native", "gpu-shape"]
 )

@@ -19,11 +19,11 @@ enum {
     FOLD_MEAN,
     FOLD_COMBINE,
     FOLD_FIRST_ROW,
-    RULE_OP = 7,
-    RULE_SIGNED = 8,
-    RULE_FLOAT = 16,
-    RULE_SKIP_NAN = 32,
-    RULE_WIDE = 64, /* a sum carries 128 bits */
+    RULE_OP = 0xFF, /* a whole byte, since Oclgrind misreads a switch on fewer bits */
+    RULE_SIGNED = 0x100,
+    RULE_FLOAT = 0x200,
+    RULE_SKIP_NAN = 0x400,
+    RULE_WIDE = 0x800, /* a sum carries 128 bits */
 };
 
 struct fold {

@@ -26,7 +26,7 @@ static inline struct fold fold_rows(struct fold fold, global const VALUE *values
 static inline RESULT finish(struct fold fold)
 {
     ulong cell = fold_finish(RULE, fold);
-    return (RULE & RULE_FLOAT) && sizeof(RESULT) == 4 ? (RESULT)as_double(cell) : (RESULT)cell;
+    return (RULE & RULE_FLOAT) != 0 && sizeof(RESULT) == 4 ? (RESULT)as_double(cell) : (RESULT)cell;
 }
 
 /* What a launch leaves for the host at the head of its chain: struct fold_report in fold.h. */

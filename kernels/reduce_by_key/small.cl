@@ -10,7 +10,7 @@ struct small_job {
     uint cells, answer, rows;
     uchar key_count, fold_count, sorts, has_values;
     uchar key_types[16];
-    uchar rules[8];
+    ushort rules[8];
 };
 
 struct table {

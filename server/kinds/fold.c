@@ -6,10 +6,10 @@
 #define CPU_WAVE_ROWS (UINT64_C(1) << 24)
 
 enum {
-    RULE_SIGNED = 8,
-    RULE_FLOAT = 16,
-    RULE_SKIP_NAN = 32,
-    RULE_WIDE = 64,
+    RULE_SIGNED = 0x100,
+    RULE_FLOAT = 0x200,
+    RULE_SKIP_NAN = 0x400,
+    RULE_WIDE = 0x800,
 };
 
 static bool sums_always_fit(const struct column_info *values)
@@ -54,6 +54,17 @@ struct fold fold_plan(enum fold_op op, const struct column_info *values, bool sk
         .value = value,
         .result = result_dtype(op, value),
     };
+}
+
+/* On an H100, the largest group that fits is fastest, with 16 rows each. */
+struct tiling fold_tiling(const struct run *run, size_t staged_bytes)
+{
+    if (!run->gpu_shape)
+        return (struct tiling){1, 16384};
+    uint64_t items = 16, scan_scratch = (FOLD_MAX_WORDS + 1) * sizeof(uint64_t);
+    uint64_t item_bytes = items * staged_bytes + (run->info->ptx_arch >= 70 ? 0 : scan_scratch);
+    uint64_t fitting = (run->info->local_memory - KIB) / item_bytes;
+    return (struct tiling){MIN(fitting, MIN(run->info->max_group_size, 256)) / 32 * 32, items};
 }
 
 uint64_t fold_slice_rows(const struct run *run, const struct column_info *input, uint64_t row_bytes,

@@ -22,7 +22,7 @@ enum {
 
 struct fold {
     enum fold_op op;
-    uint8_t rule;
+    uint16_t rule;
     uint8_t words; /* its size on the device, in 64-bit words */
     bool reads_values;
     enum dtype value, result;
@@ -44,6 +44,9 @@ struct fold fold_plan(enum fold_op op, const struct column_info *values, bool sk
 #define FOLD_ARGUMENTS(fold)                                       \
     (fold)->rule, (fold)->words, dtype_opencl_name((fold)->value), \
         dtype_size((fold)->result) == 8 ? "ulong" : dtype_opencl_name((fold)->result)
+
+/* For a kernel whose GPU shape stages `staged_bytes` a row in local memory. */
+struct tiling fold_tiling(const struct run *run, size_t staged_bytes);
 
 /*
  * How many of an input's rows to take at a time, if each needs `row_bytes` of the device: all, or a

@@ -79,7 +79,7 @@ static bool run_scan(struct run *run, struct job *job)
 {
     const struct plan *plan = job->plan;
     const struct fold *fold = &plan->fold;
-    struct tiling tiling = run->gpu_shape ? (struct tiling){256, 16} : (struct tiling){1, 16384};
+    struct tiling tiling = fold_tiling(run, sizeof(union scalar));
     struct fold_pass pass = {
         .fold = fold,
         .program = run_program(run, "scan.cl", FOLD_FORMAT TILING_FORMAT, FOLD_ARGUMENTS(fold),

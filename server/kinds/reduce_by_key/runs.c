@@ -25,13 +25,6 @@ struct folder {
     struct fold_report reports[PLAN_MAX_FOLDS];
 };
 
-static struct tiling choose_tiling(const struct run *run, size_t label_size)
-{
-    if (!run->gpu_shape)
-        return (struct tiling){1, 16384};
-    return (struct tiling){label_size > 4 ? 128 : 224, 16};
-}
-
 static struct folder folder_open(struct run *run, struct job *job)
 {
     const struct plan *plan = job->plan;
@@ -46,7 +39,7 @@ static struct folder folder_open(struct run *run, struct job *job)
     const char *key_type =
         dtype_is_float(key) ? dtype_opencl_name(key) : order_bits_name(dtype_size(key));
     folder.label_size = folder.marked ? sizeof(uint32_t) : dtype_size(key);
-    folder.tiling = choose_tiling(run, folder.label_size);
+    folder.tiling = fold_tiling(run, folder.label_size + sizeof(union scalar));
     for (size_t i = 0; i < plan->fold_count; i++)
         folder.programs[i] =
             run_program(run, "reduce_by_key/runs.cl",

@@ -18,7 +18,7 @@ struct small_job {
     uint32_t rows;
     uint8_t key_count, fold_count, sorts, has_values;
     uint8_t key_types[JOB_MAX_COLUMNS];
-    uint8_t rules[8];
+    uint16_t rules[8];
 };
 
 enum {
