@@ -1,4 +1,4 @@
-"""Delimited text as people save it gives the clean file's values, or a message that says why not."""
+"""Delimited text as people save it gives the clean file's values, or says why not."""
 
 import csv
 import gzip

@@ -238,7 +238,7 @@ const void *column_rows(const struct column *column, uint64_t first, uint64_t co
 static bool read_part_of_block(const struct column *column, uint64_t offset, size_t length,
                                void *out, struct error *error)
 {
-    char *block = malloc(COLUMN_BLOCK_BYTES);
+    char *block = aligned_alloc(COPY_ALIGNMENT, COLUMN_BLOCK_BYTES);
     if (!block)
         return error_memory(error);
     bool ok = read_block(column, offset / COLUMN_BLOCK_BYTES, block, error);

@@ -27,6 +27,9 @@
 #define COLUMN_BLOCK_BYTES MIB
 #define COLUMN_HEADER_BYTES (4 * KIB)
 #define COLUMN_ALL_CODES UINT64_MAX
+/* The kernel may copy several times slower unless a file offset and its address agree modulo this.
+ */
+#define COPY_ALIGNMENT 64
 
 /* What is known of a column without reading it. */
 struct column_info {

@@ -87,14 +87,16 @@ struct utf8_census {
     uint64_t malformed, first_malformed;
 };
 
-static bool is_plain_ascii(const char *eight_bytes)
+/* How many of the first eight bytes come before a NUL or a byte beyond ASCII. */
+static unsigned count_plain(const char *at)
 {
     uint64_t word;
-    memcpy(&word, eight_bytes, sizeof word);
-    return ((word | (word - UINT64_C(0x0101010101010101))) & UINT64_C(0x8080808080808080)) == 0;
+    memcpy(&word, at, sizeof word);
+    uint64_t odd = (word | (word - UINT64_C(0x0101010101010101))) & UINT64_C(0x8080808080808080);
+    return odd ? (unsigned)__builtin_ctzll(odd) / 8 : 8;
 }
 
-/* Where to stop in the window, so that no character is cut. */
+/* Well short of the window's edge, so that a character which starts before here is whole. */
 static const char *piece_end(const struct cursor *cursor)
 {
     return cursor->at + MIN((size_t)(cursor->end - cursor->at), PIECE_BYTES);
@@ -104,11 +106,12 @@ static bool count_piece(struct cursor *cursor, struct utf8_census *census, struc
 {
     const char *at = cursor->at;
     for (const char *stop = piece_end(cursor); at < stop;) {
-        if (stop - at >= 8 && is_plain_ascii(at)) {
+        unsigned plain = stop - at >= 8 ? count_plain(at) : 0;
+        if (plain == 8) {
             at += 8;
             continue;
         }
-        cursor->at = at;
+        cursor->at = at += plain;
         if (*at == '\0')
             return refuse_binary(cursor_offset(cursor), error);
         size_t size = utf8_character(at, (size_t)(cursor->end - at));

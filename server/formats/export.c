@@ -56,7 +56,10 @@ static bool slide_window(const struct export *export, struct source *source, str
         return source->window != NULL;
     }
     uint64_t capacity = MAX(MIN(PIECE_BYTES, ALL_WINDOWS_BYTES / export->count) / row_bytes, 1);
-    if (!source->buffer && !(source->buffer = malloc(capacity * row_bytes)))
+    if (!source->buffer)
+        source->buffer =
+            aligned_alloc(COPY_ALIGNMENT, round_up(capacity * row_bytes, COPY_ALIGNMENT));
+    if (!source->buffer)
         return error_memory(error);
     uint64_t count = MIN(capacity - row % capacity, source->end - row);
     if (!column_read(column, row * row_bytes, count * row_bytes, source->buffer, error))

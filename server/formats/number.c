@@ -244,22 +244,29 @@ static char *put_digits(char *out, uint64_t value)
     return out;
 }
 
-/* Prices and readings have a few decimals, which spares them the slow way below. */
-static bool find_few_digits(double magnitude, struct decimal *decimal)
+/* Most doubles can be scaled to 15 digits or more exactly, in 128 bits, which is far faster. */
+static bool find_digits_by_scaling(double magnitude, struct decimal *decimal)
 {
-    enum {
-        DECIMALS = 6
-    };
-    if (magnitude >= 1e9)
-        return false;
-    decimal->digits = (uint64_t)llrint(magnitude * powers_of_ten[DECIMALS]);
-    decimal->exponent = -DECIMALS;
-    return (double)decimal->digits / powers_of_ten[DECIMALS] == magnitude;
+    if (magnitude < 1e-5 || magnitude >= 1e14)
+        return magnitude == 0;
+    int exponent;
+    uint64_t mantissa = (uint64_t)(frexp(magnitude, &exponent) * 0x1p53);
+    int shift = 53 - exponent;
+    for (int decimals = 14 - (int)floor(log10(magnitude)); decimals <= 19; decimals++) {
+        unsigned __int128 scaled = (unsigned __int128)mantissa * (uint64_t)powers_of_ten[decimals];
+        unsigned __int128 half = (unsigned __int128)1 << (shift - 1);
+        decimal->digits = (uint64_t)((scaled + half - 1 + (scaled >> shift & 1)) >> shift);
+        decimal->exponent = -decimals;
+        if (round_magnitude(decimal) == magnitude)
+            return true;
+    }
+    return false;
 }
 
 static void find_digits(double magnitude, struct decimal *decimal)
 {
-    if (find_few_digits(magnitude, decimal))
+    *decimal = (struct decimal){0};
+    if (find_digits_by_scaling(magnitude, decimal))
         return;
     for (int count = isnormal(magnitude) ? 15 : 1;; count++) {
         char text[2 * NUMBER_TEXT_SIZE];

@@ -76,17 +76,18 @@ void cursor_close(struct cursor *cursor)
 bool cursor_slide(struct cursor *cursor, struct error *error)
 {
     struct bytes *window = &cursor->window;
-    if (!window->data && !bytes_reserve(window, MIN(WINDOW_BYTES, cursor->unread)))
+    if (!window->data && !bytes_reserve(window, MIN(WINDOW_BYTES, cursor->unread) + COPY_ALIGNMENT))
         return error_memory(error);
     size_t kept = (size_t)(cursor->end - cursor->at);
     size_t added = MIN(WINDOW_BYTES - kept, cursor->unread);
-    memmove(window->data, cursor->at, kept);
-    if (!spool_read(cursor->spool, spool_size(cursor->spool) - cursor->unread, added,
-                    window->data + kept, error))
+    uint64_t offset = cursor_offset(cursor);
+    size_t skew = (offset - (uintptr_t)window->data) % COPY_ALIGNMENT;
+    char *start = memmove(window->data + skew, cursor->at, kept);
+    if (!spool_read(cursor->spool, offset + kept, added, start + kept, error))
         return false;
-    bytes_resize(window, kept + added);
-    cursor->at = window->data;
-    cursor->end = window->data + window->length;
+    bytes_resize(window, skew + kept + added);
+    cursor->at = start;
+    cursor->end = start + kept + added;
     cursor->unread -= added;
     return true;
 }

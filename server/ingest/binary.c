@@ -210,7 +210,8 @@ static bool write_column(struct binary *binary, bool (*append)(struct binary *))
 {
     struct upload *upload = binary->upload;
     binary->piece_items = divide_up(PIECE_BYTES, binary->header.item_size);
-    binary->piece = malloc(binary->piece_items * binary->header.item_size);
+    size_t piece_bytes = binary->piece_items * binary->header.item_size;
+    binary->piece = aligned_alloc(COPY_ALIGNMENT, round_up(piece_bytes, COPY_ALIGNMENT));
     binary->writer =
         column_writer_open(upload->request->folder, binary->wanted, binary->width, upload->error);
     bool ok = binary->writer && (binary->piece || error_memory(upload->error)) &&

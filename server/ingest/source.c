@@ -61,7 +61,7 @@ bool source_read(struct source *source, void *destination, size_t length, size_t
 
 bool source_spool(struct source *source, struct spool *spool, struct error *error)
 {
-    char *piece = malloc(PIECE_BYTES);
+    char *piece = aligned_alloc(COPY_ALIGNMENT, PIECE_BYTES);
     bool ok = piece || error_memory(error);
     for (size_t got = PIECE_BYTES; ok && got == PIECE_BYTES;)
         ok = source_read(source, piece, PIECE_BYTES, &got, error) &&

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from harness import Daemon
 
 CSV_ROWS = 10_000_000
 STATIONS = 413
@@ -156,11 +157,12 @@ def upload_big_csv(bench):
         with open(path, "wb") as out:
             out.writelines([piece] * (size // len(piece)))
         os.sync()
-        with watching(bench.daemon) as (resident, waits):
+        # A fresh daemon, because one that has worked has freed memory to reuse.
+        with Daemon(bench.scratch / "fresh") as daemon, watching(daemon) as (resident, waits):
             started = time.perf_counter()
-            assert put(bench.daemon, path)["rows"] == size // len(piece) * rows
+            assert put(daemon, path)["rows"] == size // len(piece) * rows
             seconds = time.perf_counter() - started
-        delete(bench.daemon)
+            delete(daemon)
         print(
             f"{f'{size / 1e9:g} GB CSV upload':<48} {seconds:.1f} s, "
             f"the front's memory up {(max(resident) - resident[0]) / 1e6:.0f} MB, "
