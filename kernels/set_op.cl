@@ -82,6 +82,16 @@ static inline KEY ordinal_before(global const KEY *a, global const KEY *b, uint2
     return cut.x || cut.y ? max(in_a, in_b) : ~first;
 }
 
+/* The walk appends to the `written` values so far, and leaves their new number in `found`. */
+#define WALK_PARAMETERS                                                                          \
+    global ulong *chain, global const KEY *restrict a, global const KEY *restrict b, ulong base, \
+        global const uint2 *restrict cuts, uint rule, uint written, global KEY *restrict values, \
+        global uint *found
+
+#if GPU_SHAPE
+
+DEFINE_CUT(tile, local, AS_STORED)
+
 struct step {
     bool in_a, in_b;
     KEY ordinal;
@@ -94,10 +104,6 @@ static inline struct step step_between(KEY a, bool a_left, KEY b, bool b_left)
     step.ordinal = step.in_a ? a : b;
     return step;
 }
-
-#if GPU_SHAPE
-
-DEFINE_CUT(tile, local, AS_STORED)
 
 #define AT_BYTE(keys, offset) (*(local KEY *)((local uchar *)(keys) + (offset)))
 
@@ -200,38 +206,7 @@ static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 fro
     return total;
 }
 
-#else
-
-static inline uint walk_tile(global const KEY *a, global const KEY *b, uint2 from, uint2 to,
-                             struct order order, uint rule, local KEY *shared, local uint *scratch,
-                             global ulong *chain, struct tile tile)
-{
-    size_t i = from.x, j = from.y, total = 0;
-    bool repeats = rule & RULE_REPEATS;
-    KEY previous = 0;
-    for (bool first = true; i < to.x || j < to.y; first = false) {
-        KEY next_a = i < to.x ? ordinal_of(a[i], order) : 0;
-        KEY next_b = j < to.y ? ordinal_of(b[j], order) : 0;
-        struct step step = step_between(next_a, i < to.x, next_b, j < to.y);
-        if (first)
-            previous = ordinal_before(a, b, from, step.ordinal, order);
-        shared[total] = step.ordinal;
-        total += rule_keeps(rule, step.in_a, step.in_b) & (repeats | (step.ordinal != previous));
-        previous = step.ordinal;
-        i += step.in_a;
-        j += step.in_b;
-    }
-    kept_publish(chain, tile, total);
-    return total;
-}
-
-#endif
-
-/* Appends to the `written` values so far, and leaves their new number in `found`. */
-kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
-walk_tiles(global ulong *chain, global const KEY *restrict a, global const KEY *restrict b,
-           ulong base, global const uint2 *restrict cuts, uint rule, uint written,
-           global KEY *restrict values, global uint *found)
+kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void walk_tiles(WALK_PARAMETERS)
 {
     local KEY shared[TILE_ROWS + 2];
     local uint scratch[SCAN_SCRATCH], ticket, shared_start;
@@ -248,6 +223,75 @@ walk_tiles(global ulong *chain, global const KEY *restrict a, global const KEY *
     if (get_local_id(0) == 0 && tile.number == get_num_groups(0) - 1)
         *found = start + total;
 }
+
+#else
+
+/*
+ * A thread that waited for another would stall whenever the machine is busy. So each tile writes
+ * where its values would start if all the earlier ones were kept, and close_gaps follows.
+ */
+static inline uint most_before(uint2 cut, uint rule)
+{
+    return rule & RULE_ONLY_B ? cut.x + cut.y : rule & RULE_ONLY_A ? cut.x : min(cut.x, cut.y);
+}
+
+struct keeper {
+    uint cases; /* bit in_a + 2 * in_b tells whether such a step is kept */
+    bool repeats;
+    KEY previous;
+    size_t count;
+};
+
+static inline void take_step(struct keeper *keeper, KEY *kept, KEY ordinal, uint in_a, uint in_b)
+{
+    kept[keeper->count] = ordinal;
+    uint counts = keeper->repeats | (ordinal != keeper->previous);
+    keeper->count += keeper->cases >> (in_a + 2 * in_b) & counts;
+    keeper->previous = ordinal;
+}
+
+kernel void walk_tiles(WALK_PARAMETERS)
+{
+    struct order order = {1, base};
+    uint2 from = cuts[get_group_id(0)], to = cuts[get_group_id(0) + 1];
+    size_t i = from.x, j = from.y;
+    KEY first = min((KEY)(i < to.x ? ordinal_of(a[i], order) : LAST_ORDINAL),
+                    (KEY)(j < to.y ? ordinal_of(b[j], order) : LAST_ORDINAL));
+    struct keeper keeper = {rule_keeps(rule, 0xA, 0xC), rule & RULE_REPEATS,
+                            ordinal_before(a, b, from, first, order)};
+    KEY kept[TILE_ROWS + 1];
+    while (i < to.x && j < to.y) {
+        KEY next_a = ordinal_of(a[i], order), next_b = ordinal_of(b[j], order);
+        take_step(&keeper, kept, min(next_a, next_b), next_a <= next_b, next_b <= next_a);
+        i += next_a <= next_b;
+        j += next_b <= next_a;
+    }
+    for (; i < to.x; i++)
+        take_step(&keeper, kept, ordinal_of(a[i], order), 1, 0);
+    for (; j < to.y; j++)
+        take_step(&keeper, kept, ordinal_of(b[j], order), 0, 1);
+
+    values += most_before(from, rule);
+    for (size_t k = 0; k < keeper.count; k++)
+        values[k] = key_of(kept[k], order);
+    chain[get_group_id(0)] = keeper.count;
+}
+
+kernel void close_gaps(global const ulong *counts, global const uint2 *cuts, uint tiles, uint rule,
+                       uint written, global KEY *values, global uint *found)
+{
+    for (uint tile = 0; tile < tiles; tile++) {
+        global const KEY *from = values + most_before(cuts[tile], rule);
+        global KEY *to = values + written;
+        size_t count = counts[tile];
+        for (size_t k = 0; k < count; k++)
+            to[k] = from[k];
+        written += count;
+    }
+    *found = written;
+}
+
+#endif
 
 /* How often each of some ascending values is in an array. A work-item takes `share` of them. */
 kernel void count_copies(global const KEY *array, uint rows, ulong base, global const KEY *values,

@@ -86,6 +86,14 @@ def test_inputs_larger_than_the_device(start, rng, shape):
     check(start("--device-memory", "256K", *shape), *table(rng, 100_003))
 
 
+def test_a_costly_condition_takes_many_slices(release, rng):
+    values = rng.integers(0, 10**6, 10_000_019 if on_gpu(release) else 700_001).astype("float64")
+    divisors = range(2, 22)
+    where = " and ".join(f"x % {divisor}.0" for divisor in divisors)
+    holds = np.all([values.astype("int32") % divisor != 0 for divisor in divisors], axis=0)
+    check(release, {"values": values, "where": where}, np.flatnonzero(holds))
+
+
 def test_more_than_32_bits_of_rows(release):
     if not on_gpu(release):
         pytest.skip("takes a GPU")

@@ -158,6 +158,13 @@ def test_sorted_inputs_larger_than_the_device(start, rng, shape):
     assert error["code"] == "device_memory"
 
 
+def test_a_job_long_enough_for_checkpoints(release, rng):
+    a, b = (rng.integers(0, 256, rows, dtype="uint8") for rows in (20_000_003, 19_000_000))
+    result = release.run("set_op", op="symmetric_difference", repeats=True, a=a, b=b)
+    copies = np.abs(np.bincount(a) - np.bincount(b))
+    np.testing.assert_array_equal(result["values"], np.repeat(np.arange(256), copies))
+
+
 def test_refusals(server):
     error = server.refusal("set_op", op="union", a=["1"], b=[1])
     assert "dtype=text" in error["message"]

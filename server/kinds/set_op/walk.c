@@ -155,6 +155,10 @@ static uint32_t find_values(struct walk *walk, struct buffer *values)
                         arg_buffer(chain), arg_buffer(a.keys), arg_buffer(b.keys),
                         arg_u64(walk->base), arg_buffer(cuts), arg_u32(walk->plan->rule),
                         arg_u32(count), arg_buffer(values), arg_buffer(found));
+        if (!run->gpu_shape)
+            run_launch(run, walk->program, "close_gaps", 1, 1, arg_buffer(chain), arg_buffer(cuts),
+                       arg_u32(now), arg_u32(walk->plan->rule), arg_u32(count), arg_buffer(values),
+                       arg_buffer(found));
         run_read(run, found, 0, sizeof count, &count);
     }
     run_release(run, found);
