@@ -98,3 +98,4 @@ format: build/lint-tools/ready
 
 include tests/bench/bench.mk
 include tests/fuzz/fuzz.mk
+include server/dashboard/dashboard.mk

@@ -110,3 +110,50 @@ CREATE TABLE settings (
     name  TEXT PRIMARY KEY,
     value INTEGER NOT NULL
 ) WITHOUT ROWID;
+
+-- Views for people who query the record themselves. Times are UTC text, and durations milliseconds.
+
+CREATE VIEW job_history AS
+SELECT id, kind, status, label, priority, attempts, device_name AS device, algorithm, batch_size,
+       strftime('%Y-%m-%d %H:%M:%f', created_at / 1e6, 'unixepoch') AS created,
+       strftime('%Y-%m-%d %H:%M:%f', finished_at / 1e6, 'unixepoch') AS finished,
+       (coalesce(started_at, finished_at) - created_at) / 1e3 AS queue_ms,
+       compute_ms,
+       (finished_at - created_at) / 1e3 AS total_ms,
+       request, result
+FROM jobs;
+
+-- Succeeded jobs. `size` is the rows of the longest input; bingo has none, and counts its cards.
+CREATE VIEW job_timings AS
+SELECT id, kind, label, device_name AS device, algorithm, batch_size,
+       CASE kind WHEN 'bingo' THEN coalesce(json_extract(request, '$.cards'), 1048576) *
+                                   coalesce(json_extract(request, '$.games'), 1)
+                 ELSE input_rows END AS size,
+       build_ms, upload_ms, compute_ms, download_ms,
+       (finished_at - created_at) / 1e3 AS total_ms
+FROM jobs WHERE status = 'succeeded';
+
+CREATE VIEW job_failures AS
+SELECT id, kind, label, attempts, device_name AS device,
+       strftime('%Y-%m-%d %H:%M:%f', finished_at / 1e6, 'unixepoch') AS finished,
+       json_extract(error, '$.code') AS code,
+       json_extract(error, '$.field') AS field,
+       json_extract(error, '$.message') AS message
+FROM jobs WHERE status = 'failed';
+
+-- A batch's compute time stands in each of its jobs, so `device_ms` divides it among them.
+CREATE VIEW daily_usage AS
+SELECT date(finished_at / 1000000, 'unixepoch') AS day, kind, device_name AS device,
+       count(*) AS jobs,
+       sum(status = 'failed') AS failed,
+       total(compute_ms * coalesce(json_extract(runs_ms, '$.count'), 1) / batch_size) AS device_ms
+FROM jobs WHERE finished_at IS NOT NULL
+GROUP BY 1, 2, 3;
+
+-- One row for each upload and each job with array outputs, under the id that the API takes.
+CREATE VIEW stored_arrays AS
+SELECT coalesce('arr_' || array_id, 'job_' || columns.job_id) AS id, arrays.name,
+       count(*) AS columns, max(rows) AS rows, sum(bytes) AS bytes
+FROM columns LEFT JOIN arrays ON arrays.id = array_id
+WHERE array_id IS NOT NULL OR columns.job_id IS NOT NULL
+GROUP BY array_id, columns.job_id;

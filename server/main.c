@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "config.h"
+#include "http/monitor.h"
 #include "protocol/process.h"
 #include "store/offline.h"
 #include "worker/worker.h"
@@ -52,6 +53,8 @@ static bool serve(struct config *config, struct error *error)
     struct http *http = http_open(&config->http, error);
     if (!http)
         return false;
+    config->queue.observe = http_observe;
+    config->queue.observer = http;
     struct queue *queue =
         config_prepare_cache(config, error) ? queue_start(&config->queue, error) : NULL;
     bool ok = queue && http_serve(http, queue, error);

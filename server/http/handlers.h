@@ -22,3 +22,14 @@ void http_pause_queue(struct request *request);
 void http_resume_queue(struct request *request);
 
 void http_list_kinds(struct request *request);
+
+void http_get_stats(struct request *request);
+void http_list_timings(struct request *request);
+
+void http_get_metrics(struct request *request);
+
+void http_stream_events(struct request *request);
+
+void http_get_openapi(struct request *request);
+
+void http_get_dashboard(struct request *request);

@@ -5,8 +5,10 @@
 
 #include "base/pool.h"
 #include "http/access.h"
+#include "http/events.h"
 #include "http/http.h"
 #include "http/upload.h"
+#include "queue/stats.h"
 
 struct http {
     struct http_options options;
@@ -19,6 +21,9 @@ struct http {
     struct uploads uploads;
     atomic_bool stopping;
     _Atomic uint64_t requests, connections, buffered_bytes;
+    _Atomic uint64_t responses[6]; /* by the first digit of the status */
+    struct stats *stats;
+    struct events *events;
 };
 
 struct request {

@@ -21,6 +21,13 @@ const struct route routes[] = {
     {"GET", "/devices", ROUTE_QUICK, http_list_devices, ""},
     {"GET", "/kinds", ROUTE_QUICK, http_list_kinds, ""},
     {"GET", "/health", ROUTE_QUICK, http_get_health, NULL, .is_public = true},
+    {"GET", "/stats", ROUTE_QUICK, http_get_stats, ""},
+    {"GET", "/stats/timings", ROUTE_POOLED, http_list_timings, "kind limit"},
+    {"GET", "/metrics", ROUTE_POOLED, http_get_metrics, NULL},
+    {"GET", "/events", ROUTE_QUICK, http_stream_events, "types"},
+    {"GET", "/openapi.json", ROUTE_POOLED, http_get_openapi, ""},
+    {"GET", "/", ROUTE_QUICK, http_get_dashboard, NULL, .is_public = true},
+    {"GET", "/dashboard/*", ROUTE_QUICK, http_get_dashboard, NULL, .is_public = true},
     {0},
 };
 

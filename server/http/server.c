@@ -74,6 +74,7 @@ static enum MHD_Result send_reply(struct request *request)
     if (request->http->connections > request->http->options.max_connections)
         response = response_with(response, MHD_HTTP_HEADER_CONNECTION, "close");
     request->response = response;
+    request->http->responses[request->status / 100]++;
     return response ? MHD_queue_response(request->connection, request->status, response) : MHD_NO;
 }
 
@@ -229,7 +230,8 @@ struct http *http_open(const struct http_options *options, struct error *error)
         load_tls(http, error) &&
         (http->listener =
              listener_open(options->listen, !options->token_file, &http->url, error)) >= 0 &&
-        bytes_check(&http->url, error) && (http->pool = pool_start(POOL_THREADS, error)))
+        bytes_check(&http->url, error) && (http->stats = stats_create(error)) &&
+        (http->events = events_start(error)) && (http->pool = pool_start(POOL_THREADS, error)))
         return http;
     http_free(http);
     return NULL;
@@ -273,6 +275,7 @@ bool http_stop(struct http *http)
         return true;
     http->stopping = true;
     waiters_release_all(http->queue->waiters);
+    events_end_all(http->events);
     for (double deadline = clock_ms() + STOP_PATIENCE_MS; http->requests > 0; usleep(2000)) {
         uploads_interrupt(&http->uploads);
         if (clock_ms() > deadline)
@@ -289,6 +292,8 @@ void http_free(struct http *http)
     pool_stop(http->pool);
     if (http->listener >= 0)
         close(http->listener);
+    events_free(http->events);
+    stats_free(http->stats);
     access_free(&http->access);
     bytes_free(&http->url);
     bytes_free(&http->tls_cert);
