@@ -1,0 +1,68 @@
+// The parts of a job's record that several views show.
+
+import { h } from "./dom.js";
+import { count, duration, moment, shorten } from "./format.js";
+import { source } from "./json.js";
+
+export const PHASES = ["queue", "build", "upload", "compute", "download", "other"];
+
+export function progressBar(job) {
+  const percent = `${Math.floor(job.progress * 100)}%`;
+  return h(
+    "span.progress",
+    {},
+    h("progress", { value: job.progress, "aria-label": "running" }),
+    percent,
+  );
+}
+
+/** Milliseconds by phase. `compute` covers every repeat, and `other` is what is left of the total. */
+export function phaseTimes(job) {
+  const times = { ...job.timings_ms, compute: job.timings_ms.compute * (job.runs_ms?.count ?? 1) };
+  const known = PHASES.slice(0, -1).reduce((total, phase) => total + Number(times[phase]), 0);
+  return { ...times, other: Math.max(times.total - known, 0) };
+}
+
+export const swatch = (phase) => h(`i.swatch.${phase}`);
+
+/** A bar of the phases, whose whole width stands for `fullMs`. */
+export function timeBar(job, fullMs = job.timings_ms.total) {
+  const times = phaseTimes(job);
+  const part = (phase) =>
+    h(`i.${phase}`, {
+      title: `${phase}: ${duration(times[phase])}`,
+      style: `width: ${(100 * times[phase]) / fullMs}%`,
+    });
+  return h("div.timebar", { "aria-hidden": "true" }, PHASES.map(part));
+}
+
+/** Pairs of a name and a value, which is null where the job has none. */
+export function details(job) {
+  const runs = job.runs_ms;
+  const share = (each) => `${each.worker}: ${duration(each.compute_ms)}`;
+  return [
+    ["Label", job.label],
+    ["Device", job.device?.name],
+    ["Shared among", job.shares?.map(share).join(", ")],
+    ["Algorithm", job.algorithm],
+    ["Input rows", job.input_rows > 0 ? count(job.input_rows) : null],
+    ["Batch size", job.batch_size],
+    ["Runs", runs && `${count(runs.count)}, from ${duration(runs.min)} to ${duration(runs.max)}`],
+    ["Priority", job.priority],
+    ["Attempts", job.attempts],
+    ["Created", moment(job.created_at)],
+  ];
+}
+
+export const fieldText = (value) => (value === undefined ? null : shorten(source(value), 300));
+
+export const isOutput = (value) => Array.isArray(value?.shape);
+
+/** A result's plain values as pairs of a name and exact text, with nested ones spread out. */
+export function scalars(result) {
+  return Object.entries(result ?? {}).flatMap(([name, value]) => {
+    if (isOutput(value)) return [];
+    if (!source(value).startsWith("{")) return [[name, String(value)]];
+    return scalars(value).map(([inner, text]) => [`${name}.${inner}`, text]);
+  });
+}

@@ -1,0 +1,53 @@
+// A succeeded job's result: plain values as tiles, arrays as pictures and as tables.
+
+import { arrayPath, get } from "./api.js";
+import { h } from "./dom.js";
+import { count } from "./format.js";
+import { downloads, grid } from "./grid.js";
+import { drawPictures } from "./pictures.js";
+import { isOutput, scalars } from "./record.js";
+import { card, linkButton, note, tile } from "./widgets.js";
+
+function scalarTile([name, text]) {
+  return tile(name, /^-?\d+$/.test(text) ? count(text) : text, null);
+}
+
+/** Outputs of one length make one table. */
+function byLength(outputs) {
+  const groups = new Map();
+  for (const output of outputs) {
+    groups.set(output.shape[0], [...(groups.get(output.shape[0]) ?? []), output]);
+  }
+  return [...groups.values()];
+}
+
+async function outputTable(job, outputs, isWhole) {
+  const load = (query) =>
+    Promise.all(outputs.map(({ id }) => get(`${arrayPath(id)}/data?${query}`)));
+  const links = outputs.map(({ id, name }) =>
+    h("span", {}, `${name}:`, downloads(id, id, ["csv", "npy", "json"])),
+  );
+  const ref = `job_${job.id}`;
+  const together =
+    isWhole && outputs.length > 1 && h("span", {}, "all:", downloads(ref, ref, ["csv", "json"]));
+  return card(
+    outputs.map(({ name }) => name).join(", "),
+    await grid(outputs, load),
+    note(h("span.links", {}, "Download", together, links)),
+  );
+}
+
+export async function showResult(pictures, tables, job) {
+  const outputs = Object.entries(job.result)
+    .filter(([, value]) => isOutput(value))
+    .map(([name, value]) => ({ name, ...value }));
+  const [groups, panels] = [byLength(outputs), h("div.panels")];
+  pictures.append(h("div.tiles.exact", {}, scalars(job.result).map(scalarTile)), panels);
+  const [cards] = await Promise.all([
+    Promise.all(groups.map((group) => outputTable(job, group, groups.length === 1))),
+    drawPictures(panels, job, outputs),
+  ]);
+  const reuse =
+    outputs.length > 0 && linkButton("Use these outputs in a job", `/arrays/job_${job.id}`);
+  tables.append(h("div.panels", {}, cards), h("div.actions", {}, reuse));
+}
