@@ -122,8 +122,10 @@ int64_t jobs_count_crash(struct db *db, int64_t id)
 
 static void drop_inputs(struct db *db, int64_t id)
 {
-    if (db_run(db, "DELETE FROM job_inputs WHERE job_id = ?", db_int(id)) > 0)
-        db->dropped_references = true;
+    if (!db_integer(db, "SELECT 1 FROM job_inputs WHERE job_id = ?", db_int(id)))
+        return; /* most small jobs have none, and asking costs far less than deleting */
+    db_run(db, "DELETE FROM job_inputs WHERE job_id = ?", db_int(id));
+    db->dropped_references = true;
 }
 
 /* Ends a job that has no outcome: cancelled, or with an error, failed. */
