@@ -91,6 +91,14 @@ def test_the_data_folder_is_private(start, tmp_path):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
 
 
+def test_a_folder_that_holds_other_things_keeps_its_mode(start, tmp_path):
+    (tmp_path / "shared/theirs").mkdir(parents=True)
+    (tmp_path / "shared").chmod(0o755)
+    daemon = start(data=tmp_path / "shared")
+    assert stat.S_IMODE(daemon.data.stat().st_mode) == 0o755
+    assert stat.S_IMODE((daemon.data / "clerkd.db").stat().st_mode) == 0o600
+
+
 def test_text_stays_text_in_logs(start, tmp_path):
     daemon = start("--log-format", "json", data=tmp_path / 'line\nbreak"')
     daemon.stop()

@@ -33,16 +33,23 @@ struct download {
     bool failed;
 };
 
+static void close_columns(struct download *download)
+{
+    for (size_t i = 0; download->columns && i < download->array.count; i++)
+        column_close(&download->columns[i]);
+    free(download->columns);
+    free(download->names);
+    download->columns = NULL;
+    download->names = NULL;
+    arrays_free(&download->array);
+}
+
 static void free_download(void *context)
 {
     struct download *download = context;
     if (download->export)
         export_close(download->export);
-    for (size_t i = 0; download->columns && i < download->array.count; i++)
-        column_close(&download->columns[i]);
-    free(download->columns);
-    free(download->names);
-    arrays_free(&download->array);
+    close_columns(download);
     bytes_free(&download->piece);
     free(download);
 }
@@ -112,8 +119,8 @@ static bool open_columns(struct download *download, struct store *store, struct 
     return true;
 }
 
-static bool open_export(struct download *download, const struct request *request,
-                        struct export_request *query, struct error *error)
+static bool open_array(struct download *download, const struct request *request,
+                       struct error *error)
 {
     struct store *store = request->queue->store;
     struct db *db = store_begin_read(store, error);
@@ -121,8 +128,18 @@ static bool open_export(struct download *download, const struct request *request
         return false;
     bool ok = http_find_array(db, request->segment, &download->array, error) &&
               open_columns(download, store, db, error);
-    if (!store_end_read(store, db, error) || !ok)
-        return false;
+    return store_end_read(store, db, error) && ok;
+}
+
+static bool open_export(struct download *download, const struct request *request,
+                        struct export_request *query, struct error *error)
+{
+    if (!open_array(download, request, error)) {
+        /* A file that has just been deleted looks damaged; a second look tells the two apart. */
+        close_columns(download);
+        if (error->code != ERROR_DAMAGED_ARRAY || !open_array(download, request, error))
+            return false;
+    }
     query->is_table = download->array.is_table;
     query->count = download->array.count;
     query->columns = download->columns;

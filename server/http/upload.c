@@ -205,7 +205,7 @@ static enum MHD_Result copy_argument(void *context, enum MHD_ValueKind kind, con
 static void *run_handler(void *argument)
 {
     struct upload *upload = argument;
-    pthread_detach(pthread_self());
+
     upload->request->route->handle(upload->request);
     let_go(upload);
     return NULL;
@@ -257,8 +257,10 @@ bool upload_begin(struct request *request, struct error *error)
         error_fill(error, ERROR_OVERLOADED, "",
                    "%" PRIu64 " uploads are under way (--max-uploads); try again", limit);
     else if (bytes_check(&upload->options, error) &&
-             thread_start(&thread, "upload", run_handler, upload, error))
+             thread_start(&thread, "upload", run_handler, upload, error)) {
+        pthread_detach(thread);
         return true;
+    }
     request->upload = NULL;
     destroy(upload);
     return false;

@@ -14,6 +14,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -108,6 +109,40 @@ bool store_release_reserve(struct store *store)
     return released;
 }
 
+static int is_foreign(const struct dirent *entry)
+{
+    static const char *const ours[] = {".", "..", STORE_COLUMNS, "reserve", "cache"};
+    for (size_t i = 0; i < COUNT_OF(ours); i++) {
+        if (strcmp(entry->d_name, ours[i]) == 0)
+            return false;
+    }
+    return strncmp(entry->d_name, STORE_DATABASE, strlen(STORE_DATABASE)) != 0;
+}
+
+/* -1 if the folder cannot be read. */
+static int count_entries(int folder, int (*filter)(const struct dirent *))
+{
+    struct dirent **entries;
+    int count = scandirat(folder, ".", &entries, filter, NULL);
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    if (count >= 0)
+        free(entries);
+    return count;
+}
+
+/* A folder that others use too, such as /tmp, is not ours to close. Our files are private anyway.
+ */
+static void make_private(int folder, const char *path)
+{
+    struct stat status;
+    if (fstat(folder, &status) != 0 || !(status.st_mode & 077))
+        return;
+    if (status.st_mode & S_ISVTX || count_entries(folder, is_foreign) != 0 ||
+        fchmod(folder, 0700) != 0)
+        log_warning("others can list %s, though not read clerkd's files in it", path);
+}
+
 static bool lock_folder(struct store *store, const char *path, struct error *error)
 {
     store->folder_fd = file_make_folder(path, error);
@@ -119,8 +154,7 @@ static bool lock_folder(struct store *store, const char *path, struct error *err
                                "another daemon is using %s; stop it, or choose another --data",
                                path)
                    : error_errno(error, "cannot lock %s", path);
-    if (fchmod(store->folder_fd, 0700) != 0)
-        log_warning("cannot make %s private; the files in it are", path);
+    make_private(store->folder_fd, path);
     return true;
 }
 
@@ -155,15 +189,11 @@ static int is_column_file(const struct dirent *entry)
 static bool check_database_present(struct store *store, struct error *error)
 {
     struct stat database;
-    struct dirent **entries;
     if (stat(store->database_path, &database) == 0 && database.st_size > 0)
         return true;
-    int count = scandirat(store->columns.fd, ".", &entries, is_column_file, NULL);
+    int count = count_entries(store->columns.fd, is_column_file);
     if (count < 0)
         return error_errno(error, "cannot list the column files");
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free(entries);
     return count == 0 || error_set(error, ERROR_CONFLICT,
                                    "%s is missing, but its arrays are there; restore it, or remove "
                                    "the folder " STORE_COLUMNS " to start afresh",

@@ -1,0 +1,63 @@
+"""Writes a small data folder, and what it must read as, into a new folder under fixtures/."""
+
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from chores import ENDLESS, small
+from harness import Daemon
+
+TABLE = """name;price;code
+Zürich;1,5;00ff00ff00ff00ff
+Oslo;;00ff00ff00ff00fe
+Oslo;4;ffff00ff00ff00ff
+"""
+
+
+def fill(daemon):
+    """Gives the jobs that are left queued, with their right results, and a repeatable POST."""
+    ramp = np.arange(9000) % 7
+    daemon.upload(ramp, "ramp")
+    daemon.upload(TABLE.encode(), "table.csv")
+    daemon.upload(np.array([[1, 2], [1, 3]], np.uint8), "codes")
+    daemon.upload(np.array([2**64 - 1, 0], np.uint64))
+    daemon.jobs([kind["example"] for kind in daemon.get("/kinds")["kinds"]])
+    daemon.job(
+        "reduce_by_key", keys="table.csv:name", values="table.csv:price", op=["mean", "count"]
+    )
+    daemon.job(**small(2**63 - 2, label="overflows"))
+    daemon.job(**small(repeat=2))
+
+    daemon.post("/queue/pause").expect(200)
+    daemon.post(f"/jobs/{daemon.submit(**ENDLESS)['id']}/cancel").expect(200)
+    repeat = {"body": json.dumps(small(values="ramp")), "headers": {"Idempotency-Key": "fixture"}}
+    repeat["id"] = daemon.post("/jobs", repeat["body"], repeat["headers"]).expect(202)["id"]
+    chained = daemon.submit("count_if", values=f"job_{repeat['id']}:values", where="x < 100")
+    orphaned = daemon.submit("pair_match", values="codes", distance=1)
+    daemon.request("DELETE", "/arrays/codes").expect(204)
+    hexes = daemon.submit("pair_match", values="table.csv:code", max_distance=1)
+    counts = {chained["id"]: int((ramp.cumsum() < 100).sum()), orphaned["id"]: 1, hexes["id"]: 1}
+    return {"results": {job: {"count": count} for job, count in counts.items()}, "repeat": repeat}
+
+
+def reads(daemon):
+    paths = ["/jobs", "/arrays"]
+    paths += [f"/arrays/{array['id']}/data?limit=50" for array in daemon.get("/arrays")["arrays"]]
+    paths += [
+        f"/arrays/job_{job['id']}/data" for job in daemon.get("/jobs?status=succeeded")["jobs"]
+    ]
+    return {path: daemon.get(path) for path in paths}
+
+
+if __name__ == "__main__":
+    target = Path(sys.argv[1])
+    target.mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        with Daemon(Path(scratch) / "data") as daemon:
+            expected = {**fill(daemon), "reads": reads(daemon)}
+        (daemon.data / "reserve").unlink()
+        shutil.make_archive(str(target / "data"), "gztar", scratch, "data")
+    (target / "expected.json").write_text(json.dumps(expected) + "\n")
