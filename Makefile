@@ -21,7 +21,7 @@ EMBEDDED = schema.sql $(wildcard kernels/*.cl kernels/*/*.cl)
 .PHONY: all run test test-system soak lint format install clean build-packages test-packages lint-packages
 .DELETE_ON_ERROR:
 
-all: build/clerkd
+all: build/clerkd build/clerk
 
 # $(call variant,FOLDER,BINARY,FLAGS): the daemon, built one way.
 define variant
@@ -65,8 +65,8 @@ test-system: build/clerkd build/clerkd-asan build/clerkd-tsan test-packages
 soak: build/clerkd test-packages
 	$(PYTHON) tests/soak.py $(SOAK_FLAGS)
 
-install: build/clerkd
-	install -D build/clerkd $(DESTDIR)$(PREFIX)/bin/clerkd
+install: build/clerkd build/clerk
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" build/clerkd build/clerk
 
 clean:
 	rm -rf build
@@ -96,6 +96,8 @@ format: build/lint-tools/ready
 	clang-format -i $(FORMATTED)
 	build/lint-tools/bin/ruff format .
 
+include clients/clients.mk
+include server/packaging/packaging.mk
 include tests/bench/bench.mk
 include tests/fuzz/fuzz.mk
 include server/dashboard/dashboard.mk

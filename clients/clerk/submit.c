@@ -1,0 +1,253 @@
+/*
+ * Each field's type in /kinds says how its flag becomes JSON; the daemon judges the values. Nothing
+ * is uploaded until all the flags have been read. Files go up once each and without a name, so they
+ * replace nobody's array, and are deleted after the post, since an accepted job keeps its own.
+ */
+#include "submit.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "files.h"
+#include "kinds.h"
+
+/* An input that names a local file. */
+struct local {
+    cJSON *node; /* in the job: "FILE" or "FILE:COLUMN" until it is uploaded */
+    char *file;
+    cJSON *upload; /* its description, with the first input that names this file */
+};
+
+struct draft {
+    struct arguments *arguments;
+    cJSON *job;
+    struct local *locals; /* with room for one in every flag */
+    size_t local_count;
+};
+
+static bool is_file(const char *path)
+{
+    struct stat status;
+    return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISDIR(status.st_mode));
+}
+
+static bool is_id(const char *text)
+{
+    size_t length = strcspn(text, ":");
+    return (strncmp(text, "job_", 4) == 0 || strncmp(text, "arr_", 4) == 0) && length > 4 &&
+           4 + strspn(text + 4, "0123456789") == length;
+}
+
+/* The longest start of the text that is a file and ends at a colon or the end; else NULL. */
+static char *find_file(const char *text)
+{
+    char *file = must(strdup(text));
+    while (!is_id(file)) {
+        char *colon = strrchr(file, ':');
+        if (is_file(file))
+            return file;
+        if (!colon)
+            break;
+        *colon = '\0';
+    }
+    free(file);
+    return NULL;
+}
+
+static bool looks_like_json(const char *text)
+{
+    return text[0] == '[' || text[0] == '{';
+}
+
+/* These three and read_value give NULL after complaining. */
+static cJSON *read_json(const char *name, const char *text)
+{
+    struct error error;
+    cJSON *node = json_parse(text, strlen(text), NODE_MAX_DEPTH, &error);
+    if (!node)
+        say("%s: %s", arguments_spell(name).text, error.message);
+    return node;
+}
+
+static cJSON *read_input(struct draft *draft, const char *name, const char *text)
+{
+    char *file = find_file(text);
+    if (!file && looks_like_json(text))
+        return read_json(name, text);
+    cJSON *node = must(cJSON_CreateString(text));
+    if (file)
+        draft->locals[draft->local_count++] = (struct local){node, file};
+    else if (!is_id(text)) /* in the wrong folder, an old upload must not pass for the file */
+        say("there is no file \"%.*s\" here, so it is taken for an array on the daemon",
+            (int)strcspn(text, ":"), text);
+    return node;
+}
+
+static cJSON *read_boolean(const char *name, const char *text)
+{
+    if (!text || strcmp(text, "true") == 0 || strcmp(text, "false") == 0)
+        return must(cJSON_CreateBool(!text || text[0] == 't'));
+    say("%s takes true, false or no value", arguments_spell(name).text);
+    return NULL;
+}
+
+static cJSON *split_at_commas(const char *text)
+{
+    cJSON *list = must(cJSON_CreateArray());
+    char *copy = must(strdup(text));
+    for (char *rest = copy; rest;)
+        cJSON_AddItemToArray(list, must(cJSON_CreateString(strsep(&rest, ","))));
+    free(copy);
+    return list;
+}
+
+static cJSON *read_value(struct draft *draft, const cJSON *field, const char *text)
+{
+    const char *name = node_text(field, "name");
+    if (node_is(field, "type", "boolean"))
+        return read_boolean(name, text);
+    if (!text) {
+        say("%s needs a value", arguments_spell(name).text);
+        return NULL;
+    }
+    size_t length = strlen(text);
+    if (node_is(field, "type", "array") || node_is(field, "type", "keys"))
+        return read_input(draft, name, text);
+    if (node_is(field, "type", "text") || node_is(field, "type", "expression"))
+        return must(cJSON_CreateString(text));
+    if (looks_like_json(text))
+        return read_json(name, text);
+    if (node_is(field, "type", "choices") && strchr(text, ','))
+        return split_at_commas(text);
+    bool is_number = length > 0 && json_number_length(text, text + length) == length;
+    return must(is_number ? cJSON_CreateRaw(text) : cJSON_CreateString(text));
+}
+
+/* The length of the NAME in NAME=INPUT, or 0. A file's name may hold an = too. */
+static size_t column_name_length(const char *text)
+{
+    size_t length = text ? strcspn(text, "=:") : 0;
+    char *file = length ? find_file(text) : NULL;
+    bool is_named = length && text[length] == '=' && !file && !looks_like_json(text);
+    free(file);
+    return is_named ? length : 0;
+}
+
+static bool add(cJSON *object, const char *name, cJSON *value)
+{
+    return value && must(cJSON_AddItemToObject(object, name, value) ? value : NULL);
+}
+
+/* Reads this flag and the others of its name, each NAME=INPUT. */
+static bool read_columns(struct draft *draft, const struct flag *flag, cJSON *columns)
+{
+    for (; flag; flag = arguments_take(draft->arguments, flag->name)) {
+        size_t length = column_name_length(flag->value);
+        if (length == 0) {
+            say("give each column as %s NAME=INPUT", arguments_spell(flag->name).text);
+            return false;
+        }
+        char *name = must(strndup(flag->value, length));
+        bool ok = add(columns, name, read_input(draft, flag->name, flag->value + length + 1));
+        free(name);
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
+static bool read_field(struct draft *draft, const cJSON *field)
+{
+    const char *name = node_text(field, "name");
+    const struct flag *flag = arguments_take(draft->arguments, name);
+    bool is_keys = node_is(field, "type", "keys");
+    if (!flag)
+        return true;
+    if (is_keys
+            ? column_name_length(flag->value) > 0
+            : node_is(field, "type", "columns") && !(flag->value && looks_like_json(flag->value))) {
+        cJSON *object = must(cJSON_AddObjectToObject(draft->job, name));
+        return read_columns(draft, flag,
+                            is_keys ? must(cJSON_AddObjectToObject(object, "columns")) : object);
+    }
+    if (!arguments_take(draft->arguments, name))
+        return add(draft->job, name, read_value(draft, field, flag->value));
+    say("%s may be given only once%s", arguments_spell(name).text,
+        is_keys ? ", or each time as NAME=INPUT" : "");
+    return false;
+}
+
+static enum outcome read_flags(struct session *session, struct draft *draft)
+{
+    const struct arguments *arguments = draft->arguments;
+    struct kinds kinds;
+    enum outcome outcome = kinds_fetch(session, arguments->operand, &kinds);
+    must(cJSON_AddStringToObject(draft->job, "kind", arguments->operand));
+    for (const cJSON *field = NULL; !outcome && (field = kinds_next_field(&kinds, field));)
+        outcome = read_field(draft, field) ? OUTCOME_OK : OUTCOME_REFUSED;
+    cJSON_Delete(kinds.answer);
+    char *topic = must_format("%s %s", arguments->command, arguments->operand);
+    outcome = outcome ? outcome : arguments_finish(arguments, topic);
+    free(topic);
+    return outcome;
+}
+
+static enum outcome upload_local(struct session *session, const struct draft *draft,
+                                 struct local *local, const struct bytes *query)
+{
+    struct local *first = draft->locals;
+    while (strcmp(first->file, local->file) != 0)
+        first++;
+    enum outcome outcome =
+        first == local ? files_upload(session, local->file, NULL, query, &local->upload) : 0;
+    const char *column = local->node->valuestring + strlen(local->file);
+    char *ref = must_format("%s%s", node_text(first->upload, "id"), column);
+    must(cJSON_SetValuestring(local->node, ref));
+    free(ref);
+    return outcome;
+}
+
+static enum outcome post(struct session *session, const cJSON *job, cJSON **record)
+{
+    struct bytes body = {0};
+    if (interrupt_pending())
+        return OUTCOME_INTERRUPTED;
+    json_put_node(&body, job);
+    enum outcome outcome =
+        session_call(session, &(struct call){"POST", "/jobs", must_text(&body)}, record);
+    bytes_free(&body);
+    return outcome;
+}
+
+static void discard(struct session *session, struct draft *draft, bool reachable)
+{
+    for (size_t i = 0; i < draft->local_count; i++) {
+        cJSON *upload = draft->locals[i].upload;
+        if (upload && reachable)
+            reachable =
+                !session_ask(session, "DELETE", NULL, "/arrays/%s", node_text(upload, "id"));
+        cJSON_Delete(upload);
+        free(draft->locals[i].file);
+    }
+    free(draft->locals);
+    cJSON_Delete(draft->job);
+}
+
+enum outcome submit_job(struct session *session, struct arguments *arguments, cJSON **record)
+{
+    struct draft draft = {arguments, must(cJSON_CreateObject()),
+                          must(calloc(arguments->count + 1, sizeof(struct local)))};
+    struct bytes query = {0};
+    *record = NULL;
+    enum outcome outcome = files_take_options(arguments, &query);
+    if (!outcome)
+        outcome = read_flags(session, &draft);
+    for (size_t i = 0; !outcome && i < draft.local_count; i++)
+        outcome = upload_local(session, &draft, &draft.locals[i], &query);
+    if (!outcome)
+        outcome = post(session, draft.job, record);
+    discard(session, &draft, outcome != OUTCOME_UNREACHABLE);
+    bytes_free(&query);
+    return outcome;
+}

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "session.h"
+
+/*
+ * Makes a job of the kind that is the command's operand from all the flags that are left, uploads
+ * its files and posts it. `record` is the caller's to delete.
+ */
+enum outcome submit_job(struct session *session, struct arguments *arguments, cJSON **record);

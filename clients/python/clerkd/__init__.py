@@ -1,0 +1,45 @@
+"""A client for the clerkd GPU job server, with NumPy in and out.
+
+>>> clerkd.Client().pair_match(numpy.array([0, 3, 2, 1]), k=1).count
+4
+
+Only the names in `__all__` are public; the modules that hold them may change.
+"""
+
+from ._arrays import Array
+from ._client import Client, Kind
+from ._errors import Error, JobError, RequestError, UnreachableError, UploadWarning
+from ._inputs import Input
+from ._jobs import Job, Result
+from ._kinds import (
+    BingoResult,
+    CountIfResult,
+    PairMatchResult,
+    ReduceByKeyResult,
+    ScanResult,
+    SetOpResult,
+    SortResult,
+)
+
+__version__ = "1.0.0"
+
+__all__ = [
+    "Array",
+    "BingoResult",
+    "Client",
+    "CountIfResult",
+    "Error",
+    "Input",
+    "Job",
+    "JobError",
+    "Kind",
+    "PairMatchResult",
+    "ReduceByKeyResult",
+    "RequestError",
+    "Result",
+    "ScanResult",
+    "SetOpResult",
+    "SortResult",
+    "UnreachableError",
+    "UploadWarning",
+]

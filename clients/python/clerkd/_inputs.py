@@ -1,0 +1,79 @@
+"""Turns a job's Python values into JSON, uploading the arrays and files among them."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import Array, as_array, pass_on_warnings, upload
+from ._errors import Error
+from ._session import Session
+
+# Up to here an array travels inside its job, which saves a small job two commits.
+INLINE_ELEMENTS = 1000
+
+
+class HasArray(Protocol):
+    def __array__(self) -> NDArray[Any]: ...
+
+
+Input: TypeAlias = HasArray | Array | str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any]
+
+
+def spell(number: float) -> float | str:
+    if math.isfinite(number):
+        return number
+    return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
+
+
+def travels_inline(array: NDArray[Any]) -> bool:
+    plain = array.dtype.kind in "iu" or array.dtype.name in ("float32", "float64")
+    return plain and array.ndim == 1 and array.size <= INLINE_ELEMENTS
+
+
+class Inputs:
+    """The uploads of one POST. An accepted job keeps its arrays, so they go when this closes."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._uploads: dict[int, tuple[object, Array]] = {}  # holding the object keeps its id()
+
+    def close(self) -> None:
+        with contextlib.suppress(Error):  # a leftover array must not cost the caller a job's id
+            for _, array in self._uploads.values():
+                array.delete()
+
+    def encode(self, value: Any) -> Any:
+        if isinstance(value, np.generic) and value.dtype.kind in "biuf":
+            value = float(value) if isinstance(value, np.floating) else value.item()
+        if isinstance(value, float):
+            return spell(value)
+        if isinstance(value, str | int | None):
+            return value
+        if isinstance(value, Array):
+            return value.id
+        if isinstance(value, Mapping):
+            return {name: self.encode(item) for name, item in value.items()}
+        if isinstance(value, Sequence) and not isinstance(value, bytes):
+            return [self.encode(item) for item in value]
+        if isinstance(value, os.PathLike):
+            return self._upload(value, value)
+        if not hasattr(value, "__array__"):
+            raise TypeError(f"a job cannot hold a {type(value).__name__}; give an array or a list")
+        array = as_array(value)
+        if travels_inline(array):
+            return {"dtype": array.dtype.name, "data": [spell(item) for item in array.tolist()]}
+        return self._upload(value, array)
+
+    def _upload(self, original: object, data: NDArray[Any] | os.PathLike[str]) -> str:
+        if id(original) not in self._uploads:
+            array = upload(self._session, data, None, {})
+            self._uploads[id(original)] = original, array
+            pass_on_warnings(array, stacklevel=1)
+        return self._uploads[id(original)][1].id
