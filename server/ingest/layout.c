@@ -35,10 +35,13 @@ static bool lines_are_numbers(const struct sample *sample, size_t from)
     return from == sample->count;
 }
 
-/* "price" right above 1,5 or "name" above "Smith, J" heads one column, and is not a title. */
+/* "price" right above 1,5, "name" above "Smith, J" and "price, EUR" above 5 each head one column.
+ */
 static bool is_headed_column(const struct sample *sample)
 {
     size_t start = sample->start;
+    if (sample->delimiter == ',' && sample->usual_cells == 1 && sample->rows[start].has_prose_comma)
+        return sample_is_header(sample, start);
     if (start == 0 || sample->rows[start - 1].cells > 1 || sample_is_header(sample, start))
         return false;
     if (lines_are_numbers(sample, start))
@@ -55,8 +58,10 @@ static bool is_headed_column(const struct sample *sample)
 static bool spaces_delimit(const struct sample *sample)
 {
     size_t data = sample->start + sample_is_header(sample, sample->start);
-    if (sample->usual_cells < 2 || sample_is_numeric(sample, data))
-        return sample->usual_cells >= 2;
+    if (sample->usual_cells < 2 || sample->rows[data].cells < 2)
+        return false;
+    if (sample_is_numeric(sample, data))
+        return true;
     for (size_t i = data; i < sample->count; i++) {
         const struct sample_row *row = &sample->rows[i];
         if (row->cells != sample->width || row->numbers + row->markers == 0)
@@ -112,7 +117,8 @@ static void doubt_delimiter(const struct guesser *guesser, const struct layout *
 {
     const struct sample *sample = &guesser->sample;
     size_t data = sample->start + sample_is_header(sample, sample->start);
-    if (layout->delimiter == ',' && !guesser->options->decimal && !layout->has_header &&
+    if (layout->delimiter == ',' && !guesser->options->decimal &&
+        (!layout->has_header || sample->rows[sample->start].has_prose_comma) &&
         lines_are_numbers(sample, data))
         upload_warn(guesser->upload, "the commas were taken as delimiters; if each line is one "
                                      "number, add decimal=comma, or delimiter=none&decimal=point");
@@ -165,6 +171,19 @@ static bool find_commented_header(struct guesser *guesser, struct layout *layout
     return ok;
 }
 
+/* It may be a row whose numbers are all missing, or one more text in a mixed column. */
+static bool header_may_be_data(const struct sample *sample)
+{
+    const struct sample_row *header = &sample->rows[sample->start];
+    uint32_t most_numbers = 0, extent = 0;
+    for (const struct sample_row *row = header + 1; row < sample->rows + sample->count; row++) {
+        most_numbers = MAX(most_numbers, row->numbers);
+        extent = MAX(extent, row->extent);
+    }
+    return header->markers > 0 || header->filled + most_numbers <= MAX(extent, header->extent) ||
+           (sample->width == 1 && !sample_is_numeric(sample, sample->start + 1));
+}
+
 static bool guess_header(struct guesser *guesser, struct layout *layout)
 {
     const struct sample *sample = &guesser->sample;
@@ -173,8 +192,7 @@ static bool guess_header(struct guesser *guesser, struct layout *layout)
     uint64_t line = first->position.line;
     if (sample_is_header(sample, sample->start)) {
         layout->has_header = true;
-        if (first->markers > 0 ||
-            (layout->width == 1 && !sample_is_numeric(sample, sample->start + 1)))
+        if (header_may_be_data(sample))
             upload_warn(upload,
                         "line %" PRIu64 " was taken as the header; if it is data, add "
                         "header=false",

@@ -54,6 +54,9 @@ static bool describe_row(struct delimited *reader, struct sample_row *row)
     struct cell cell = delimited_peek_line(reader);
     struct error ignored;
     row->starts_with_hash = cell.text[0] == '#';
+    row->has_prose_comma = memmem(cell.text, cell.length, ", ", 2);
+    row->has_stray =
+        reader->delimiter == DELIMITER_SPACES && has_any(&cell, " ") && has_any(&cell, "\t");
     cell = cell_trim(cell);
     row->is_number = cell_is_missing(&cell) || cell_is_number(&cell);
     while (!cell.ends_row && row->cells <= UPLOAD_MAX_COLUMNS) {

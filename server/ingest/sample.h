@@ -18,8 +18,9 @@ struct sample_row {
     bool after_gap;   /* follows an empty row or a comment */
     bool starts_with_hash;
     bool has_space;
-    bool has_stray; /* a cell holds another delimiter, or bad quotes */
-    bool is_number; /* the whole line is */
+    bool has_prose_comma; /* one that a space follows */
+    bool has_stray;       /* a cell holds another delimiter, or bad quotes */
+    bool is_number;       /* the whole line is */
 };
 
 struct sample {
