@@ -8,7 +8,7 @@ import random
 import numpy as np
 import pytest
 from harness import DTYPES, typed
-from samples import mixed, on_gpu, words
+from samples import mixed, on_gpu, together, words
 
 OCLGRIND_JOBS = [
     {"kind": "count_if", "values": [-(2**63), 0, 70], "where": "x // -1 + x % 0 + (1 << x) > 0.5"}
@@ -232,6 +232,17 @@ def test_text_orders_by_its_bytes(release, rng):
     assert release.run("count_if", values=[], where="x == 'a'") == {"count": 0}
 
 
+def test_two_columns_of_text(clerkd, rng):
+    def job(rows):
+        a, b, c = (words(rng, rows, distinct) for distinct in (20, 5 + rows // 9, 12))
+        columns = {"a": a.tolist(), "b": b.tolist(), "c": c.tolist()}
+        request = {"kind": "count_if", "columns": columns, "where": "a == b or b < c != 'z'"}
+        return request, {"count": ((a == b) | (b < c) & (c != "z")).sum()}
+
+    requests, expected = zip(*(job(rows) for rows in (1, 30, 400, 7, 900, 20_000)), strict=True)
+    assert together(clerkd, requests) == list(expected)
+
+
 def test_changing_a_constant_builds_no_program(release):
     values = typed(np.arange(-5, 5, dtype="int32"))
     release.run("count_if", values=values, where="x < 1")
@@ -267,7 +278,7 @@ def test_changing_a_constant_builds_no_program(release):
         ("name + 1", 6, "text"),
         ("name == 1", 6, "quotes"),
         ("x == 'a'", 3, "quotes"),
-        ("name == other", 6, "one column"),
+        ("name < 'b' < other", 12, "one column"),
         ("name", 1, "compared"),
         pytest.param("(" * 1000 + "x" + ")" * 1000, 49, "48 deep", id="brackets"),
         pytest.param("~" * 1000 + "x", 49, "48 deep", id="prefixes"),

@@ -86,6 +86,12 @@ def test_runs_across_tiles(clerkd, lengths, way):
     check(clerkd, a, b, [way])
 
 
+def test_sorted_inputs_are_not_sorted_again(release):
+    a = np.arange(1000, dtype="int32")
+    for b, algorithm in ((a, "merge"), (a[::-1], "sort_and_merge")):
+        assert release.job("set_op", op="union", a=a, b=b)["algorithm"] == algorithm
+
+
 def test_pairs_at_every_cut(clerkd):
     """With one value alone at the start, every even cut falls inside a pair."""
     both = np.arange(20_000, dtype="int32")

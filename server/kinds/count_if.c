@@ -59,6 +59,7 @@ static bool plan_job(struct job *job, struct error *error)
     struct filter *filter = &plan->filter;
     if (!filter_plan(filter, error))
         return false;
+    job->algorithm = plan->lists ? "select" : "count";
     if (filter->rows <= SMALL_ROWS / filter->count &&
         filter->rows * expression_cost(filter->expression) <= SMALL_COST)
         job_set_batch(job, "%d %d %s", plan->lists, job_has(job, "values"),

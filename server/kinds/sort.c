@@ -17,6 +17,11 @@ static size_t field_count(const struct job *job)
     return job_has(job, "values") ? 2 : 1;
 }
 
+static bool in_order(const struct job *job)
+{
+    return job_input(job, "keys")->info.sorted && !job_boolean(job, "descending");
+}
+
 static bool plan(struct job *job, struct error *error)
 {
     const struct input *keys = job_input(job, "keys"), *values = job_input(job, "values");
@@ -27,7 +32,9 @@ static bool plan(struct job *job, struct error *error)
     if (keys->info.rows > RADIX_SORT_MAX_ROWS)
         return error_invalid(error, "keys", "at most %" PRIu64 " keys can be sorted; split them",
                              RADIX_SORT_MAX_ROWS);
-    if (keys->info.rows <= SMALL_ROWS)
+    bool small = keys->info.rows <= SMALL_ROWS;
+    job->algorithm = small ? "ranking" : in_order(job) ? "already_sorted" : "radix";
+    if (small)
         job_set_batch(job, "%d %zu %d", keys->info.dtype,
                       values ? dtype_size(values->info.dtype) : 0, job_boolean(job, "descending"));
     return true;
@@ -45,9 +52,8 @@ static bool run_job(struct run *run, struct job *job)
         .payload_size = values ? dtype_size(values->info.dtype) : 0,
         .progress_after = 0.9,
     };
-    struct sorted sorted = keys->info.sorted && !sort.descending
-                               ? (struct sorted){sort.keys, sort.payload}
-                               : radix_sort(run, &sort);
+    struct sorted sorted =
+        in_order(job) ? (struct sorted){sort.keys, sort.payload} : radix_sort(run, &sort);
     run_pause_clock(run);
     output_append_buffer(run, output_open_like(run, job, "keys", keys), sorted.keys, 0, sort.rows);
     if (values)

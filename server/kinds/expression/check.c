@@ -112,10 +112,13 @@ static bool check_text_comparison(const struct expression *expression, struct no
         return expression_fault(expression, node->span, error,
                                 "text cannot be compared with a number; write text in quotes, and "
                                 "numbers without");
+    node->translates = !a->constant && !b->constant && a->words != b->words;
+    if (node->translates)
+        return true;
     struct input *words = a->words ? a->words : b->words;
     if ((a->constant && b->constant) || (b->words && b->words != words))
         return expression_fault(expression, node->span, error,
-                                "compare one column of text with a quoted text");
+                                "compare a quoted text with one column");
     a->words = b->words = words;
     return true;
 }

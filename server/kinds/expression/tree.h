@@ -1,4 +1,4 @@
-/* An expression from the inside, shared by the four steps: token, parse, check, write. */
+/* An expression from the inside, shared by its steps: token, parse, check, write, constants. */
 #pragma once
 
 #include "base/bytes.h"
@@ -82,6 +82,7 @@ struct node {
     bool constant;       /* it uses no variable */
     size_t variable;     /* a name's */
     struct input *words; /* for text: whose dictionary gives it meaning */
+    bool translates;     /* it compares texts that have different dictionaries */
 };
 
 struct expression {

@@ -1,12 +1,8 @@
 /*
  * Writes a checked expression as OpenCL: a line for each node, over the helpers in
  * kernels/lib/expression.cl. Nothing written here comes from the user's text.
- *
- * Text is compared by its rank in the column's sorted dictionary. Word number i has rank 2i, and a
- * quoted text that the dictionary lacks has the odd rank between its neighbours'.
+ * constants.c says how text is compared.
  */
-#include <string.h>
-
 #include "kinds/expression/tree.h"
 
 /* The operators that OpenCL already has right, and the helpers for the rest. */
@@ -62,7 +58,10 @@ static void write_comparison(struct expression *expression, const struct node *n
     int a = operand(expression, node, 0), b = operand(expression, node, 1);
     enum family left = family_of(node->operands[0]), right = family_of(node->operands[1]);
     const char *type = type_name(node_common_dtype(node->operands[0], node->operands[1]));
-    if (left == right)
+    if (node->translates)
+        bytes_printf(out, "n%d %s (long)constants[constants[%zu] + v%zu]", a, symbol,
+                     expression->constant_count++, node->operands[1]->variable);
+    else if (left == right)
         bytes_printf(out, "(%s)n%d %s (%s)n%d", type, a, symbol, type, b);
     else if (left < right)
         bytes_printf(out, "order_%s_%s(n%d, n%d) %s 0", names[left], names[right], a, b, symbol);
@@ -156,49 +155,4 @@ const char *expression_source(const struct expression *expression)
 size_t expression_constant_count(const struct expression *expression)
 {
     return expression->constant_count;
-}
-
-static int64_t rank_in(const struct dictionary *dictionary, const struct bytes *text)
-{
-    uint32_t low = 0, high = dictionary->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        size_t length;
-        const char *word = dictionary_word(dictionary, middle, &length);
-        int order = memcmp(word, text->data, MIN(length, text->length));
-        if (order == 0 && length == text->length)
-            return 2 * (int64_t)middle;
-        if (order < 0 || (order == 0 && length < text->length))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return 2 * (int64_t)low - 1;
-}
-
-static union scalar constant_value(struct run *run, const struct expression *expression,
-                                   const struct node *node)
-{
-    union scalar value = node->number.value;
-    if (node->operation == OP_QUOTED) {
-        const struct dictionary *dictionary = input_dictionary(run, node->words);
-        struct bytes text = {0};
-        expression_unquote(expression, node->span, &text);
-        if (dictionary && bytes_check(&text, &run->error))
-            value.i = rank_in(dictionary, &text);
-        bytes_free(&text);
-    }
-    return value;
-}
-
-struct buffer *expression_constants(struct run *run, struct expression *const *expressions,
-                                    size_t count)
-{
-    size_t total = count * expressions[0]->constant_count;
-    union scalar *values = run_host_alloc(run, total + 1, sizeof *values), *next = values;
-    for (size_t i = 0; values && i < count; i++)
-        for (size_t j = 0; j < expressions[i]->count; j++)
-            if (operation_is_constant(expressions[i]->nodes[j].operation))
-                *next++ = constant_value(run, expressions[i], &expressions[i]->nodes[j]);
-    return run_upload(run, values, total * sizeof *values);
 }

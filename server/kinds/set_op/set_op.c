@@ -86,7 +86,9 @@ static bool plan_job(struct job *job, struct error *error)
         return error_invalid(error, a->sorted ? "b" : "a",
                              "a and b have more than %" PRIu64 " rows together; sort them first",
                              RADIX_SORT_MAX_ROWS);
-    if (a->rows + b->rows <= SET_SMALL_ROWS && !plan->inexact)
+    bool small = a->rows + b->rows <= SET_SMALL_ROWS && !plan->inexact;
+    job->algorithm = small ? "ranking" : both_sorted(plan) ? "merge" : "sort_and_merge";
+    if (small)
         job_set_batch(job, "%d %d %d", a->dtype, b->dtype, plan->dtype);
     return true;
 }
