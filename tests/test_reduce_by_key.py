@@ -63,13 +63,15 @@ def test_small_jobs_of_any_type_and_op_share_a_batch(server, cases):
         assert_outcome(server, record, grouped, keys, values, ops, **options)
 
 
-def test_the_largest_small_job_sorts_stably(server, rng):
-    keys, values = rng.integers(-90, 90, 1024), rng.normal(size=1024) + 9
-    assert_same(
-        server.run(KIND, keys=keys, values=values, op=OPS), grouped({"keys": keys}, values, OPS)
-    )
-    first = server.run(KIND, keys=keys, values=np.arange(1024), combine="a")["values"]
-    assert first.tolist() == np.unique(keys, return_index=True)[1].tolist()
+@pytest.mark.parametrize("size", [65, 777, 1024])
+def test_longer_small_jobs_sort_stably(clerkd, rng, size):
+    keys, values = rng.integers(-90, 90, size), rng.normal(size=size) + 9
+    expected = grouped({"keys": keys}, values, OPS)
+    assert_same(clerkd.run(KIND, keys=keys, values=values, op=OPS), expected)
+    first = clerkd.run(KIND, keys=keys, values=np.arange(size), where="x % 3", combine="a")
+    kept = np.flatnonzero(np.arange(size) % 3)
+    distinct, places = np.unique(keys[kept], return_index=True)
+    assert_same(first, {"keys": distinct, "values": kept[places]})
 
 
 @pytest.mark.parametrize(

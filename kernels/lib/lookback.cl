@@ -163,8 +163,6 @@ static inline void link_pause(void)
 
 #endif
 
-#define DEFINE_LOOKBACK(name, type, join, unused) DEFINE_CHAIN(name, type, join)
-
 #define DEFINE_CHAIN(name, type, join)                                                      \
     union name##_link {                                                                     \
         uint words[LINK_WORDS(type)];                                                       \

@@ -74,6 +74,12 @@ bool fold_run_pass(struct run *run, const struct fold_pass *pass, struct argumen
 /* Fills the error for a result that does not fit, and is false. */
 bool fold_overflowed(const struct fold *fold, struct error *error);
 
+/* The work-items that share one small job. */
+static inline unsigned fold_small_group_size(const struct run *run)
+{
+    return run->gpu_shape ? 64 : 1;
+}
+
 /* Small jobs travel as cells, whatever their types. Narrowing works in place. */
 void fold_widen(union scalar *cells, enum dtype dtype, const void *elements, size_t count);
 void fold_narrow(union scalar *cells, enum dtype dtype, size_t count);

@@ -116,8 +116,9 @@ static bool run_scan(struct run *run, struct job *job)
 /* A batch is one buffer, there and back: one of these for each job, and then everyone's cells. */
 struct small_scan {
     union scalar start;
-    uint32_t cells, rows, rule;
-    uint16_t exclusive, overflowed;
+    uint32_t cells, rule;
+    uint16_t exclusive, rows;
+    uint32_t overflowed;
 };
 
 static bool run_small_scans(struct run *run, struct job **jobs, size_t count)
@@ -135,14 +136,16 @@ static bool run_small_scans(struct run *run, struct job **jobs, size_t count)
         if (!run_ok(run))
             return false;
         scans[i] =
-            (struct small_scan){plan->start, next, rows, plan->fold.rule, plan->exclusive, false};
+            (struct small_scan){plan->start, next, plan->fold.rule, plan->exclusive, rows, false};
         fold_widen(cells + next, plan->fold.value, values, rows);
         next += rows;
     }
 
-    struct program *program = run_program(run, "scan_small.cl", "#define FOLD_WORDS 2\n");
+    unsigned group_size = fold_small_group_size(run);
+    struct program *program = run_program(
+        run, "scan_small.cl", "#define FOLD_WORDS 2\n#define GROUP_SIZE %u\n", group_size);
     struct buffer *buffer = run_upload(run, memory, length * sizeof *cells);
-    run_launch(run, program, "scan_small", count, 1, arg_buffer(buffer));
+    run_launch(run, program, "scan_small", count, group_size, arg_buffer(buffer));
     run_read(run, buffer, 0, length * sizeof *cells, memory);
 
     for (size_t i = 0; i < count && run_ok(run); i++) {

@@ -32,16 +32,23 @@ class Workload:
             times["NumPy"] = self.bench.clock(self.answer, 3)[1]
         return times
 
-    def report(self):
+    def check(self, record):
         daemon = self.bench.daemon
-        stores_gigabytes = self.expected["values"].nbytes > 1 << 30
-        record, timings = self.bench.measure(self.kind, 1 if stores_gigabytes else 5, **self.fields)
         for name, array in daemon.result(record).items():
             assert agrees(array, self.expected[name]), f"wrong {name} for {self.title}"
         daemon.request("DELETE", f"/jobs/{record['id']}").expect(204)
-        self.bench.report(self.title, timings, record["algorithm"], **self.peers_ms())
         for array in self.fields.values():
             daemon.request("DELETE", f"/arrays/{array}").expect(204)
+
+    def report(self, pool):
+        stores_gigabytes = self.expected["values"].nbytes > 1 << 30
+        record, timings = self.bench.measure(self.kind, 1 if stores_gigabytes else 5, **self.fields)
+        checked = pool.submit(self.check, record)
+        if not self.bench.on_gpu:
+            checked.result()
+        peers_ms = self.peers_ms()
+        checked.result()
+        self.bench.report(self.title, timings, record["algorithm"], **peers_ms)
 
 
 def running_sums(values):
@@ -81,15 +88,15 @@ def groups(bench, rng, distinct, dtype):
 
 
 WORKLOADS = [
-    (runs, 1, "int32"),
-    (runs, 16, "int32"),
-    (runs, 4096, "int32"),
-    (runs, 16, "float64"),
-    (scan,),
     (groups, 400, "int32"),
     (groups, 40_000, "int32"),
     (groups, 400, "int64"),
     (groups, GROUPED_ROWS, "int64"),
+    (runs, 4096, "int32"),
+    (runs, 16, "int32"),
+    (runs, 16, "float64"),
+    (scan,),
+    (runs, 1, "int32"),
 ]
 
 
@@ -98,8 +105,8 @@ def run(bench):
         make, *arguments = workload
         return make(bench, np.random.default_rng(239), *arguments)
 
-    # Making the inputs takes far longer than the jobs, and is over before any is timed.
-    with ThreadPoolExecutor() as pool:
-        workloads = list(pool.map(prepare, WORKLOADS))
-    for workload in workloads:
-        workload.report()
+    # Making inputs and checking answers take far longer than the jobs. Beside a GPU, which they do
+    # not slow, they go on meanwhile.
+    with ThreadPoolExecutor(len(WORKLOADS) + 1) as pool:
+        for workload in (pool.map if bench.on_gpu else map)(prepare, WORKLOADS):
+            workload.report(pool)

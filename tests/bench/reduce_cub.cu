@@ -25,13 +25,6 @@ template <class Call> static void time_with_scratch(const Peer &peer, Call call)
     peer.time([&] { call(raw(scratch), bytes); });
 }
 
-template <class Sum> struct Add {
-    __host__ __device__ Sum operator()(Sum a, Sum b) const
-    {
-        return a + b;
-    }
-};
-
 template <class Value, class Sum> static void reduce_runs(const Peer &peer)
 {
     thrust::device_vector<int32_t> keys = peer.input<int32_t>("keys"), labels(keys.size()), runs(1);
@@ -39,7 +32,8 @@ template <class Value, class Sum> static void reduce_runs(const Peer &peer)
     thrust::device_vector<Sum> sums(keys.size());
     time_with_scratch(peer, [&](void *scratch, size_t &bytes) {
         cub::DeviceReduce::ReduceByKey(scratch, bytes, raw(keys), raw(labels), raw(values),
-                                       raw(sums), raw(runs), Add<Sum>(), (int)keys.size());
+                                       raw(sums), raw(runs), cuda::std::plus<Sum>(),
+                                       (int)keys.size());
     });
     peer.answer("keys", fetch(labels, runs[0]));
     peer.answer("values", fetch(sums, runs[0]));

@@ -6,10 +6,6 @@
 
 #include "base/bytes.h"
 
-enum {
-    SMALL_ROWS = 1024
-};
-
 /* In the order of enum fold_op. */
 const char *const plan_ops[] = {"sum", "min", "max", "product", "count", "mean", NULL};
 
@@ -200,7 +196,7 @@ bool plan_make(struct job *job, struct error *error)
             error, ERROR_TOO_LARGE, "keys",
             "unsorted keys may have %llu rows at most; group them in parts, or give sorted ones",
             (unsigned long long)SELECTION_MAX_ROWS);
-    if (plan->rows <= SMALL_ROWS)
+    if (plan->rows <= PLAN_SMALL_ROWS)
         job_set_batch(job, "small%s%s%s", plan_source(plan->keep_source),
                       plan_source(plan->same_key_source), plan_source(plan->combine_source));
     job->algorithm = job->batch_key ? "small" : plan->in_runs ? "runs" : NULL;

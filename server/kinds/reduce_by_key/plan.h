@@ -1,7 +1,7 @@
 /*
  * reduce_by_key has four ways to its answer, named in the record's `algorithm`:
  *
- *     small   few rows; one work-item does the whole job, in a batch         small.c
+ *     small   few rows; one work-group does the whole job, in a batch        small.c
  *     runs    equal keys are neighbours already; one pass for each op        runs.c
  *     slots   few distinct keys; each row is folded into its key's slot      slots.c
  *     sort    the rest; a stable sort, and then as for runs                  kind.c
@@ -16,6 +16,7 @@
 #include "kinds/selection.h"
 
 enum {
+    PLAN_SMALL_ROWS = 1024,
     PLAN_MAX_FOLDS = 6,
     PLAN_MAX_COLUMNS = JOB_MAX_COLUMNS + 1
 };

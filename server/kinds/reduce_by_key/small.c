@@ -126,15 +126,17 @@ bool small_fold_batch(struct run *run, struct job **jobs, size_t count)
         answer += answer_cells(jobs[i]->plan);
     }
 
+    unsigned group_size = fold_small_group_size(run);
     const struct plan *any = jobs[0]->plan;
     struct program *program =
-        run_program(run, "reduce_by_key/small.cl", "#define FOLD_WORDS %d\n%s%s%s", FOLD_MAX_WORDS,
-                    plan_source(any->keep_source), plan_source(any->same_key_source),
-                    plan_source(any->combine_source));
+        run_program(run, "reduce_by_key/small.cl",
+                    "#define FOLD_WORDS %d\n#define SMALL_ROWS %d\n#define GROUP_SIZE %u\n%s%s%s",
+                    FOLD_MAX_WORDS, PLAN_SMALL_ROWS, group_size, plan_source(any->keep_source),
+                    plan_source(any->same_key_source), plan_source(any->combine_source));
     struct argument arguments[8] = {arg_buffer(run_upload(run, cells, asked * sizeof *cells)),
                                     arg_buffer(run_alloc(run, answered * sizeof *cells))};
     pass_constants(run, jobs, count, arguments + 2);
-    run_launch_with(run, program, "fold_small", count, 1, arguments, COUNT_OF(arguments));
+    run_launch_with(run, program, "fold_small", count, group_size, arguments, COUNT_OF(arguments));
     run_read(run, arguments[1].buffer, 0, answered * sizeof *cells, answers);
 
     for (size_t i = 0; i < count && run_ok(run); i++)
