@@ -1,7 +1,7 @@
 # The command-line client, which shares the daemon's exact JSON, and the Python package.
 
 BUILD_PACKAGES += libcurl4-openssl-dev
-TEST_PACKAGES += git openssl python3-pip
+TEST_PACKAGES += git python3-pip
 
 CLERK_SOURCES = $(wildcard clients/clerk/*.c) \
 	$(addprefix server/base/,bytes.c clock.c dtype.c error.c utf8.c) \

@@ -1,0 +1,265 @@
+"""The command-line client, built with the sanitizers."""
+
+import contextlib
+import json
+import os
+import pty
+import shlex
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from harness import ROOT, until
+from relay import Relay, dead_url, restart_in_place, start_locked
+
+CLERK = ROOT / "build/clerk-asan"
+JOB_FAILED, REFUSED, UNREACHABLE, DENIED, LOCAL = 1, 2, 3, 4, 5
+SALES = "city,year,Unit price\nOslo,2023,1.5\n京都,2024,2\nOslo,2024,4\nOslo,2024,8\n"
+
+
+@pytest.fixture(autouse=True)
+def surroundings(release, monkeypatch, tmp_path):
+    monkeypatch.setenv("CLERKD_URL", release.url)
+    monkeypatch.delenv("CLERKD_TOKEN", raising=False)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sales.csv").write_text(SALES)
+
+
+@pytest.fixture
+def paused(start, monkeypatch):
+    daemon = start()
+    daemon.post("/queue/pause")
+    monkeypatch.setenv("CLERKD_URL", daemon.url)
+    return daemon
+
+
+def launch(line, **streams):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([CLERK, *shlex.split(line)], encoding="utf-8", **pipes | streams)
+
+
+def finish(process, status=0, text=None):
+    out, err = process.communicate(text, timeout=120)
+    assert process.returncode == status and "Sanitizer" not in (err or ""), err
+    return out, err
+
+
+def clerk(line, text=None):
+    return finish(launch(line), text=text)[0]
+
+
+def complaint(line, status):
+    return finish(launch(line), status)[1]
+
+
+def test_a_local_file_becomes_a_table_and_leaves_nothing_behind(release, tmp_path):
+    before = release.get("/arrays")
+    (tmp_path / "hashes.csv").write_text(
+        'file,phash\n京都.jpg,c3d4e1f00f1e3c78\n"a\x1b\nb",9a5b6c7d12345ee0\nc,c3d4e1f00f1e3c7b\n'
+    )
+    line = "run pair_match --values hashes.csv:phash --max-distance 10 --output groups"
+    with Relay(release) as relay:
+        assert clerk(f"{line} --ids hashes.csv:file --url {relay.url}").splitlines() == [
+            "#  group  size  id_i            id_j",
+            "0      0     2  京都.jpg        京都.jpg",
+            "1      1     1  a\\u001b\\u000ab  a\\u001b\\u000ab",
+            "2      0     2  c               京都.jpg",
+        ]
+    assert len(relay.times("POST /arrays")) == 1 and release.get("/arrays") == before
+
+
+def test_each_kinds_help_has_its_flags_and_an_example_that_runs(release):
+    assert json.loads(clerk("kinds --json")) == (kinds := release.get("/kinds"))["kinds"]
+    for kind in kinds["kinds"]:
+        text = clerk(f"run {kind['name']} --help")
+        for field in kind["params"] + kinds["common_params"][1:]:
+            assert f"\n  --{field['name'].replace('_', '-')} " in text
+        record = json.loads(clerk(text.splitlines()[-1].removeprefix("  clerk") + " --json"))
+        assert (record["status"], record["request"]) == ("succeeded", kind["example"])
+
+
+def test_flags_become_fields_by_their_types(paused):
+    def request(line):
+        return json.loads(clerk(f"submit {line} --json"))["request"]
+
+    assert request("bingo --seed=18446744073709551615 --priority -5 --label 7") == {
+        "kind": "bingo",
+        "seed": 2**64 - 1,
+        "priority": -5,
+        "label": "7",
+    }
+    assert request(f"bingo --pattern '[\"{'x' * 25}\"]'")["pattern"] == ["x" * 25]
+    assert request("bingo --pattern blackout --timeout_s 1.5")["timeout_s"] == 1.5
+    assert request("sort --descending --keys [1]")["descending"] is True
+    assert request("sort --descending=false --keys [1]")["descending"] is False
+    assert request("scan --values [1.5] --init -Infinity")["init"] == "-Infinity"
+    assert request("scan --values job_4:keys")["values"] == "job_4:keys"
+
+
+def test_several_keys_ops_and_columns():
+    keys = "--keys city=sales.csv:city --keys year=sales.csv:2 --values 'sales.csv:Unit price'"
+    kept = "--columns y=sales.csv:year --where 'y > 2023'"
+    assert clerk(f"run reduce_by_key {keys} {kept} --op min,max -o -") == (
+        "city,year,min,max\nOslo,2024,4.0,8.0\n京都,2024,2.0,2.0\n"
+    )
+
+
+def test_standard_input_odd_file_names_and_options_for_reading(tmp_path):
+    assert clerk("run scan --values - -o -", f"{2**63}\n1\n").split()[1:] == [
+        str(2**63),
+        str(2**63 + 1),
+    ]
+    (tmp_path / "day=12:00.txt").write_text("b\na\n")
+    line = "run reduce_by_key --keys day=12:00.txt --op count -o -"
+    out, err = finish(launch(line))
+    assert out == "keys,values\na,1\nb,1\n" and "header=true" in err
+    assert clerk(f"{line} --read header=true") == "keys,values\na,1\n"
+
+
+def test_long_results_are_printed_whole_and_saved_in_each_format(tmp_path):
+    np.save("values.npy", values := np.arange(45_000))
+    sums, job = values.cumsum(), clerk("submit scan --values values.npy").strip()
+    rows = clerk(f"show {job} --wait").splitlines()[1:]
+    assert np.array_equal(np.loadtxt(rows, int), np.c_[values, sums])
+    assert clerk(f"show {job} --limit 2").splitlines()[3].startswith("... and 44998 more rows")
+    for flags in ("a.npy", "a.csv", "a.json", "a.bin --format raw", "folder/"):
+        assert clerk(f"show {job} -o {flags}") == ""
+    for saved in (
+        np.load("a.npy"),
+        np.loadtxt("a.csv", int, skiprows=1),
+        json.loads((tmp_path / "a.json").read_text())["values"],
+        np.fromfile("a.bin", np.int64),
+        np.load("folder/values.npy"),
+    ):
+        assert np.array_equal(saved, sums)
+
+
+def test_arrays_and_lists(paused):
+    assert clerk("upload sales.csv").startswith("arr_1: a table of 4 rows\n")
+    assert clerk("upload - --name 'a #?%'", "[1, 2]") == "arr_2: int64[2]\n"
+    assert clerk("download 'a #?%' --json") == "[1,2]"
+    assert clerk("download sales.csv:year").split() == ["2023", "2024", "2024", "2024"]
+    clerk("delete sales.csv")
+    assert [array["name"] for array in json.loads(clerk("arrays --json"))] == ["a #?%"]
+    assert "taken for an array on the daemon" in finish(launch("submit sort --keys 'a #?%'"))[1]
+    paused.post("/jobs", [{"kind": "bingo", "label": "a&b"}] * 250).expect(202)
+    listed = json.loads(clerk("jobs --label 'a&b' --limit 230 --json"))
+    assert [job["id"] for job in listed] == list(range(251, 21, -1))
+    assert clerk("cancel 1") == "cancelled\n"
+    assert clerk("jobs --status cancelled").splitlines()[1].split()[:3] == [
+        "1",
+        "sort",
+        "cancelled",
+    ]
+    assert "was cancelled" in complaint("show 1", JOB_FAILED)
+    clerk("delete 1")
+    assert "no job 1" in complaint("show 1", REFUSED)
+    assert paused.get("/devices")["devices"][0]["name"] in clerk("devices")
+
+
+@pytest.mark.parametrize(
+    "line, status, words",
+    [
+        ("run scan --values [9223372036854775807,1]", JOB_FAILED, "failed with overflow"),
+        ("", REFUSED, "Usage"),
+        ("walk", REFUSED, "no command"),
+        ("run", REFUSED, "clerk run KIND"),
+        ("run shuffle", REFUSED, "clerk kinds"),
+        ("run sort", REFUSED, "sort needs keys"),
+        ("run sort sales.csv", REFUSED, "belongs to no flag"),
+        ("run sort --key [1]", REFUSED, "clerk run sort --help"),
+        ("run sort --keys", REFUSED, "--keys needs a value"),
+        ("run sort --keys [1,", REFUSED, "--keys: "),
+        ("run sort --keys [1] --keys [2]", REFUSED, "only once"),
+        ("run sort --keys [1] --descending no", REFUSED, "true, false"),
+        ("run sort --keys sales.csv:price", REFUSED, "city, year, Unit price"),
+        ("run sort --keys [1] -o sorted.xlsx", REFUSED, "csv, json, npy or raw"),
+        ("run count_if --where a --columns sales.csv:year", REFUSED, "NAME=INPUT"),
+        ("run pair_match --values [1] --k one", REFUSED, "k must be an integer"),
+        ("run pair_match --values [1] --k 1 -o count.csv", REFUSED, "no arrays"),
+        ("run bingo --cards 2 --games 2 -o sales.csv", REFUSED, "-o FOLDER/"),
+        ("jobs --limit many", REFUSED, "whole number"),
+        ("jobs --json=no", REFUSED, "takes no value"),
+        ("upload sales.csv --read header", REFUSED, "NAME=VALUE"),
+        ("upload absent.csv", LOCAL, "No such file"),
+        ("upload / --name root", LOCAL, "Is a directory"),
+        ("run sort --keys [1] -o /dev/full --format csv", LOCAL, "No space"),
+    ],
+)
+def test_mistakes(line, status, words, tmp_path):
+    assert words in complaint(line, status)
+    assert (tmp_path / "sales.csv").read_text() == SALES
+
+
+def test_full_standard_output_is_an_error():
+    with open("/dev/full", "w") as full:
+        assert "standard output" in finish(launch("devices", stdout=full), LOCAL)[1]
+
+
+def test_each_step_survives_a_broken_connection_and_the_job_runs_once(release):
+    np.save("values.npy", values := np.arange(5000))
+    faults = [
+        ("POST /arrays", "busy"),
+        ("POST /jobs", "lost"),
+        ("POST /jobs", "cut"),
+        ("DELETE /arrays", "lost"),
+        ("GET /arrays", "cut"),
+    ]
+    with Relay(release, *faults) as relay:
+        clerk(f"run scan --values values.npy --label one -o sums.npy --url {relay.url}")
+    assert np.array_equal(np.load("sums.npy"), values.cumsum())
+    assert relay.faults == [] and len(release.get("/jobs?label=one")["jobs"]) == 1
+    refused, repeated = relay.times("POST /arrays")
+    assert repeated - refused >= 1
+
+
+def test_giving_up(release):
+    ref = release.upload(np.arange(5000))["id"]
+    faults = [("GET", fault) for fault in ("busy", "foreign", "cut", "cut")]
+    with Relay(release, *faults) as relay:
+        assert "queue is full" in complaint(f"jobs --retry 1 --url {relay.url}", UNREACHABLE)
+        assert "as clerkd does" in complaint(f"jobs --url {relay.url}", UNREACHABLE)
+        complaint(f"download {ref} --url {relay.url}", UNREACHABLE)  # a pipe cannot start again
+        complaint(f"download {ref} -o half.csv --retry 0 --url {relay.url}", UNREACHABLE)
+    assert len(relay.seen) == 4 and not os.path.exists("half.csv")
+    with dead_url() as url:
+        assert "start clerkd" in complaint(f"jobs --retry 3600 --url {url}", UNREACHABLE)
+
+
+def test_ctrl_c_names_the_job_which_goes_on(paused):
+    waiting = launch("run scan --values sales.csv:year")
+    until(lambda: paused.get("/jobs")["jobs"])
+    waiting.send_signal(signal.SIGINT)
+    assert "clerk show 1 --wait" in finish(waiting, -signal.SIGINT)[1]
+    assert paused.get("/jobs/1")["status"] == "queued" and paused.get("/arrays")["arrays"] == []
+
+
+def test_a_terminal_gets_a_progress_bar_which_outlasts_a_crash(paused):
+    screen, terminal = pty.openpty()
+    waiting = launch("run scan --values [1,2]", stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    while b"0% job 1 queued" not in shown:
+        shown += os.read(screen, 4096)
+    restart_in_place(paused)
+    paused.post("/queue/resume")
+    with contextlib.suppress(OSError):  # which is how a terminal ends
+        while piece := os.read(screen, 4096):
+            shown += piece
+    os.close(screen)
+    assert b" \rclerk: job 1 succeeded" in shown
+    assert finish(waiting)[0].split() == ["#", "values", "0", "1", "1", "3"]
+
+
+def test_tokens_and_tls(start, tmp_path, monkeypatch):
+    daemon, certificate = start_locked(start, tmp_path)
+    monkeypatch.setenv("CLERKD_URL", daemon.url + "/")
+    assert "certificate" in complaint("devices", UNREACHABLE)
+    monkeypatch.setenv("CLERKD_CA_FILE", str(certificate))
+    assert "CLERKD_TOKEN" in complaint("devices", DENIED)
+    monkeypatch.setenv("CLERKD_TOKEN", "reader")
+    np.save("large.npy", np.zeros(4_000_000))
+    assert "read-only" in complaint("upload large.npy", DENIED)
+    monkeypatch.setenv("CLERKD_TOKEN", "writer")
+    assert clerk("run pair_match --values [0,3,2,1] --k 1") == "count: 4\n"

@@ -1,0 +1,107 @@
+"""What users install works away from the source tree."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from harness import ROOT, Daemon
+
+VERSION = re.search(r'"(.*)"', (ROOT / "server/base/version.h").read_text())[1]
+MAIN_JOB = ["run", "pair_match", "--values", "[0,3,2,1]", "--k", "1"]
+
+
+def run(*command, cwd=ROOT, **variables):
+    """The command's output. A make in it must not take itself for part of the one above."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+    done = subprocess.run(command, cwd=cwd, env=env | variables, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def check_programs(folder, scratch):
+    for name in ("clerk", "clerkd"):
+        assert run(folder / name, "--version") == f"{name} {VERSION}\n"
+        assert run(folder / name, "--help").startswith("Usage:")
+    with Daemon(scratch / "data", binary=folder / "clerkd") as daemon:
+        assert run(folder / "clerk", *MAIN_JOB, cwd=scratch, CLERKD_URL=daemon.url) == "count: 4\n"
+
+
+def test_make_install(tmp_path):
+    run("make", "install", f"DESTDIR={tmp_path}/a stage", "PREFIX=/opt/clerkd")
+    folder = tmp_path / "a stage/opt/clerkd/bin"
+    installed = {path for path in tmp_path.rglob("*") if path.is_file()}
+    assert installed == {folder / "clerk", folder / "clerkd"}
+    check_programs(folder, tmp_path)
+
+
+def test_the_deb(tmp_path):
+    run("make", "deb")
+    (deb,) = (ROOT / "build").glob(f"clerkd_{VERSION}_*.deb")
+    assert run("dpkg-deb", "--field", deb, "Version") == f"{VERSION}\n"
+    depends = run("dpkg-deb", "--field", deb, "Depends")
+    for package in ("libmicrohttpd", "libsqlite3", "libcurl", "libopencl1", "pocl-opencl-icd"):
+        assert package in depends
+    for line in run("dpkg-deb", "--contents", deb).splitlines():
+        assert re.match(r"(.rwxr-xr-x|-rw-r--r--) root/root ", line)
+
+    root = tmp_path / "root"
+    run("dpkg-deb", "--raw-extract", deb, root)
+    run("md5sum", "--check", "DEBIAN/md5sums", cwd=root)
+    assert (root / (root / "DEBIAN/conffiles").read_text().strip("/\n")).is_file()
+    assert (root / "usr/share/doc/clerkd/docs/recipes.md").is_file()
+    check_programs(root / "usr/bin", tmp_path)
+
+    unit = root / "usr/lib/systemd/system/clerkd.service"
+    unit.write_text(unit.read_text().replace("ExecStart=", f"ExecStart={root}/usr/bin/"))
+    run("systemd-analyze", "verify", "--recursive-errors=no", unit)
+
+
+def test_a_container_makes_its_token_once_and_keeps_it_out_of_the_log(tmp_path):
+    data, tokens = tmp_path / "data", set()
+    data.mkdir()
+    env = {"PATH": f"{ROOT}/build:{os.environ['PATH']}", "CLERKD_DATA": str(data)}
+    for _ in range(2):
+        with Daemon(data, binary=ROOT / "server/packaging/container-start", env=env) as daemon:
+            tokens.add(token := (data / "token").read_text().strip())
+            daemon.request("GET", "/jobs").error(401)
+            daemon.headers = {"Authorization": f"Bearer {token}"}
+            assert daemon.get("/jobs")["jobs"] == []
+        assert token not in daemon.log and f"cat {data}/token" in daemon.log
+    assert len(tokens) == 1 and re.fullmatch("[0-9a-f]{48}", token)
+    assert (data / "token").stat().st_mode & 0o077 == 0
+
+
+def wheel(scratch):
+    run("make", "wheel")
+    return ROOT / f"build/clerkd-{VERSION}-py3-none-any.whl"
+
+
+def git_url(scratch):
+    repository = scratch / "repository"
+    shutil.copytree(ROOT / "clients", repository / "clients")
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for step in (["init"], ["add", "."], [*author, "commit", "--no-gpg-sign", "-m", "Test"]):
+        run("git", *step, cwd=repository)
+    return f"git+file://{repository}#subdirectory=clients/python"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_the_python_package(source, release, tmp_path):
+    site = tmp_path / "site"
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, source(tmp_path))
+    assert (site / "clerkd/py.typed").exists()
+    program = (
+        "import clerkd, numpy\n"
+        "count = clerkd.Client().pair_match(numpy.array([0, 3, 2, 1]), k=1).count\n"
+        "print(count, clerkd.__version__)"
+    )
+    printed = run(sys.executable, "-c", program, cwd=site, CLERKD_URL=release.url)
+    assert printed == f"4 {VERSION}\n"

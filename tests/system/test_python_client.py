@@ -1,0 +1,215 @@
+import inspect
+import os
+import pickle
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from harness import DTYPES, ROOT, until
+from numpy.testing import assert_array_equal
+from relay import Relay, dead_url, restart_in_place, start_locked
+
+sys.path.insert(0, str(ROOT / "clients/python"))
+import clerkd  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def client(release, monkeypatch):
+    monkeypatch.setenv("CLERKD_URL", release.url)
+    monkeypatch.delenv("CLERKD_TOKEN", raising=False)
+    with clerkd.Client() as made:
+        yield made
+
+
+def assert_same(got, expected):
+    assert got.dtype == expected.dtype or got.dtype.kind == expected.dtype.kind == "U"
+    assert_array_equal(got, expected)
+
+
+def test_the_main_job(client):
+    assert client.pair_match(np.array([0, 3, 2, 1]), k=1).count == 4
+
+
+def test_each_kind_has_the_daemons_fields_and_runs_its_example(client, release):
+    common = {field["name"] for field in release.get("/kinds")["common_params"]}
+    assert common == {"kind", *clerkd._kinds.Common.__annotations__}
+    for kind in client.kinds():
+        method = getattr(client, kind["example"].pop("kind"))
+        parameters = inspect.signature(method).parameters
+        assert set(parameters) == {"common", *(field["name"] for field in kind["params"])}
+        for field in kind["params"]:
+            parameter = parameters[field["name"]]
+            assert (parameter.default is parameter.empty) == field["required"]
+            spelled = parameter.annotation.replace("Op", str(clerkd._kinds.Op))
+            assert all(repr(choice) in spelled for choice in field.get("choices", []))
+        result = method(**kind["example"])
+        outputs = {name: np.asarray(value).tolist() for name, value in result.to_dict().items()}
+        assert outputs == kind["example_result"]
+        assert set(outputs) <= set(type(result).__annotations__)
+
+
+@pytest.mark.parametrize("size", [0, 1, 1000, 1001, 300_000])
+def test_arrays_come_back_as_they_went(client, rng, size):
+    for dtype in DTYPES:
+        array = np.frombuffer(rng.bytes(size * np.dtype(dtype).itemsize), dtype)
+        stored = client.upload(array)
+        assert client.download(stored).tobytes() == array.tobytes()
+        assert_same(client.download(stored, offset=2, limit=3), array[2:5])
+        stored.delete()
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.array([2**64 - 1, 2**53 + 1, 0], np.uint64),
+        np.array([-(2**63), 2**63 - 1]),
+        np.array([np.nan, -np.inf, np.inf, 5e-324, 0.1]),
+        np.array([7.038531e-26, 0.1, np.nan], np.float32),
+        np.array(["NaN", "", "é\n京"]),
+        np.array([], np.int16),
+        np.arange(3000, dtype=">i4")[::-2],
+    ],
+    ids=lambda values: str(values.dtype),
+)
+def test_inputs_and_outputs_are_exact(client, values):
+    result = client.sort(-np.arange(len(values)), values)
+    assert_same(result.values, values[::-1].astype(values.dtype.newbyteorder("=")))
+
+
+def test_lists_scalars_and_objects(client):
+    assert client.scan([2**63, np.int8(1)]).values.tolist() == [2**63, 2**63 + 1]
+    assert client.scan(range(3), init=np.int64(5), label=None).values.tolist() == [5, 6, 8]
+    assert client.count_if((1.5, float("nan")), where="isnan(x)").count == 1
+    assert client.sort(np.array(["b", "a"], object)).keys.tolist() == ["a", "b"]
+    assert np.isnan(client.bingo(1, games=0).mean_length)
+    for wrong in (np.array(["a", None]), np.ma.array([1, 2], mask=[0, 1]), {1, 2}, b"12"):
+        with pytest.raises(TypeError):
+            client.sort(wrong)
+
+
+def test_wide_codes_in_fortran_order(client, rng):
+    bits = rng.integers(2, size=(40, 64), dtype=np.uint8)
+    apart = (bits[:, None] != bits).sum(2)[np.triu_indices(40, 1)]
+    result = client.pair_match(np.asfortranarray(np.packbits(bits, axis=1)))
+    assert_array_equal(result.histogram, np.bincount(apart, minlength=65))
+    with pytest.raises(AttributeError, match="no count; it has histogram"):
+        _ = result.count
+
+
+def test_files_tables_and_warnings(client, tmp_path):
+    file = tmp_path / "sales.csv"
+    file.write_text("zip,Unit price\n20,1.5\n10,2\n20,4\n")
+    table = client.upload(file, "sales #1?.csv", dtype={"zip": "text"}, header=True)
+    assert client.array("sales #1?.csv").id == table.id == next(client.arrays()).id
+    result = client.reduce_by_key({"columns": {"zip": table["zip"]}}, table["Unit price"])
+    assert (result["zip"].tolist(), result.values.tolist()) == (["10", "20"], [2, 5.5])
+    file.write_text("b\na\n")
+    with pytest.warns(clerkd.UploadWarning, match="header"):
+        assert client.sort(file).keys.tolist() == ["a", "b"]
+
+
+def test_handles_chains_and_leftovers(start):
+    daemon = start()
+    client, values = clerkd.Client(daemon.url), np.arange(2000)
+    daemon.post("/queue/pause")
+    first = client.scan.submit(values)
+    second = client.count_if.submit(first.output("values"), where="x % 2 == 0")
+    doomed = client.submit("scan", values=[1], label="doomed")
+    with pytest.raises(clerkd.RequestError) as refused:
+        client.sort(values, values[1:])
+    assert (refused.value.status, refused.value.field) == (400, "values")
+    assert list(client.arrays()) == []
+    assert not second.done() and second.status == "queued"
+    with pytest.raises(TimeoutError):
+        second.result(timeout=0.05)
+    doomed.cancel()
+    with pytest.raises(clerkd.JobError) as cancelled:
+        next(client.jobs(label="doomed")).result()
+    assert (cancelled.value.code, cancelled.value.job_id) == ("cancelled", doomed.id)
+    daemon.post("/queue/resume")
+    assert second.result().count == (values.cumsum() % 2 == 0).sum()
+    assert_same(client.job(first.id).result()["values"], values.cumsum())
+    first.delete()
+    assert [job.id for job in client.jobs()] == [doomed.id, second.id]
+
+
+def test_a_failed_job_raises_the_daemons_error(client):
+    with pytest.raises(clerkd.JobError) as failed:
+        client.pair_match([1, 1, 1], k=0, output="pairs", max_pairs=1)
+    error = pickle.loads(pickle.dumps(failed.value))
+    assert (error.code, error.details["count"]) == ("too_many_pairs", 3)
+    assert client.job(error.job_id).status == "failed"
+
+
+def test_many_jobs_pages_threads_and_forks(client):
+    jobs = client.submit_many(
+        {"kind": "scan", "values": np.array([n, n]), "label": "many"} for n in range(130)
+    )
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda job: job.result().values[1], jobs)) == list(range(0, 260, 2))
+    if (child := os.fork()) == 0:
+        try:
+            os._exit(not all(client.job(job.id).id == job.id for job in jobs))
+        finally:
+            os._exit(1)
+    assert [job.id for job in client.jobs(label="many")] == [job.id for job in reversed(jobs)]
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def test_each_step_survives_a_broken_connection_and_the_job_runs_once(release, client, tmp_path):
+    np.save(tmp_path / "values.npy", values := np.arange(5000))
+    faults = [
+        ("POST /arrays", "busy"),
+        ("POST /jobs", "lost"),
+        ("POST /jobs", "cut"),
+        ("DELETE /arrays", "lost"),
+        ("GET /arrays", "cut"),
+    ]
+    with Relay(release, *faults) as relay:
+        result = clerkd.Client(relay.url).scan(tmp_path / "values.npy", label="once")
+        assert_same(result.values, values.cumsum())
+    assert relay.faults == [] and len(list(client.jobs(label="once"))) == 1
+    refused, repeated = relay.times("POST /arrays")
+    assert repeated - refused >= 1
+
+
+def test_giving_up(release):
+    with Relay(release, ("GET", "busy"), ("GET", "foreign")) as relay:
+        with pytest.raises(clerkd.UnreachableError) as busy:
+            clerkd.Client(relay.url, retry_s=0.5).devices()
+        assert busy.value.code == "overloaded"
+        with pytest.raises(clerkd.UnreachableError, match="does not answer as clerkd"):
+            clerkd.Client(relay.url).devices()
+    with dead_url() as url, pytest.raises(ConnectionError, match="start clerkd"):
+        clerkd.Client(url, retry_s=3600).devices()
+
+
+def test_waiting_outlasts_a_crash_and_idle_connections_are_replaced(start):
+    daemon = start("--idle-timeout", "1s")
+    daemon.post("/queue/pause")
+    job = clerkd.Client(daemon.url).scan.submit([1, 2])
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(job.result)
+        until(waiting.running)
+        restart_in_place(daemon)
+        daemon.post("/queue/resume")
+        assert waiting.result().values.tolist() == [1, 3]
+    impatient = clerkd.Client(daemon.url, retry_s=0)
+    assert impatient.devices()
+    time.sleep(2.2)
+    assert impatient.devices()
+
+
+def test_tokens_and_tls(start, tmp_path, monkeypatch):
+    daemon, certificate = start_locked(start, tmp_path)
+    with pytest.raises(clerkd.UnreachableError, match="certificate"):
+        clerkd.Client(daemon.url, "writer").devices()
+    monkeypatch.setenv("CLERKD_CA_FILE", str(certificate))
+    for token, status in (("wrong", 401), ("reader", 403)):
+        with pytest.raises(clerkd.RequestError) as refused:
+            clerkd.Client(daemon.url, token).upload(np.zeros(4_000_000))
+        assert refused.value.status == status
+    monkeypatch.setenv("CLERKD_TOKEN", "writer")
+    assert clerkd.Client(daemon.url).scan([1, 2]).values.tolist() == [1, 3]
