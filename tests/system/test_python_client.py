@@ -1,6 +1,7 @@
 import inspect
 import os
 import pickle
+import re
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -213,3 +214,9 @@ def test_tokens_and_tls(start, tmp_path, monkeypatch):
         assert refused.value.status == status
     monkeypatch.setenv("CLERKD_TOKEN", "writer")
     assert clerkd.Client(daemon.url).scan([1, 2]).values.tolist() == [1, 3]
+
+
+def test_the_manuals_examples():
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.S)
+    assert len(blocks) == 3
+    exec("\n".join(blocks), {})

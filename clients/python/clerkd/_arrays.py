@@ -91,7 +91,10 @@ def pass_on_warnings(array: Array, stacklevel: int) -> None:
 
 
 def read_npy(response: http.client.HTTPResponse) -> NDArray[Any]:
-    array: NDArray[Any] = npy.read_array(response, allow_pickle=False)
+    try:
+        array: NDArray[Any] = npy.read_array(response, allow_pickle=False)
+    except ValueError as error:  # how NumPy reports a stream that ends early
+        raise http.client.HTTPException(str(error)) from None
     response.read()  # to the end, so that the connection can be used again
     return array
 
