@@ -9,6 +9,7 @@
 #include <curl/curl.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -54,6 +55,11 @@ static const char *from_environment(const char *name, const char *fallback)
     return value && value[0] ? value : fallback;
 }
 
+static enum outcome refuse_url(const char *url)
+{
+    return complain(OUTCOME_REFUSED, "%s is no daemon's URL; write it as http://HOST:PORT", url);
+}
+
 enum outcome session_open(struct arguments *arguments, struct session **opened)
 {
     struct session *session = *opened = must(malloc(sizeof *session));
@@ -67,6 +73,9 @@ enum outcome session_open(struct arguments *arguments, struct session **opened)
     if (session->token && strpbrk(session->token, "\r\n"))
         return complain(OUTCOME_REFUSED, "CLERKD_TOKEN must be one line");
     enum outcome outcome = arguments_text(arguments, "url", &session->url);
+    const char *url = session->url;
+    if (strstr(url, "://") && strncmp(url, "http://", 7) != 0 && strncmp(url, "https://", 8) != 0)
+        return refuse_url(url);
     return outcome ? outcome : arguments_count(arguments, "retry", &session->retry_s);
 }
 
@@ -161,7 +170,7 @@ static void describe(struct transfer *transfer, const struct curl_slist *headers
     curl_easy_reset(curl);
     curl_easy_setopt(curl, CURLOPT_URL, url);
     free(url);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_DEFAULT_PROTOCOL, "http");
     curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     if (session->ca_file)
@@ -280,6 +289,8 @@ static enum outcome report_break(const struct transfer *transfer)
 {
     const struct call *call = transfer->call;
     const char *url = transfer->session->url;
+    if (transfer->file_errno == EPIPE)
+        raise(SIGPIPE); /* libcurl held it back; `clerk download | head` should end quietly */
     if (transfer->file_errno && !interrupt_pending())
         return complain(OUTCOME_LOCAL, "cannot %s %s: %s", call->save ? "write" : "read",
                         call->save ? call->save : call->label, strerror(transfer->file_errno));
@@ -287,9 +298,8 @@ static enum outcome report_break(const struct transfer *transfer)
         say("the job may have been accepted all the same; `clerk jobs` would list it");
     if (interrupt_pending())
         return OUTCOME_INTERRUPTED;
-    if (transfer->code == CURLE_URL_MALFORMAT || transfer->code == CURLE_UNSUPPORTED_PROTOCOL)
-        return complain(OUTCOME_REFUSED, "%s is no daemon's URL; write it as http://HOST:PORT",
-                        url);
+    if (transfer->code == CURLE_URL_MALFORMAT)
+        return refuse_url(url);
     if (transfer->code == CURLE_COULDNT_CONNECT)
         return complain(OUTCOME_UNREACHABLE,
                         "nothing answers at %s; start clerkd, or set CLERKD_URL", url);

@@ -8,6 +8,13 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 BUSY = b'{"error":{"code":"overloaded","message":"the queue is full"}}'
+FAULT_AT_EACH_STEP = [
+    ("POST /arrays", "busy"),
+    ("POST /jobs", "lost"),
+    ("POST /jobs", "cut"),
+    ("DELETE /arrays", "lost"),
+    ("GET /arrays", "cut"),
+]
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -11,7 +11,7 @@ import subprocess
 import numpy as np
 import pytest
 from harness import ROOT, until
-from relay import Relay, dead_url, restart_in_place, start_locked
+from relay import FAULT_AT_EACH_STEP, Relay, dead_url, restart_in_place, start_locked
 
 CLERK = ROOT / "build/clerk-asan"
 JOB_FAILED, REFUSED, UNREACHABLE, DENIED, LOCAL = 1, 2, 3, 4, 5
@@ -179,6 +179,7 @@ def test_arrays_and_lists(paused):
         ("run pair_match --values [1] --k one", REFUSED, "k must be an integer"),
         ("run pair_match --values [1] --k 1 -o count.csv", REFUSED, "no arrays"),
         ("run bingo --cards 2 --games 2 -o sales.csv", REFUSED, "-o FOLDER/"),
+        ("jobs --url file:///absent", REFUSED, "http://HOST:PORT"),
         ("jobs --limit many", REFUSED, "whole number"),
         ("jobs --json=no", REFUSED, "takes no value"),
         ("upload sales.csv --read header", REFUSED, "NAME=VALUE"),
@@ -197,16 +198,15 @@ def test_full_standard_output_is_an_error():
         assert "standard output" in finish(launch("devices", stdout=full), LOCAL)[1]
 
 
+def test_a_reader_that_leaves_ends_it_quietly(release):
+    downloading = launch(f"download {release.upload(np.arange(100_000))['id']}")
+    downloading.stdout.close()
+    assert (downloading.wait(), downloading.stderr.read()) == (-signal.SIGPIPE, "")
+
+
 def test_each_step_survives_a_broken_connection_and_the_job_runs_once(release):
     np.save("values.npy", values := np.arange(5000))
-    faults = [
-        ("POST /arrays", "busy"),
-        ("POST /jobs", "lost"),
-        ("POST /jobs", "cut"),
-        ("DELETE /arrays", "lost"),
-        ("GET /arrays", "cut"),
-    ]
-    with Relay(release, *faults) as relay:
+    with Relay(release, *FAULT_AT_EACH_STEP) as relay:
         clerk(f"run scan --values values.npy --label one -o sums.npy --url {relay.url}")
     assert np.array_equal(np.load("sums.npy"), values.cumsum())
     assert relay.faults == [] and len(release.get("/jobs?label=one")["jobs"]) == 1

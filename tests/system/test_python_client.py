@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from harness import DTYPES, ROOT, until
 from numpy.testing import assert_array_equal
-from relay import Relay, dead_url, restart_in_place, start_locked
+from relay import FAULT_AT_EACH_STEP, Relay, dead_url, restart_in_place, start_locked
 
 sys.path.insert(0, str(ROOT / "clients/python"))
 import clerkd  # noqa: E402
@@ -161,14 +161,7 @@ def test_many_jobs_pages_threads_and_forks(client):
 
 def test_each_step_survives_a_broken_connection_and_the_job_runs_once(release, client, tmp_path):
     np.save(tmp_path / "values.npy", values := np.arange(5000))
-    faults = [
-        ("POST /arrays", "busy"),
-        ("POST /jobs", "lost"),
-        ("POST /jobs", "cut"),
-        ("DELETE /arrays", "lost"),
-        ("GET /arrays", "cut"),
-    ]
-    with Relay(release, *faults) as relay:
+    with Relay(release, *FAULT_AT_EACH_STEP) as relay:
         result = clerkd.Client(relay.url).scan(tmp_path / "values.npy", label="once")
         assert_same(result.values, values.cumsum())
     assert relay.faults == [] and len(list(client.jobs(label="once"))) == 1

@@ -52,7 +52,7 @@ def as_array(data: ArrayLike) -> NDArray[Any]:
         return array
     texts = array.tolist()  # pandas keeps text as objects
     if array.ndim != 1 or not all(isinstance(text, str) for text in texts):
-        raise TypeError("an array of objects must hold only str; fill or drop its missing values")
+        raise TypeError("an array of objects must be 1-D and all str; convert numbers with astype")
     return np.array(texts, dtype=str)
 
 
