@@ -30,10 +30,7 @@ function replaceToken(refused) {
   return asking;
 }
 
-function unreachable(cause) {
-  if (cause?.name === "AbortError") return cause;
-  return new Error("The daemon cannot be reached. Is it running?");
-}
+const unreachable = () => new Error("The daemon cannot be reached. Is it running?");
 
 /** An Error with the daemon's message, code and field; a proxy's refusal has only its status. */
 function refusal(status, text) {
@@ -45,8 +42,8 @@ function refusal(status, text) {
 export async function send(path, options = {}) {
   const offered = token;
   const headers = offered ? { Authorization: `Bearer ${offered}` } : {};
-  const response = await fetch(path, { ...options, headers }).catch((cause) => {
-    throw unreachable(cause);
+  const response = await fetch(path, { ...options, headers }).catch(() => {
+    throw unreachable();
   });
   if (response.ok) return response;
   if (response.status !== 401) throw refusal(response.status, await response.text());

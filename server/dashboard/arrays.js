@@ -1,7 +1,7 @@
 // Uploading files, and the list of those that are stored.
 
 import { arrayPath, get, upload } from "./api.js";
-import { fill, h } from "./dom.js";
+import { fill, h, toast } from "./dom.js";
 import { bytes, count, moment, plural, withQuery } from "./format.js";
 import { typeText } from "./grid.js";
 import {
@@ -46,7 +46,7 @@ const COLUMNS = [
 
 /** Uploads under the file's own name, with a row in `parent` that follows it. Null on failure. */
 async function uploadFile(parent, file, overrides) {
-  const row = parent.appendChild(h("div.upload"));
+  const row = parent.appendChild(h("div.transfer"));
   const controller = new AbortController();
   function report(sent) {
     const state = sent < file.size ? `${bytes(sent)} of ${bytes(file.size)}` : "reading";
@@ -67,6 +67,7 @@ async function uploadFile(parent, file, overrides) {
     return array;
   } catch (error) {
     fill(row, clipped(file.name), problem(error));
+    if (!row.isConnected) toast(`${file.name}: ${error.message}`, true);
     return null;
   }
 }

@@ -2,7 +2,7 @@
 // gives the field's JSON, or null to leave it out. Numbers stay text throughout, so none is rounded.
 
 import { h } from "./dom.js";
-import { objectText, source } from "./json.js";
+import { entries, objectText, source } from "./json.js";
 import { button, select } from "./widgets.js";
 
 export const ARRAY_LIST = "known-arrays"; // the id of a datalist of references
@@ -98,15 +98,12 @@ function namedArrays({ id }, pairs) {
 }
 
 function columnsControl(attributes, value) {
-  const { element, read } = namedArrays(attributes, Object.entries(value ?? {}));
+  const { element, read } = namedArrays(attributes, entries(value));
   return { element, read: () => (read().length ? objectText(read()) : null) };
 }
 
 function keysControl(attributes, value) {
-  const rows = namedArrays(
-    attributes,
-    value?.columns ? Object.entries(value.columns) : [[null, value]],
-  );
+  const rows = namedArrays(attributes, value?.columns ? entries(value.columns) : [[null, value]]);
   function read() {
     const pairs = rows.read();
     if (!pairs.length) return null;

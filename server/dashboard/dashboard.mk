@@ -23,6 +23,7 @@ lint-dashboard: | lint-packages
 		--noFallthroughCasesInSwitch --allowUnreachableCode false --skipLibCheck \
 		--target es2022 --module es2022 $(SCRIPTS)
 
+bench: browser-packages
 test-system: browser-packages build/web-tools/bin/schemathesis build/web-tools/usr/bin/promtool
 
 browser-packages: test-packages

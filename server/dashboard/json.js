@@ -16,6 +16,7 @@ class Exact {
 
 const TOKEN = /[\s,:]*("[^"\\]*(?:\\.[^"\\]*)*"|[[\]{}]|[^\s,\]}]+)/y;
 const sources = new WeakMap();
+const orders = new WeakMap();
 
 function scalar(token) {
   if (!/^[-\d]/.test(token)) return JSON.parse(token);
@@ -30,10 +31,12 @@ export function parse(text) {
     if (token !== "[" && token !== "{") return scalar(token);
     const start = TOKEN.lastIndex - 1;
     const whole = token === "[" ? [] : Object.create(null);
+    const members = [];
     for (let item = next(); item !== "]" && item !== "}"; item = next()) {
       if (token === "[") whole.push(value(item));
-      else whole[scalar(item)] = value(next());
+      else members.push([scalar(item), (whole[scalar(item)] = value(next()))]);
     }
+    orders.set(whole, members);
     sources.set(whole, text.slice(start, TOKEN.lastIndex));
     return whole;
   }
@@ -45,6 +48,9 @@ export function parse(text) {
 export function source(value) {
   return sources.get(value) ?? (typeof value === "string" ? JSON.stringify(value) : String(value));
 }
+
+/** A parsed object's members as written; Object.entries would put names like "2" first. */
+export const entries = (object) => orders.get(object) ?? [];
 
 /** An object's JSON, from pairs of a name and its value's JSON. */
 export function objectText(members) {

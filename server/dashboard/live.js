@@ -7,6 +7,11 @@ import { parse } from "./json.js";
 const RETRY_MS = 1000;
 const SILENCE_MS = 15000; // three heartbeats
 
+let current = new AbortController();
+
+/** Gets fresh figures at once, after a change that causes no event. */
+export const reconnect = () => current.abort("again");
+
 /** Through fetch, since EventSource cannot send a token. */
 async function read(controller, onStats) {
   const response = await send("events?types=stats", { signal: controller.signal });
@@ -28,10 +33,10 @@ export async function follow(onStats, onLost) {
     while (document.hidden) {
       await new Promise((resolve) => (document.onvisibilitychange = resolve));
     }
-    const controller = new AbortController();
-    document.onvisibilitychange = () => controller.abort();
-    await read(controller, onStats).catch(() => {}); // however it ends, it is opened again
-    if (document.hidden) continue;
+    current = new AbortController();
+    document.onvisibilitychange = reconnect;
+    await read(current, onStats).catch(() => {}); // however it ends, it is opened again
+    if (current.signal.reason === "again") continue;
     onLost();
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }

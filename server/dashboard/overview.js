@@ -6,6 +6,7 @@ import { drawChart } from "./charts.js";
 import { fill, h } from "./dom.js";
 import { bytes, count, duration, moment, plural, rough } from "./format.js";
 import { source } from "./json.js";
+import { reconnect } from "./live.js";
 import {
   badge,
   button,
@@ -116,14 +117,16 @@ async function welcome() {
 }
 
 function drawRates(parent, { per_second }) {
-  const labels = wholeSeconds(per_second.ended).map((_, i, all) => `${all.length - i} s ago`);
+  const labels = wholeSeconds(per_second.ended).map((_, i, all) => all.length - i);
   const replace = drawChart(parent, "Jobs submitted and ended in each second of the last minute", {
     labels,
     series: [
       { label: "ended", values: [] },
       { label: "submitted", type: "line", values: [] },
     ],
-    xAxis: { ticks: { maxTicksLimit: 6 } },
+    xAxis: {
+      ticks: { autoSkip: false, callback: (i) => (labels[i] % 15 ? null : `${labels[i]} s ago`) },
+    },
     yTicks: { precision: 0 },
   });
   return (stats) =>
@@ -148,10 +151,10 @@ function drawBatches(parent, { since_start }) {
   };
 }
 
-function title(stats, refresh) {
+function title(stats) {
   const toggle = async () => {
     await post(stats.paused ? "queue/resume" : "queue/pause");
-    await refresh(await get("stats"));
+    reconnect();
   };
   return heading(
     "Overview",
@@ -183,7 +186,7 @@ export async function showOverview(root) {
 
   async function refresh(stats) {
     const failureMark = `${stats.jobs.failed} ${stats.since_start.failed}`;
-    fill(top, title(stats, refresh));
+    fill(top, title(stats));
     fill(intro, sum(Object.values(stats.jobs)) === 0 && (await welcome()));
     fill(figures, tiles(stats));
     fill(latency, latencies(stats));

@@ -90,7 +90,7 @@ function reduceByKey({ request }, outputs) {
     const op = output.name === "values" ? (request.combine ?? request.op ?? "sum") : output.name;
     return {
       title: `${op} by key`,
-      x: keys.map(({ name }) => name).join(", "),
+      x: typeof request.keys === "string" ? request.keys : keys.map(({ name }) => name).join(", "),
       labels: values.map((_, row) =>
         shorten(lists.map((list) => String(list[row])).join(", "), 24),
       ),

@@ -12,13 +12,13 @@ function scalarTile([name, text]) {
   return tile(name, /^-?\d+$/.test(text) ? count(text) : text, null);
 }
 
-/** Outputs of one length make one table. */
+/** Outputs of one length make one table; the widest comes first. */
 function byLength(outputs) {
   const groups = new Map();
   for (const output of outputs) {
     groups.set(output.shape[0], [...(groups.get(output.shape[0]) ?? []), output]);
   }
-  return [...groups.values()];
+  return [...groups.values()].sort((a, b) => b.length - a.length);
 }
 
 async function outputTable(job, outputs, isWhole) {

@@ -1,0 +1,227 @@
+"""The dashboard in Chromium, against a real daemon."""
+
+import json
+import subprocess
+
+import pytest
+from browser import Browser
+from harness import until
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.select import Select
+
+MARKUP = '<img src=x onerror=document.title=1><b>it\'s "bold"&amp;'
+ENDLESS = {"kind": "bingo", "cards": 10**13}
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with Browser() as chromium:
+        yield chromium
+
+
+@pytest.fixture
+def browser(chromium):
+    """Any exception or breach of the security policy in the page fails the test."""
+    chromium.emulate()
+    yield chromium
+    chromium.get("about:blank")
+    assert chromium.faults() == []
+
+
+def shown_job(browser, daemon, kind):
+    """The record of the job of this kind that the browser goes to."""
+    browser.wait_for(f": {kind}", "h1")
+    browser.wait_for("succeeded", ".heading .badge")
+    return daemon.get(browser.current_url.split("#")[1])
+
+
+def test_an_empty_daemon_offers_examples_and_then_follows_the_work(browser, start):
+    daemon = start()
+    browser.open(daemon, "/")
+    browser.press("pair_match")
+    assert shown_job(browser, daemon, "pair_match")["result"] == {"count": 4}
+    browser.wait_for("4", ".tile strong")
+
+    browser.press("Overview")
+    browser.press("Pause queue")
+    browser.wait_for("paused", "#connection")
+    daemon.post("/jobs", [{"kind": "scan", "values": [2**62] * 3}] * 7).expect(202)
+    until(lambda: browser.texts(".tile strong")[0] == "7")
+    browser.press("Resume queue")
+    browser.wait_for("overflow")
+    until(lambda: [sum(chart["series"][0]) for chart in browser.charts()] == [8, 8])
+    assert "No jobs yet" not in browser.texts("main")[0]
+    browser.wait_for(daemon.get("/devices")["devices"][0]["name"])
+
+    daemon.stop()
+    browser.wait_for("offline", "#connection")
+    start("--listen", f"127.0.0.1:{daemon.port}", data=daemon.data)
+    browser.wait_for("live", "#connection")
+    loaded = browser.execute_script("return performance.getEntriesByType('resource')")
+    assert loaded and all(entry["name"].startswith(daemon.url) for entry in loaded)
+
+
+def test_jobs_are_filtered_paged_and_cancelled(browser, release):
+    jobs = release.jobs([{"kind": "scan", "values": [i], "label": "a & b"} for i in range(30)])
+    ids = [str(job["id"]) for job in reversed(jobs)]
+    endless = release.submit(**ENDLESS)
+    browser.open(release, "/jobs")
+    browser.one("tbody progress")
+    browser.press("Cancel")
+    browser.wait_for("cancelled", "tbody tr:first-child")
+    assert release.get(f"/jobs/{endless['id']}")["status"] == "cancelled"
+
+    browser.one("#label").send_keys("a & b", Keys.ENTER)
+    until(lambda: browser.texts("td:first-child") == ids[:25])
+    browser.press("Older")
+    until(lambda: browser.texts("td:first-child") == ids[25:])
+    browser.refresh()
+    until(lambda: browser.texts("td:first-child") == ids[25:])
+    Select(browser.one("#status")).select_by_value("failed")
+    browser.wait_for("No jobs match")
+
+
+def test_numbers_stay_exact_and_markup_stays_text(browser, release):
+    values = [2**53 + 1, 2, -(2**63)]
+    job = release.job("scan", values=values, label=MARKUP, priority=2**63 - 1)
+    browser.open(release, f"/jobs/{job['id']}")
+    assert browser.texts(".grid td:last-child") == [str(x) for x in job["result"]["values"]["data"]]
+    assert {MARKUP, str(2**63 - 1)} <= set(browser.texts("dd"))
+
+    array = release.upload(b'"<b>x",y\n<i>z,18446744073709551615\nw,1\n', MARKUP, "?header=true")
+    for view in ("/jobs", f"/compare?a={job['id']}&b={job['id']}", "/arrays"):
+        browser.open(release, view)
+        assert MARKUP in browser.texts("td") and not browser.all("main img, main b"), view
+    browser.open(release, f"/arrays/{array['id']}")
+    assert browser.texts("h1") == [MARKUP] and not browser.all("main img, main b, main i")
+    assert browser.texts(".grid td")[:3] == ["0", "<i>z", str(2**64 - 1)]
+
+
+def test_a_job_is_repeated_exactly(browser, release):
+    """1.0 must not become 1, nor the keys named 2 and 1 change places."""
+    keys = {"columns": {"2": [2**53 + 1, 5], "1": ["a", "b"]}}
+    job = release.job("reduce_by_key", keys=keys, values=[1.0, 2.0], op=["sum"], label=MARKUP)
+
+    def is_copy(record):
+        spelled = [
+            {name: json.dumps(value) for name, value in each["request"].items()}
+            for each in (job, record)
+        ]
+        return record["id"] != job["id"] and spelled[0] == spelled[1]
+
+    browser.open(release, f"/jobs/{job['id']}")
+    browser.execute_cdp_cmd(
+        "Browser.grantPermissions",
+        {"permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]},
+    )
+    browser.press("Copy as curl")
+    browser.wait_for("Copied", "#toast")
+    command = browser.execute_script("return navigator.clipboard.readText()")
+    assert is_copy(json.loads(subprocess.run(command, shell=True, capture_output=True).stdout))
+
+    browser.press("Run again")
+    until(lambda: not browser.current_url.endswith(f"/{job['id']}"))
+    assert is_copy(shown_job(browser, release, "reduce_by_key"))
+
+    browser.press("Edit a copy")
+    browser.press("Run")
+    assert is_copy(shown_job(browser, release, "reduce_by_key"))
+
+
+def test_results_are_drawn(browser, release):
+    def charts(kind, **fields):
+        job = release.job(kind, **fields)
+        browser.open(release, f"/jobs/{job['id']}")
+        return release.result(job), browser.charts()
+
+    result, [chart] = charts("bingo", cards=2000)
+    calls = [int(label) for label in chart["labels"]]
+    assert chart["series"] == [list(result[name][calls]) for name in ("first_bingo", "expected")]
+    assert sum(chart["series"][0]) == 2000
+
+    _, [chart] = charts("pair_match", values=[0, 3, 2, 1])
+    assert chart == {"labels": ["0", "1", "2", "3"], "series": [[0, 4, 2, 0]]}
+    _, [chart] = charts("reduce_by_key", keys=["b", "a", "b"], values=[1, 2, 3])
+    assert chart == {"labels": ["a", "b"], "series": [[2, 4]]}
+    assert charts("scan", values=[])[1] == []
+
+    result, [chart] = charts("scan", values=list(range(5000)))
+    assert chart["series"] == [list(result["values"][:1000])]
+    browser.press("Last")
+    browser.wait_for(str(result["values"][-1]), ".grid tr:last-child")
+
+
+def test_timings_and_comparison(browser, release):
+    jobs = [release.job("bingo", cards=cards, games=7) for cards in (100, 3000)]
+    browser.open(release, "/timings?kind=bingo")
+    points = {point["id"]: point for each in browser.charts()[0]["series"] for point in each}
+    for job in jobs:
+        assert points[job["id"]]["x"] == job["request"]["cards"] * 7
+        assert points[job["id"]]["y"] == pytest.approx(job["timings_ms"]["compute"], abs=2e-4)
+    browser.press("Compare two jobs")
+    browser.wait_for("3000", "mark")
+    assert "100" in browser.texts("mark") and "7" not in browser.texts("mark")
+
+
+def test_a_file_becomes_a_job_behind_a_token(browser, start, tmp_path):
+    (tmp_path / "tokens").write_text("a-token-for-this-test\n")
+    daemon = start("--token-file", tmp_path / "tokens")
+    daemon.headers = {"Authorization": "Bearer a-token-for-this-test"}
+    browser.get(daemon.url + "/#/arrays")
+    browser.one("dialog[open] input").send_keys("mistyped", Keys.ENTER)
+    browser.wait_for("refused", "dialog[open]")
+    browser.one("dialog[open] input").send_keys("a-token-for-this-test", Keys.ENTER)
+    browser.wait_for("live", "#connection")
+
+    drop = """const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([arguments[1]], arguments[2]));
+        arguments[0].dispatchEvent(new DragEvent("drop", {dataTransfer, cancelable: true}));"""
+    browser.execute_script(drop, browser.one(".drop"), "[1, 2, }", "broken.json")
+    browser.wait_for("broken.json", ".transfer:has(.problem)")
+    (tmp_path / "sales.csv").write_text("shop;Unit price\nb;1,5\na;2\nb;3\n")
+    browser.one("input[type=file]").send_keys(str(tmp_path / "sales.csv"))
+    browser.wait_for("1.5", ".grid")
+    assert {"text", "float64"} <= set(browser.texts("td"))
+
+    browser.press("reduce_by_key")
+    browser.one("#field-values").send_keys("sales.csv:price", Keys.ENTER)
+    browser.wait_for("unknown_array", ".field:has(#field-values)")
+    browser.one("#field-values").clear()
+    browser.one("#field-values").send_keys("sales.csv:Unit price", Keys.ENTER)
+    job = shown_job(browser, daemon, "reduce_by_key")
+    assert job["result"]["values"]["data"] == [2, 4.5]
+
+    behaviour = {"behavior": "allow", "downloadPath": str(tmp_path)}
+    browser.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
+    browser.press("csv")
+    saved = tmp_path / f"job_{job['id']}.csv"
+    until(lambda: saved.exists() and saved.read_text().split() == ["keys,values", "a,2.0", "b,4.5"])
+
+
+def test_each_kinds_form_runs_its_example(browser, release):
+    for kind in release.get("/kinds")["kinds"]:
+        browser.open(release, f"/new?kind={kind['name']}")
+        browser.press("Run")
+        assert shown_job(browser, release, kind["name"])["request"] == kind["example"]
+
+
+def test_views_fit_a_phone_follow_the_theme_and_take_the_keyboard(browser, release):
+    job = release.job("scan", values=[2**62, 1], label="long" * 200)["id"]
+    array = release.upload(b"a,b\n1,2\n", "long" * 50)["id"]
+    browser.emulate("dark", width=360)
+    views = ["/", "/jobs", f"/jobs/{job}", "/timings", f"/compare?a={job}&b={job}", "/arrays"]
+    for view in [*views, f"/arrays/{array}", f"/new?from={job}", "/jobs/999999", "/nowhere"]:
+        browser.open(release, view)
+        assert browser.execute_script("return document.documentElement.scrollWidth") <= 360, view
+        assert bool(browser.all("main .problem")) == (view in ("/jobs/999999", "/nowhere")), view
+    dark = browser.one("body").value_of_css_property("background-color")
+    browser.emulate("light")
+    assert browser.one("body").value_of_css_property("background-color") != dark
+
+    browser.open(release, "/jobs?label=" + "long" * 200)
+    ActionChains(browser).send_keys(Keys.TAB * 5).perform()
+    assert browser.switch_to.active_element.text == str(job)
+    release.job("scan", values=[1], label="long" * 200)  # a live update must not move the focus
+    browser.execute_async_script("setTimeout(arguments[0], 600)")
+    ActionChains(browser).send_keys(Keys.ENTER).perform()
+    browser.wait_for(f"Job {job}:", "h1")
