@@ -53,6 +53,14 @@ static const struct flag flags[] = {
     {"tls-cert", "FILE", FLAG_TEXT, AT(http.tls_cert), NULL,
      "serve HTTPS with this PEM certificate"},
     {"tls-key", "FILE", FLAG_TEXT, AT(http.tls_key), NULL, "and this PEM key"},
+    {"nats", "URL", FLAG_TEXT, AT(nats.urls), NULL,
+     "share work through these NATS servers, separated by commas"},
+    {"nats-creds", "FILE", FLAG_TEXT, AT(nats.creds_path), NULL, "a NATS credentials file"},
+    {"tls-ca", "FILE", FLAG_TEXT, AT(nats.ca_path), NULL,
+     "trust this PEM certificate, for NATS and the front"},
+    {"front", "URL", FLAG_TEXT, AT(agent.front_url), NULL, "the daemon that a worker serves"},
+    {"worker-cache", "BYTES", FLAG_BYTES, AT(agent.cache_bytes), "16G",
+     "of arrays that a worker keeps between tasks"},
     {"log-format", "text|json", FLAG_EITHER, AT(json_logs), "text",
      "of the lines on standard error"},
     {"max-body", "BYTES", FLAG_BYTES, AT(http.max_body), "64M", "of a POST to /jobs", 512 * MIB},
@@ -191,6 +199,9 @@ bool config_parse(struct config *config, char **arguments, struct error *error)
         if (!given[i] && !fall_back(config, &flags[i], error))
             return false;
     }
+    config->agent.queue = &config->queue;
+    config->agent.nats = &config->nats;
+    config->agent.token_path = config->http.token_file;
     config->queue.device_specs = config->devices.items;
     config->queue.device_spec_count = config->devices.count;
     if (!config->queue.data_path &&

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "cluster/agent.h"
 #include "http/http.h"
 
 enum {
@@ -17,6 +18,8 @@ struct text_list {
 struct config {
     struct http_options http;
     struct queue_options queue;
+    struct ticket_options nats;
+    struct agent_options agent;
     struct text_list devices;
     bool json_logs, wants_help, wants_version;
     const char *operands[CONFIG_MAX_OPERANDS]; /* a command, and what it takes */

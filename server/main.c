@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/version.h"
+#include "cluster/fleet.h"
 #include "config.h"
 #include "http/monitor.h"
 #include "protocol/process.h"
@@ -57,7 +58,10 @@ static bool serve(struct config *config, struct error *error)
     config->queue.observer = http;
     struct queue *queue =
         config_prepare_cache(config, error) ? queue_start(&config->queue, error) : NULL;
-    bool ok = queue && http_serve(http, queue, error);
+    struct fleet *fleet = NULL;
+    if (queue && config->nats.urls)
+        fleet = queue->fleet = fleet_start(queue, &config->nats, error);
+    bool ok = queue && (fleet || !config->nats.urls) && http_serve(http, queue, error);
     if (ok)
         announce_and_wait(config, http_url(http));
     if (!http_stop(http)) {
@@ -65,10 +69,24 @@ static bool serve(struct config *config, struct error *error)
         log_warning("exiting while some requests are unfinished");
         _exit(EXIT_SUCCESS);
     }
+    fleet_stop(fleet);
     if (queue)
         queue_stop(queue);
+    fleet_free(fleet);
     http_free(http);
     return ok;
+}
+
+static bool lend_devices(struct config *config, struct error *error)
+{
+    sigset_t signals = stop_signals();
+    int received;
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    struct agent *agent =
+        config_prepare_cache(config, error) ? agent_start(&config->agent, error) : NULL;
+    if (agent)
+        sigwait(&signals, &received);
+    return agent && agent_stop(agent, error);
 }
 
 static bool back_up(struct config *config, struct error *error)
@@ -83,6 +101,7 @@ static bool check(struct config *config, struct error *error)
 
 static const struct command commands[] = {
     {NULL, NULL, serve, "serve GPU jobs over HTTP"},
+    {"worker", NULL, lend_devices, "compute for the daemon at --front, through --nats"},
     {"backup", "DIR", back_up, "copy the data folder into a new one, also while it is served"},
     {"check", NULL, check, "verify the database and every array"},
 };

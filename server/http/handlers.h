@@ -33,3 +33,6 @@ void http_stream_events(struct request *request);
 void http_get_openapi(struct request *request);
 
 void http_get_dashboard(struct request *request);
+
+/* For workers on other machines: no part of the API, so not in /openapi.json. */
+extern const struct route cluster_routes[];

@@ -63,7 +63,8 @@ bool route_find(struct request *request, const char *method, struct error *error
     const char *path = request->path;
     char *allowed = request->allowed_methods;
     method = strcmp(method, "HEAD") == 0 ? "GET" : method;
-    for (const struct route *route = routes; route->method; route++) {
+    const struct route *table = strncmp(path, "/cluster/", 9) == 0 ? cluster_routes : routes;
+    for (const struct route *route = table; route->method; route++) {
         struct span segment;
         if (!matches(route->path, path, &segment))
             continue;

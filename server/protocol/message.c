@@ -13,17 +13,20 @@ static void wire_setup(struct wire *wire, struct device_options *setup)
     wire_string(wire, &setup->cache_path);
 }
 
+void wire_device_info(struct wire *wire, struct device_info *info)
+{
+    wire_chars(wire, info->name, sizeof info->name);
+    wire_chars(wire, info->driver, sizeof info->driver);
+    wire_bool(wire, &info->is_gpu);
+    wire_field(wire, info->memory);
+    wire_field(wire, info->units);
+}
+
 static void wire_devices(struct wire *wire, struct device_roster *roster)
 {
     roster->infos = wire_list(wire, roster->infos, &roster->count, sizeof *roster->infos);
-    for (uint32_t i = 0; i < roster->count; i++) {
-        struct device_info *info = &roster->infos[i];
-        wire_chars(wire, info->name, sizeof info->name);
-        wire_chars(wire, info->driver, sizeof info->driver);
-        wire_bool(wire, &info->is_gpu);
-        wire_field(wire, info->memory);
-        wire_field(wire, info->units);
-    }
+    for (uint32_t i = 0; i < roster->count; i++)
+        wire_device_info(wire, &roster->infos[i]);
 }
 
 static void wire_column_info(struct wire *wire, struct column_info *info)

@@ -96,6 +96,8 @@ struct message {
     struct wire wire;
 };
 
+void wire_device_info(struct wire *wire, struct device_info *info);
+
 bool message_encode(const struct message *message, struct bytes *out, struct error *error);
 /* Decodes message->received; the rest starts zeroed. Needs message_free, whatever the outcome. */
 bool message_decode(struct message *message, struct error *error);

@@ -64,6 +64,19 @@ bool process_await_devices(const struct process *process, struct message *device
     return false;
 }
 
+bool process_await_device(const struct process *process, const struct device_info *expected,
+                          struct error *error)
+{
+    struct message devices;
+    if (!process_await_devices(process, &devices, error))
+        return false;
+    bool same =
+        devices.devices.count == 1 && strcmp(devices.devices.infos->name, expected->name) == 0;
+    message_free(&devices);
+    return same ||
+           error_set(error, ERROR_UNAVAILABLE, "the list of devices has changed; restart clerkd");
+}
+
 void process_stop(struct process *process, char *how, size_t capacity)
 {
     int status = 0;

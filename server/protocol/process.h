@@ -23,6 +23,9 @@ bool process_start(struct process *process, const struct device_options *setup, 
 /* Waits for the DEVICES message that answers the SETUP. */
 bool process_await_devices(const struct process *process, struct message *devices,
                            struct error *error);
+/* The same, for a worker that should have opened this device. */
+bool process_await_device(const struct process *process, const struct device_info *expected,
+                          struct error *error);
 /* Kills and reaps it, and says how it ended. */
 void process_stop(struct process *process, char *how, size_t capacity);
 

@@ -76,7 +76,7 @@ void assignment_free(struct scheduler *scheduler, struct assignment *assignment)
 void assignment_abandon(struct assignment *assignment);
 
 /* How many parts suit a job on `slots` devices like this one; 0 to leave it whole. */
-uint32_t split_choose_parts(const struct ready_job *job, const struct device_info *device,
+uint32_t split_choose_parts(const struct ready_job *job, const struct runner *runner,
                             unsigned slots);
 struct split *split_begin(struct scheduler *scheduler, const struct ready_job *job, uint32_t parts);
 void split_end(struct scheduler *scheduler, struct split *split);

@@ -30,6 +30,7 @@ struct queue {
     struct scheduler *scheduler;
     struct waiters *waiters;
     struct retention *retention;
+    struct fleet *fleet; /* workers on other machines, if any may join; not the queue's own */
     struct roster roster;
     struct supervisor *supervisors[DEVICE_MAX_COUNT];
     size_t supervisor_count;

@@ -6,18 +6,25 @@
 #include "queue/assignment.h"
 
 enum {
-    CPU_SLOWDOWN = 300,     /* against the large GPU that split_ms speaks of */
+    CORE_SLOWDOWN = 5000,   /* against the large GPU that split_ms speaks of */
     SHORTEST_PART_MS = 50,  /* so that handing parts out costs little */
     LONGEST_PART_MS = 2000, /* so that a lost one costs little */
     PARTS_PER_SLOT = 16,    /* so that all devices finish together */
     MAX_PARTS = 256,
 };
 
-uint32_t split_choose_parts(const struct ready_job *job, const struct device_info *device,
+uint32_t split_choose_parts(const struct ready_job *job, const struct runner *runner,
                             unsigned slots)
 {
-    double ms = job->split_ms * (device->is_gpu ? 1 : CPU_SLOWDOWN);
-    if (slots < 2 || ms < 2 * SHORTEST_PART_MS)
+    const struct device_info *device = &runner->info;
+    double ms =
+        job->split_ms * (device->is_gpu ? 1 : (double)CORE_SLOWDOWN / MAX(device->units, 1));
+    /* A lone worker elsewhere may get company, and can turn to urgent jobs only between parts. */
+    if (slots < 2)
+        return runner->nests || ms < 2 * LONGEST_PART_MS
+                   ? 0
+                   : (uint32_t)MIN(ms / LONGEST_PART_MS, MAX_PARTS);
+    if (ms < 2 * SHORTEST_PART_MS)
         return 0;
     double parts = MAX(MIN(ms / SHORTEST_PART_MS, PARTS_PER_SLOT * slots), ms / LONGEST_PART_MS);
     return (uint32_t)MIN(round_up((uint64_t)MIN(parts, MAX_PARTS), slots), MAX_PARTS);

@@ -72,7 +72,8 @@ static bool describe(struct queue *queue, struct candidate *candidate, struct er
     const struct job *job = &candidate->job;
     const char *device = job_text(job, "device");
     bool anywhere = strcmp(device, "auto") == 0 || strcmp(device, "all") == 0;
-    if (!anywhere && !scheduler_knows_device(queue->scheduler, device))
+    bool may_join = queue->fleet && (strcmp(device, "gpu") == 0 || strcmp(device, "cpu") == 0);
+    if (!anywhere && !may_join && !scheduler_knows_device(queue->scheduler, device))
         return error_invalid(error, "device", "no device matches \"%s\"; GET /devices lists them",
                              device);
     union scalar timeout = {0};
