@@ -39,12 +39,37 @@ static inline uint4 random_fraction(ulong number, ulong game, ulong seed)
 /* Multiplies a 128-bit fraction by `radix`, and takes away the whole part. */
 static inline uint take_digit(uint4 *fraction, uint radix)
 {
+#if PTX_ARCH
+    uint x = fraction->x * radix, y = mul_hi(fraction->x, radix);
+    uint z = fraction->z * radix, w = mul_hi(fraction->z, radix), digit;
+    __asm__("mad.lo.cc.u32 %0, %4, %6, %0; madc.hi.cc.u32 %1, %4, %6, %1;"
+            "madc.lo.cc.u32 %2, %5, %6, %2; madc.hi.u32 %3, %5, %6, 0;"
+            : "+r"(y), "+r"(z), "+r"(w), "=r"(digit)
+            : "r"(fraction->y), "r"(fraction->w), "r"(radix));
+#else
     ulong x = (ulong)fraction->x * radix;
     ulong y = (ulong)fraction->y * radix + (x >> 32);
     ulong z = (ulong)fraction->z * radix + (y >> 32);
     ulong w = (ulong)fraction->w * radix + (z >> 32);
+    uint digit = (uint)(w >> 32);
+#endif
     *fraction = (uint4)((uint)x, (uint)y, (uint)z, (uint)w);
-    return (uint)(w >> 32);
+    return digit;
+}
+
+/*
+ * For numbers below COLUMN_FILLINGS. Their bits are also a subnormal float, so one multiplication,
+ * rounded down, gives the quotient's bits, on units that are otherwise idle.
+ */
+static inline uint divide(uint number, uint divisor)
+{
+#if PTX_ARCH
+    float quotient, just_over = as_float(as_uint(1.0F / divisor) + 1);
+    __asm__("mul.rm.f32 %0, %1, %2;" : "=f"(quotient) : "f"(as_float(number)), "f"(just_over));
+    return as_uint(quotient);
+#else
+    return number / divisor;
+#endif
 }
 
 /* Fills each row with five 5-bit fields: its cells' places, 0 to 14, among their columns' balls. */
@@ -55,10 +80,10 @@ static inline void deal_card(uint4 fraction, uint rows[5])
 #pragma unroll
     for (int column = 0; column < 5; column++) {
         uint digits = take_digit(&fraction, COLUMN_FILLINGS);
-        leading[0] += digits / (14 * 13 * 12 * 11) << 5 * column;
-        leading[1] += digits / (13 * 12 * 11) << 5 * column;
-        leading[2] += digits / (12 * 11) << 5 * column;
-        leading[3] += digits / 11 << 5 * column;
+        leading[0] += divide(digits, 14 * 13 * 12 * 11) << 5 * column;
+        leading[1] += divide(digits, 13 * 12 * 11) << 5 * column;
+        leading[2] += divide(digits, 12 * 11) << 5 * column;
+        leading[3] += divide(digits, 11) << 5 * column;
         leading[4] += digits << 5 * column;
     }
     rows[0] = leading[0];

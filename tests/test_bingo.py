@@ -23,6 +23,10 @@ OCLGRIND_JOBS = [
 ]
 
 
+def on_gpu(daemon):
+    return daemon.get("/devices")["devices"][0]["type"] == "gpu"
+
+
 def check_cards(result, **job):
     assert (result["draws"].tolist(), result["first_bingo"].tolist()) == first_bingo(**job)
     assert result["expected"].sum() == pytest.approx(job["cards"], rel=1e-12)
@@ -88,7 +92,7 @@ def test_small_games_share_a_launch(clerkd, sizes):
 
 
 def test_a_game_of_many_slices_ends_as_its_cards_do(release):
-    cards = 10**10 if release.get("/devices")["devices"][0]["type"] == "gpu" else 5 * 10**6
+    cards = 10**10 if on_gpu(release) else 5 * 10**6
     counts = release.run("bingo", cards=cards)["first_bingo"]
     game = release.run("bingo", cards=cards, games=1)
     length = np.flatnonzero(counts)[0]
@@ -126,7 +130,7 @@ def test_a_blackout_lasts_as_long_as_the_last_of_24_balls(release):
 
 
 def test_a_long_job_reports_progress_and_can_be_cancelled(release):
-    job = release.submit("bingo", cards=10**13)
+    job = release.submit("bingo", cards=10**12 if on_gpu(release) else 10**9)
     until(lambda: 0 < release.get(f"/jobs/{job['id']}")["progress"] < 1)
     release.post(f"/jobs/{job['id']}/cancel").expect(200)
     assert release.wait(job)["status"] == "cancelled"

@@ -194,7 +194,7 @@ def test_a_quarter_of_the_input_in_device_memory(start, release, rng, shape):
 
 
 def test_a_long_search_reports_progress_and_can_be_cancelled(release):
-    values = random_codes(1 << 24, 2**64 - 1, "uint64")
+    values = random_codes(1 << 22, 2**64 - 1, "uint64")
     job = release.submit("pair_match", values=values, max_distance=9, algorithm="all_pairs")
     until(lambda: 0 < release.get(f"/jobs/{job['id']}")["progress"] < 1)
     release.post(f"/jobs/{job['id']}/cancel").expect(200)

@@ -63,7 +63,6 @@ def test_an_empty_list_suits_any_codes(server):
     "fields, field, words",
     [
         ({"values": [1.5]}, "values", "float64"),
-        ({"values": np.zeros((2, 2), np.int8)}, "values", "2-D int8"),
         ({"values": np.zeros((2, 513), np.uint8)}, "values", "4104 bits"),
         ({"values": ["ab", "cd", ""]}, "values", "row 2"),
         ({"values": ["ab", "abc"]}, "values", "row 1"),

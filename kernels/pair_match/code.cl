@@ -4,6 +4,12 @@
 
 #define BITS (32 * WORDS)
 
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define REAL_CPU 1
+#else
+#define REAL_CPU 0
+#endif
+
 #if GROUP_SIZE == 1
 #define count_one(counter) (++*(counter))
 #else
@@ -13,12 +19,18 @@
 /* Reads a word that others change atomically. OpenCL 1.2 has no atomic load, but these chips do. */
 static inline uint peek(global uint *word)
 {
-#if PTX_ARCH || defined(__x86_64__) || defined(__aarch64__)
+#if PTX_ARCH || REAL_CPU
     return *(volatile global uint *)word;
 #else
     return atomic_or(word, 0);
 #endif
 }
+
+/* PoCL spells popcount out in shifts and masks, where its compiler would use the instruction. */
+#if REAL_CPU && !GPU_SHAPE
+#undef popcount
+#define popcount(bits) __builtin_popcountl(bits)
+#endif
 
 /* The widest piece of a code that is read at once. */
 #if WORDS == 1
@@ -63,6 +75,11 @@ static inline void code_copy(global uint *codes, uint row, global const uint *co
 {
     for (uint i = 0; i < CHUNKS; i++)
         ((global chunk *)codes)[(ulong)row * CHUNKS + i] = code_chunk(code, i);
+}
+
+static inline uint lowest_bit(uint bits)
+{
+    return (uint)popcount(~bits & (bits - 1));
 }
 
 /* Stirs a word into a hash, whose top bits are the best. */

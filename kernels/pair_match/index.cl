@@ -6,6 +6,7 @@
 #include "pair_match/sink.cl"
 
 #define PLACED_TOGETHER 16
+#define COMPARED_TOGETHER (WORDS <= 8 ? 8 : 2)
 
 struct bucket {
     uint start, size;
@@ -21,11 +22,10 @@ static inline uint bucket_of(global const uint *code, global const uint *mask, u
 
 static inline bool agree(global const uint *a, global const uint *b, global const uint *mask)
 {
-    for (int word = 0; word < WORDS; word++) {
-        if ((a[word] ^ b[word]) & mask[word])
-            return false;
-    }
-    return true;
+    chunk differing = 0;
+    for (uint i = 0; i < CHUNKS; i++)
+        differing |= (code_chunk(a, i) ^ code_chunk(b, i)) & code_chunk(mask, i);
+    return chunk_weight(differing) == 0;
 }
 
 /* Gives each code its rank within its bucket. */
@@ -93,32 +93,49 @@ static inline void take_pair(struct sink *sink, uint i, uint j, uint distance)
         sink_take(sink, max(i, j), min(i, j), distance);
 }
 
+/* A bit for each of the first `count` codes of `b` that matches. */
+static inline uint compare_codes(const struct query *query, global const uint *code,
+                                 global const uint *b, uint count)
+{
+    uint matches = 0, widest = query->most - query->least;
+#pragma unroll
+    for (uint j = 0; j < COMPARED_TOGETHER; j++) {
+        if (j < count && code_distance(code, code_at(b, j)) - query->least <= widest)
+            matches |= 1U << j;
+    }
+    return matches;
+}
+
 /* Both sides are sorted, so neighbouring work-items read the same bucket of `b`. */
 kernel void search_buckets(ROWS, global const struct query *query, global ulong *found,
                            global const uint *masks, uint piece, uint bucket_bits,
-                           global const uint *a, global const uint *a_origins, global const uint *b,
-                           global const uint *b_origins, global const struct bucket *buckets)
+                           global const uint *restrict a, global const uint *a_origins,
+                           global const uint *restrict b, global const uint *b_origins,
+                           global const struct bucket *buckets)
 {
     local struct sink_scratch scratch;
     struct sink sink = sink_open(query, found, &scratch);
-    uint least = sink.query.least, widest = sink.query.most - least;
     for (uint i = OWN_FIRST; i < OWN_END; i += GROUP_SIZE) {
         global const uint *code = code_at(a, i);
         struct bucket bucket = buckets[bucket_of(code, code_at(masks, piece), bucket_bits)];
         uint stop = sink.query.same ? i : bucket.start + bucket.size;
-        for (uint j = bucket.start; j < stop; j++) {
-            /* This loop stores nothing, which lets the code stay in registers. */
-            uint distance;
-            while ((distance = code_distance(code, code_at(b, j))) - least > widest && ++j < stop)
-                continue;
-            if (j < stop && belongs_to(piece, code, code_at(b, j), masks))
-                take_pair(&sink, a_origins[i], b_origins[j], distance);
+        for (uint next = bucket.start; next < stop; next += COMPARED_TOGETHER) {
+            uint matches =
+                stop - next >= COMPARED_TOGETHER
+                    ? compare_codes(&sink.query, code, code_at(b, next), COMPARED_TOGETHER)
+                    : compare_codes(&sink.query, code, code_at(b, next), stop - next);
+            for (; matches; matches &= matches - 1) {
+                uint j = next + lowest_bit(matches);
+                if (belongs_to(piece, code, code_at(b, j), masks))
+                    take_pair(&sink, a_origins[i], b_origins[j],
+                              code_distance(code, code_at(b, j)));
+            }
         }
     }
     sink_close(&sink, &scratch);
 }
 
-/* Counts the pieces that randomly chosen pairs agree on, and of those the ones that are matches. */
+/* Adds random pairs to `totals`: the pieces that misses agree on, that matches do, and matches. */
 kernel void sample_pairs(ROWS, global const struct query *query, global const uint *a,
                          global const uint *b, global const uint *masks, uint pieces,
                          global uint *totals)
@@ -130,7 +147,11 @@ kernel void sample_pairs(ROWS, global const struct query *query, global const ui
             continue;
         for (uint piece = 0; piece < pieces; piece++)
             agreed += agree(code_at(a, i), code_at(b, j), code_at(masks, piece));
-        if (agreed)
-            atomic_add(&totals[code_distance(code_at(a, i), code_at(b, j)) <= query->most], agreed);
+        if (agreed == 0)
+            continue;
+        bool matches = code_distance(code_at(a, i), code_at(b, j)) <= query->most;
+        atomic_add(&totals[matches], agreed);
+        if (matches)
+            atomic_inc(&totals[2]);
     }
 }

@@ -57,7 +57,7 @@ static inline void list_ones(struct row *row, global const uint *code)
     int count = 0;
     for (uint word = 0; word < WORDS; word++) {
         for (uint bits = code[word]; bits; bits &= bits - 1)
-            row->ones[count++] = (word * 32 + 31 - clz(bits & -bits)) * sizeof(plane);
+            row->ones[count++] = (word * 32 + lowest_bit(bits)) * sizeof(plane);
     }
     row->weight = count;
     while (count % 16)
@@ -140,7 +140,7 @@ static inline void take_matches(struct sink *sink, struct row *row, plane matche
     for (uint lane = 0; lane < 4; lane++) {
         ulong bits = lanes[lane];
         for (; bits && !sink->counting; bits &= bits - 1) {
-            uint j = first + lane * 64 + 63 - (uint)clz(bits & -bits);
+            uint j = first + lane * 64 + (uint)popcount(~bits & (bits - 1));
             int distance = (int)code_distance(code_at(a, i), code_at(b, j));
             if (distance > row->limit)
                 continue;

@@ -35,7 +35,7 @@ struct query {
 
 struct sink_scratch {
     ulong sums[SCAN_SCRATCH];
-    uint bins[BITS + 1];
+    uint bins[BITS + 2];
 };
 
 struct sink {

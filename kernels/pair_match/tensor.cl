@@ -15,7 +15,7 @@
 #define BANDS (TILE_ROWS / 16 / GROUP_WARPS)
 #define STAGE_COLUMNS (WORDS <= 8 ? 512 : 4096 / WORDS / 8 * 8)
 #define STAGE_STRIDE (WORDS % 16 ? WORDS : WORDS + 8) /* keeps four columns in different banks */
-#define ABSENT (1 << 20) /* the slack or weight of a code past the end, which nothing matches */
+#define ABSENT (1 << 13) /* the slack or weight of a code past the end, which nothing matches */
 
 /*
  * Of a band by 8 columns, a work-item gets four products: its row, and the row 8 below, by its
@@ -98,16 +98,29 @@ static inline void rejoin_warp(void)
 
 #endif
 
-/* A work-item's rows. Its pair number n is of row `first` + n / 2 * 8, and of column n % 2. */
+/* A work-item's rows: `first`, and every eighth after it. */
 struct rows {
     uint first;
     row_fragment fragments[BANDS][STEPS];
+    uint odds[BANDS];   /* the lowest bits of the two slacks, 16 bits apart */
     int4 starts[BANDS]; /* minus half the slack, which is rounded down for one column and up for the
                            other */
 };
 
+/* Its pairs are numbered by column, then by band, and from 16 for the bands' lower rows. */
+static inline uint pair_row(uint first, uint pair)
+{
+    return first + pair % 16 / 2 * 16 + pair / 16 * 8;
+}
+
+static inline int4 has_pairs(uint pairs, int band)
+{
+    return ((uint4)(pairs >> 2 * band) & (uint4)(1, 2, 1 << 16, 2 << 16)) != 0;
+}
+
 static inline void set_slack(struct rows *rows, int band, int2 slack)
 {
+    rows->odds[band] = (slack.x & 1) | (slack.y & 1) << 16;
     rows->starts[band] = -((slack.xxyy + (int4)(0, 1, 0, 1)) >> 1);
 }
 
@@ -163,8 +176,8 @@ static inline uint wanted_pairs(const struct sink *sink, uint first_row, uint j)
         return query_is_triangle(&sink->query) ? 0 : ~0U;
     uint wanted = 0;
 #pragma unroll 1
-    for (uint n = 0; n < BANDS * 4; n++)
-        wanted |= (uint)sink_wants(sink, first_row + n / 2 * 8, j + n % 2) << n;
+    for (uint n = 0; n < 32; n++)
+        wanted |= (uint)sink_wants(sink, pair_row(first_row, n), j + n % 2) << n;
     return wanted;
 }
 
@@ -174,41 +187,38 @@ static inline int4 margins(int4 scores, int4 starts, int2 weights)
     return 2 * scores - (starts - starts.yxwz) - weights.xyxy;
 }
 
-static inline int4 has_bit(uint bits, int band)
-{
-    return as_int4((uint4)(bits >> 4 * band) & (uint4)(1, 2, 4, 8)) != 0;
-}
-
+/* To spare a branch, the other pairs are counted too, in a bin that nobody reads. */
 static inline void count_distances(struct sink *sink, const struct rows *rows,
                                    const int4 scores[BANDS], int2 weights, uint wanted)
 {
 #pragma unroll
     for (int band = 0; band < BANDS; band++) {
-        int4 four = margins(scores[band], rows->starts[band], weights);
-        int margin[4] = {four.x, four.y, four.z, four.w};
-#pragma unroll
-        for (int n = 0; n < 4; n++) {
-            if (margin[n] >= 0 && wanted & 1U << (4 * band + n))
-                atomic_inc(&sink->bins[sink->query.most - margin[n]]);
-        }
+        int4 distances = (int)sink->query.most - margins(scores[band], rows->starts[band], weights);
+        uint4 bins = min(as_uint4(distances | has_pairs(~wanted, band)), BITS + 1U);
+        atomic_inc(&sink->bins[bins.x]);
+        atomic_inc(&sink->bins[bins.y]);
+        atomic_inc(&sink->bins[bins.z]);
+        atomic_inc(&sink->bins[bins.w]);
     }
 }
 
+/* Works out the margins two to a word, each below a guard bit that a negative one borrows. */
 static inline uint find_matches(const struct sink *sink, const struct rows *rows,
                                 const int4 scores[BANDS], int2 weights)
 {
-    uint matches = 0, widest = sink->query.most - sink->query.least;
+    const uint both = 0x10001, guards = 0x80008000;
+    uint matches = 0, too_near = (sink->query.most - sink->query.least + 1) * both;
+    uint2 bases = guards - as_uint2(weights) * both;
 #pragma unroll
     for (int band = 0; band < BANDS; band++) {
-        uint4 four = as_uint4(margins(scores[band], rows->starts[band], weights));
-        uint margin[4] = {four.x, four.y, four.z, four.w};
-#pragma unroll
-        for (int n = 0; n < 4; n++) {
-            if (margin[n] <= widest)
-                matches |= 1U << (4 * band + n);
-        }
+        uint4 score = as_uint4(scores[band]);
+        uint odd = rows->odds[band];
+        uint2 margin = 2 * (score.lo + score.hi * 0x10000) + bases + (uint2)(-odd, odd);
+        uint2 within = margin & ~(margin - too_near) & guards;
+        matches = (matches >> 1) + within.x;
+        matches = (matches >> 1) + within.y;
     }
-    return matches;
+    return matches >> (16 - 2 * BANDS);
 }
 
 /* Later columns must be nearer than these matches. */
@@ -218,7 +228,7 @@ static inline void lower_limits(struct rows *rows, const int4 scores[BANDS], int
 #pragma unroll
     for (int band = 0; band < BANDS; band++) {
         int4 gains =
-            (margins(scores[band], rows->starts[band], weights) + 1) & has_bit(matches, band);
+            (margins(scores[band], rows->starts[band], weights) + 1) & has_pairs(matches, band);
         set_slack(rows, band,
                   max(gains.even, gains.odd) - rows->starts[band].even - rows->starts[band].odd);
     }
@@ -233,10 +243,14 @@ static inline void inspect(struct sink *sink, struct rows *rows, const int4 scor
         return;
     }
     uint matches = wanted & find_matches(sink, rows, scores, weights);
+    if (sink->counting) {
+        sink->count += popcount(matches);
+        return;
+    }
     if (sink->query.goal == GOAL_NEAREST)
         lower_limits(rows, scores, weights, matches);
     for (; matches && !sink->counting; matches &= matches - 1) {
-        uint n = 31 - clz(matches & -matches), row = rows->first + n / 2 * 8, column = j + n % 2;
+        uint n = lowest_bit(matches), row = pair_row(rows->first, n), column = j + n % 2;
         sink_take(sink, row, column, code_distance(code_at(a, row), code_at(b, column)));
     }
     sink->count += popcount(matches);

@@ -7,6 +7,8 @@
 
 #define LOCAL_BITS (GPU_SHAPE ? 11 : 16)
 #define MAX_TABLE_BITS 28
+#define PASS_BITS 5
+#define PASS_SIZE (1 << PASS_BITS)
 
 /* ORs each word of the codes into seen[word], and its complement into seen[WORDS + word]. */
 kernel void survey_bits(ROWS, global const uint *codes, global uint *seen)
@@ -58,19 +60,20 @@ kernel void count_values(ROWS, global const uint *codes, global const uchar4 *fi
     }
 }
 
-/* Transforms along the four bits from `shift`, less the lowest `done` of them. */
+/* Transforms along PASS_BITS bits from `shift`, less the lowest `done` of them. */
 kernel void transform_bits(ROWS, global int *table, uint shift, uint done)
 {
     for (uint row = OWN_FIRST; row < OWN_END; row += GROUP_SIZE) {
-        global int *own = table + (row >> shift << (shift + 4) | (row & ((1U << shift) - 1)));
-        int values[16];
+        global int *own =
+            table + (row >> shift << (shift + PASS_BITS) | (row & ((1U << shift) - 1)));
+        int values[PASS_SIZE];
 #pragma unroll
-        for (uint i = 0; i < 16; i++)
+        for (uint i = 0; i < PASS_SIZE; i++)
             values[i] = own[i << shift];
 #pragma unroll
-        for (uint bit = 0; bit < 4; bit++) {
+        for (uint bit = 0; bit < PASS_BITS; bit++) {
 #pragma unroll
-            for (uint i = 0; i < 16; i++) {
+            for (uint i = 0; i < PASS_SIZE; i++) {
                 if (bit >= done && i >> bit & 1) {
                     int low = values[i - (1 << bit)], high = values[i];
                     values[i - (1 << bit)] = low + high;
@@ -79,18 +82,18 @@ kernel void transform_bits(ROWS, global int *table, uint shift, uint done)
             }
         }
 #pragma unroll
-        for (uint i = 0; i < 16; i++)
+        for (uint i = 0; i < PASS_SIZE; i++)
             own[i << shift] = values[i];
     }
 }
 
 /*
  * Each row of this launch takes 2^row_bits entries. The sums outgrow 64 bits, so each is kept in
- * two parts: of the products' low halves, and of their signed high halves.
+ * two parts: of the products' low halves, and of their signed high halves. They follow table `a`.
  */
-kernel void sum_products(ROWS, global const int *a, global const int *b, uint table_bits,
-                         uint row_bits, global ulong *totals)
+kernel void sum_products(ROWS, global int *a, global const int *b, uint table_bits, uint row_bits)
 {
+    global ulong *totals = (global ulong *)(a + (1U << table_bits));
     for (uint row = OWN_FIRST; row < OWN_END; row += GROUP_SIZE) {
         long2 sums[MAX_TABLE_BITS / 2 + 1];
         for (uint weight = 0; weight <= row_bits; weight++)

@@ -77,7 +77,12 @@ def planted(bench, rng, count):
 
 
 def clustered(bench, rng, count):
-    for bits, limit, flips, clusters in [(64, 3, 12, 1000), (64, 3, 12, 2), (256, 31, 100, 1000)]:
+    for bits, limit, flips, clusters in [
+        (64, 3, 12, 1000),
+        (64, 3, 12, 2),
+        (64, 3, 4, 50),
+        (256, 15, 30, 200),
+    ]:
         codes = near_copies(rng, count, bits // 8, flips, family=count // (clusters - 1))
         workload = f"{count:,} {bits}-bit codes in {clusters} clusters within {limit}"
         race(bench, workload, codes, ["multi_index", "all_pairs"], max_distance=limit)
@@ -95,7 +100,7 @@ def beside_faiss(bench, rng):
 
 def run(bench):
     rng = np.random.default_rng(239)
-    size_bits = 20 if bench.on_gpu else 16
+    size_bits = 20 if bench.on_gpu else 15
     narrow(bench, rng)
     uniform(bench, rng, 32, 7, size_bits, ["all_pairs"])
     uniform(bench, rng, 64, 12, size_bits, ["all_pairs"])
@@ -103,7 +108,7 @@ def run(bench):
     uniform(bench, rng, 256, 31, size_bits, ["all_pairs", "multi_index"])
     uniform(bench, rng, 2048, 900, size_bits - 2, ["all_pairs"])
     outputs(bench, rng, size_bits - 1)
-    planted(bench, rng, 10**7 if bench.on_gpu else 2 * 10**5)
-    clustered(bench, rng, 500_000 if bench.on_gpu else 50_000)
+    planted(bench, rng, 10**7 if bench.on_gpu else 10**5)
+    clustered(bench, rng, 250_000 if bench.on_gpu else 30_000)
     if faiss:
         beside_faiss(bench, rng)

@@ -8,23 +8,54 @@
 #include "kinds/pair_match/search.h"
 
 enum {
-    LARGE_GPU_UNITS = 132
+    LARGE_GPU_UNITS = 132,
+    BRIEF_LAUNCHES = 10, /* a search shorter than this many launches is simply begun */
+    DENSE_SLOWDOWN = 2   /* roughly what many matches cost all_pairs */
 };
 
-/* Nanoseconds on one unit of a device, except for `launch`. */
+/* Nanoseconds on one unit of a device. Those for a word are added for each word of a code. */
 struct costs {
-    double launch;                  /* of a kernel that the host waits for */
-    double pair;                    /* all_pairs: a pair of up to 256 bits, */
-    double pair_word;               /* and each word of it */
+    double launch; /* of a kernel that the host waits for, on the whole device */
+
+    double pair, pair_word; /* all_pairs: a pair, for each 256 bits */
+    double inspected;       /* a pair that is looked at by itself, */
+    double neighbours;      /* as this many are for each match */
+
     double indexed, indexed_word;   /* multi_index: a code into one piece's buckets */
-    double compared, compared_word; /* and a pair in one bucket */
+    double compared, compared_word; /* a pair in one bucket */
     double matched;                 /* and one that matches there */
-    double counted, entry;          /* transform: a code, and an entry of the table in one pass */
+
+    double counted, entry; /* transform: a code, and an entry of the table in one pass */
 };
 
-/* Fitted to tests/bench/bench_match.py on an H100, and on PoCL with AVX2. */
-static const struct costs tensor_costs = {20000, 0.011, 0, 8, 1, 0.04, 0.035, 0.5, 2, 0.5};
-static const struct costs cpu_costs = {50000, 0.05, 0.05, 20, 2, 0.5, 0.2, 10, 3, 1};
+/* Measured on an H100, and on PoCL with AVX2. */
+static const struct costs tensor_costs = {
+    .launch = 30000,
+    .pair = 0.015,
+    .inspected = 0.027,
+    .neighbours = 1024,
+    .indexed = 12,
+    .indexed_word = 1.2,
+    .compared = 0.02,
+    .compared_word = 0.0375,
+    .matched = 1,
+    .counted = 4,
+    .entry = 1,
+};
+static const struct costs cpu_costs = {
+    .launch = 50000,
+    .pair = 0.05,
+    .pair_word = 0.05,
+    .inspected = 0.03,
+    .neighbours = 256,
+    .indexed = 20,
+    .indexed_word = 2,
+    .compared = 0.3,
+    .compared_word = 0.15,
+    .matched = 10,
+    .counted = 3,
+    .entry = 1,
+};
 
 struct estimate {
     const struct match *match;
@@ -38,13 +69,14 @@ static double count_codes(struct area area)
     return (double)area.rows + (area.same ? 0 : area.columns);
 }
 
-static double time_all_pairs(const struct estimate *estimate)
+static double time_all_pairs(const struct estimate *estimate, double density)
 {
     const struct costs *costs = &estimate->costs;
     const struct match *match = estimate->match;
     double pair = costs->pair * ceil(match->words / 8.0) + costs->pair_word * match->words;
     if (match->goal == GOAL_HISTOGRAM)
-        pair += costs->compared;
+        pair += costs->compared + costs->compared_word * match->words / 4;
+    pair += costs->inspected * -expm1(-costs->neighbours * density);
     return costs->launch + (double)area_pairs(match, estimate->area) * pair / estimate->units;
 }
 
@@ -53,7 +85,7 @@ static double time_transform(const struct estimate *estimate, uint32_t bits)
     const struct costs *costs = &estimate->costs;
     if (estimate->match->goal > GOAL_HISTOGRAM || bits > TRANSFORM_MAX_BITS)
         return INFINITY;
-    double passes = ceil(bits / 4.0) * (estimate->area.same ? 1 : 2) + 1;
+    double passes = ceil(bits / 5.0) * (estimate->area.same ? 1 : 2) + 1;
     double work = count_codes(estimate->area) * costs->counted + passes * exp2(bits) * costs->entry;
     return 2 * costs->launch + work / estimate->units;
 }
@@ -78,14 +110,15 @@ static double time_multi_index(const struct estimate *estimate, uint32_t bits,
 static double time_multi_index_at_best(const struct estimate *estimate, uint32_t bits)
 {
     double pieces = multi_index_pieces(estimate->match, bits);
-    return time_multi_index(estimate, bits, (struct agreement){pieces * exp2(-(bits / pieces)), 0});
+    return time_multi_index(estimate, bits,
+                            (struct agreement){.misses = pieces * exp2(-(bits / pieces))});
 }
 
 double choose_split_ms(const struct match *match)
 {
     struct estimate estimate = {match, match_whole_area(match), tensor_costs, LARGE_GPU_UNITS};
     uint32_t bits = codes_bounded_bits(match);
-    double all_pairs = time_all_pairs(&estimate);
+    double all_pairs = time_all_pairs(&estimate, 0);
     double rival = MIN(time_transform(&estimate, bits), time_multi_index_at_best(&estimate, bits));
     bool expected = match->algorithm == ALGORITHM_AUTO ? all_pairs <= rival
                                                        : match->algorithm == ALGORITHM_ALL_PAIRS;
@@ -101,20 +134,34 @@ static struct estimate estimate_block(const struct block *block)
     return (struct estimate){block->search->match, block->area, costs, run->info->units};
 }
 
+/* Finding the varying bits takes time too, unless the inputs' bounds show them. */
+static bool worth_surveying(const struct block *block, const struct estimate *estimate)
+{
+    const struct match *match = estimate->match;
+    double all_pairs = time_all_pairs(estimate, 0);
+    if (time_transform(estimate, codes_bounded_bits(match)) < all_pairs)
+        return true;
+    double index =
+        multi_index_fits(block) ? time_multi_index_at_best(estimate, match->bits) : INFINITY;
+    return all_pairs > BRIEF_LAUNCHES * estimate->costs.launch &&
+           all_pairs * DENSE_SLOWDOWN > MIN(index, time_transform(estimate, 0));
+}
+
 static enum algorithm choose_fastest(struct block *block, struct varying *varying)
 {
     struct estimate estimate = estimate_block(block);
-    double all_pairs = time_all_pairs(&estimate);
-    bool may_index = multi_index_fits(block);
-    double hope = may_index ? time_multi_index_at_best(&estimate, estimate.match->bits) : INFINITY;
-    if (all_pairs <= MIN(hope, time_transform(&estimate, 0)) || !transform_survey(block, varying))
+    if (!worth_surveying(block, &estimate) || !transform_survey(block, varying))
         return ALGORITHM_ALL_PAIRS;
-
     uint32_t bits = varying->count;
+    double all_pairs = time_all_pairs(&estimate, 0), index = INFINITY;
     double transform = transform_fits(block, bits) ? time_transform(&estimate, bits) : INFINITY;
-    double best = MIN(all_pairs, transform);
-    if (may_index && time_multi_index_at_best(&estimate, bits) < best &&
-        time_multi_index(&estimate, bits, multi_index_sample(block, varying)) < best)
+    if (multi_index_fits(block) &&
+        time_multi_index_at_best(&estimate, bits) < MIN(all_pairs * DENSE_SLOWDOWN, transform)) {
+        struct agreement agreement = multi_index_sample(block, varying);
+        index = time_multi_index(&estimate, bits, agreement);
+        all_pairs = time_all_pairs(&estimate, agreement.density);
+    }
+    if (index < MIN(all_pairs, transform))
         return ALGORITHM_MULTI_INDEX;
     return transform < all_pairs ? ALGORITHM_TRANSFORM : ALGORITHM_ALL_PAIRS;
 }

@@ -22,16 +22,16 @@ static bool check_codes(const struct input *input, struct error *error)
 {
     const struct column_info *info = &input->info;
     const char *field = input->field;
-    if (dtype_is_float(info->dtype) || (info->width && !dtype_is_unsigned(info->dtype)))
+    if (dtype_is_float(info->dtype))
         return error_invalid(error, field,
-                             "%s is %s%s, and codes are integers, rows of a 2-D unsigned array, or "
+                             "%s is %s, and codes are integers, rows of a 2-D unsigned array, or "
                              "hex text; look for blank cells, or upload it again with ?dtype=",
-                             field, info->width ? "2-D " : "", dtype_name(info->dtype));
+                             field, dtype_name(info->dtype));
     if (info->dtype == DTYPE_TEXT && info->first_non_code == 0)
         return error_invalid(
             error, field,
-            "row 0 of %s is blank or not hex digits; if it is a header, upload the "
-            "file again with ?header=true",
+            "row 0 of %s is blank or not hex digits; check that this is the column of codes, or, "
+            "if that row is a header, upload the file again with ?header=true",
             field);
     if (info->dtype == DTYPE_TEXT && info->first_non_code != COLUMN_ALL_CODES)
         return error_invalid(error, field,

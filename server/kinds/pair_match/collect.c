@@ -46,7 +46,7 @@ static uint64_t pairs_allowed(const struct search *search)
 static uint64_t list_capacity(const struct block *block)
 {
     const struct search *search = block->search;
-    uint64_t room = MIN(search->memory, search->run->info->largest_buffer) / PAIR_BYTES;
+    uint64_t room = MIN(search->memory / 3, search->run->info->largest_buffer) / PAIR_BYTES;
     uint64_t wanted = MIN(pairs_allowed(search), area_pairs(search->match, block->area));
     return MIN(wanted, MIN(MAX(room, 1), MOST_LISTED));
 }

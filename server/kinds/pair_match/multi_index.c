@@ -160,7 +160,7 @@ struct agreement multi_index_sample(struct block *block, const struct varying *v
 {
     struct run *run = block->search->run;
     struct pieces pieces = deal_pieces(block, varying);
-    uint32_t samples = MAX(run->info->units * SAMPLES_PER_UNIT, FEWEST_SAMPLES), totals[2] = {0};
+    uint32_t samples = MAX(run->info->units * SAMPLES_PER_UNIT, FEWEST_SAMPLES), totals[3] = {0};
     struct buffer *counted = block_zeros(block, sizeof totals);
     struct rows rows = {"sample_pairs", .end = samples,
                         .cost = pieces.count * block->search->match->words};
@@ -169,5 +169,6 @@ struct agreement multi_index_sample(struct block *block, const struct varying *v
     run_read(run, counted, 0, sizeof totals, totals);
     run_release(run, counted);
     run_release(run, pieces.masks);
-    return (struct agreement){(double)totals[0] / samples, (double)totals[1] / samples};
+    return (struct agreement){(double)totals[0] / samples, (double)totals[1] / samples,
+                              (double)totals[2] / samples};
 }

@@ -122,8 +122,9 @@ bool match_search(struct run *run, struct job *job, uint32_t part, uint32_t part
         {first, whole.same ? rows : 0, first, rows, true},
         {first, whole.same ? rows : 0, end, whole.columns - end, false},
     };
-    struct search search = {
-        run, job, match, device_program(run, match), findings, .memory = run_memory_left(run) / 2};
+    struct search search = {run,      job,
+                            match,    device_program(run, match),
+                            findings, .memory = run_memory_left(run) / 4 * 3};
     for (size_t i = 0; i < COUNT_OF(areas); i++)
         search.pairs += (double)area_pairs(match, areas[i]);
     bool ok = run_ok(run) && findings_begin(match, findings, &run->error);

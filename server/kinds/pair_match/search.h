@@ -17,7 +17,7 @@ struct search {
     const struct match *match;
     struct program *program;
     struct bytes *findings;
-    uint64_t memory;          /* that a block may take; as much again is left for what it finds */
+    uint64_t memory;          /* that a block may take; a third as much is left for its pairs */
     double pairs, pairs_done; /* for progress */
 };
 
@@ -66,6 +66,7 @@ bool multi_index_run(struct block *block, const struct varying *varying);
 /* Of the pairs in a block: how many pieces they agree on, on average, as misses and as matches. */
 struct agreement {
     double misses, matches;
+    double density; /* the share of them that match */
 };
 uint32_t multi_index_pieces(const struct match *match, uint32_t varying_bits);
 bool multi_index_fits(const struct block *block);

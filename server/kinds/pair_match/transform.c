@@ -11,9 +11,10 @@
 #include "kinds/pair_match/search.h"
 
 enum {
-    PASS_BITS = 4,
+    PASS_BITS = 5,
+    SUMS_BYTES = (TRANSFORM_MAX_BITS + 1) * sizeof(uint64_t[2]),
     PLAIN_BITS = 16, /* a table this small is quicker to use than to make smaller */
-    GPU_ITEM_ROWS = 32,
+    GPU_ITEM_ROWS = 16,
     CPU_ITEM_ROWS = 1 << 17
 };
 
@@ -65,9 +66,10 @@ bool transform_survey(struct block *block, struct varying *varying)
     return ok;
 }
 
+/* With room for the sums, so that one command clears both. */
 static uint64_t table_bytes(uint32_t bits)
 {
-    return sizeof(int32_t) << MAX(bits, PASS_BITS);
+    return (sizeof(int32_t) << MAX(bits, PASS_BITS)) + SUMS_BYTES;
 }
 
 bool transform_fits(const struct block *block, uint32_t varying_bits)
@@ -148,16 +150,15 @@ bool transform_run(struct block *block, const struct varying *varying)
     uint32_t bits = MAX(varying->count, PASS_BITS), row_bits = (bits - 2) / 2;
     uint64_t sums[TRANSFORM_MAX_BITS + 1][2];
     struct buffer *fields = upload_fields(run, varying);
-    struct buffer *totals = block_zeros(block, sizeof sums);
     struct buffer *a = transform_side(block, false, fields, bits);
     struct buffer *b = block->area.same ? NULL : transform_side(block, true, fields, bits);
     struct rows rows = {"sum_products", .end = 1U << (bits - row_bits), .cost = 1U << row_bits};
     block_launch(block, rows, arg_buffer(a), arg_buffer(b ? b : a), arg_u32(bits),
-                 arg_u32(row_bits), arg_buffer(totals));
-    if (run_read(run, totals, 0, sizeof sums, sums))
+                 arg_u32(row_bits));
+    if (run_read(run, a, sizeof(int32_t) << bits, sizeof sums, sums))
         add_findings(block, bits, sums);
-    struct buffer *buffers[] = {fields, totals, a, b};
-    for (size_t i = 0; i < COUNT_OF(buffers); i++)
-        run_release(run, buffers[i]);
+    run_release(run, fields);
+    run_release(run, a);
+    run_release(run, b);
     return run_ok(run);
 }
