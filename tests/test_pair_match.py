@@ -48,9 +48,11 @@ def searches(near, with_other=False, algorithms=("all_pairs", "multi_index")):
     return [{**fields, "algorithm": a} for fields in bounded for a in algorithms] + unbounded
 
 
-@pytest.mark.parametrize("width", [4, 8, 13, 21, 128, 512])
+@pytest.mark.parametrize("width", [4, 8, 13, 21, 64, 90, 128, 256, 512])
 def test_every_output_at_every_width(clerkd, rng, width):
-    rows = {128: 300, 512: 150}.get(width, 800)
+    if width in (13, 64, 128, 256) and clerkd.get("/devices")["devices"][0]["type"] != "gpu":
+        pytest.skip("each width takes a CPU seconds to compile")
+    rows = 800 if width <= 32 else 300
     codes = near_copies(rng, 2 * rows, width)
     check(clerkd, codes[:rows], None, *searches(2))
     check(clerkd, codes[: rows // 2], codes[rows // 2 :], *searches(3, with_other=True))

@@ -13,7 +13,8 @@
 #define STEPS ((WORDS + 7) / 8)
 #define STEP_WORDS (WORDS < 8 ? WORDS : 8)
 #define BANDS (TILE_ROWS / 16 / GROUP_WARPS)
-#define STAGE_COLUMNS (WORDS <= 8 ? 512 : 4096 / WORDS / 8 * 8)
+#define STAGE_COLUMNS (WORDS <= 8 ? 512 : (WORDS <= 64 ? 512 : 384) / WORDS * 8) /* within 32 KiB \
+                                                                                  */
 #define STAGE_STRIDE (WORDS % 16 ? WORDS : WORDS + 8) /* keeps four columns in different banks */
 #define ABSENT (1 << 13) /* the slack or weight of a code past the end, which nothing matches */
 

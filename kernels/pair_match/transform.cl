@@ -5,7 +5,6 @@
  */
 #include "pair_match/code.cl"
 
-#define LOCAL_BITS (GPU_SHAPE ? 11 : 16)
 #define MAX_TABLE_BITS 28
 #define PASS_BITS 5
 #define PASS_SIZE (1 << PASS_BITS)
@@ -40,6 +39,7 @@ static inline uint gather_fields(global const uint *code, global const uchar4 *f
     return value;
 }
 
+/* A table of up to LOCAL_BITS is counted in local memory first, since its entries are crowded. */
 kernel void count_values(ROWS, global const uint *codes, global const uchar4 *fields,
                          uint table_bits, global uint *table)
 {

@@ -122,7 +122,7 @@ double choose_split_ms(const struct match *match)
     double rival = MIN(time_transform(&estimate, bits), time_multi_index_at_best(&estimate, bits));
     bool expected = match->algorithm == ALGORITHM_AUTO ? all_pairs <= rival
                                                        : match->algorithm == ALGORITHM_ALL_PAIRS;
-    return expected ? all_pairs / 1e6 : 0;
+    return expected ? (all_pairs - tensor_costs.launch) / 1e6 : 0;
 }
 
 static struct estimate estimate_block(const struct block *block)

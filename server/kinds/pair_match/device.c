@@ -28,9 +28,12 @@ uint32_t device_tile_rows(const struct run *run, const struct match *match)
 
 struct program *device_program(struct run *run, const struct match *match)
 {
+    unsigned local_bits = MIN(run->gpu_shape ? 11 : 16, bit_length(run->info->local_memory / 16));
     return run_program(run, "pair_match.cl",
-                       "#define WORDS %u\n#define GROUP_SIZE %zu\n#define TILE_ROWS %u",
-                       match->words, device_group_size(run), device_tile_rows(run, match));
+                       "#define WORDS %u\n#define GROUP_SIZE %zu\n#define TILE_ROWS %u\n"
+                       "#define LOCAL_BITS %u",
+                       match->words, device_group_size(run), device_tile_rows(run, match),
+                       local_bits);
 }
 
 double block_progress(const struct block *block)

@@ -148,18 +148,49 @@ bool findings_add(const struct match *match, struct bytes *findings, struct area
     return true;
 }
 
+/* A row's part in the findings, as a pair. False if it has none. */
+static bool pair_of_row(const struct match *match, const struct bytes *findings, uint32_t row,
+                        struct pair *pair)
+{
+    if (match->goal == GOAL_GROUPS) {
+        *pair = (struct pair){row, ((const uint32_t *)findings->data)[row], 0};
+        return pair->j != row;
+    }
+    uint64_t best = ((const uint64_t *)findings->data)[row];
+    *pair = (struct pair){row, (uint32_t)~best, ~best >> 32};
+    return best != 0;
+}
+
+bool findings_pack(const struct match *match, const struct bytes *findings, struct bytes *partial,
+                   struct error *error)
+{
+    if (match->goal <= GOAL_PAIRS)
+        bytes_append(partial, findings->data, findings->length);
+    for (uint32_t row = 0; match->goal > GOAL_PAIRS && row < match->rows->info.rows; row++) {
+        struct pair pair;
+        if (pair_of_row(match, findings, row, &pair))
+            bytes_append(partial, &pair, sizeof pair);
+    }
+    return bytes_check(partial, error);
+}
+
 bool findings_merge(const struct match *match, struct bytes *findings, struct partial more,
                     struct error *error)
 {
-    const uint64_t *counts = more.data;
+    if (match->goal < GOAL_PAIRS)
+        return findings_add(match, findings, match_whole_area(match), more.data, error);
     if (match->goal == GOAL_PAIRS) {
-        if (count_pairs(match, findings, *counts))
-            bytes_append(findings, counts + 1, more.length - sizeof *counts);
+        const uint64_t *count = more.data;
+        if (count_pairs(match, findings, *count))
+            bytes_append(findings, count + 1, more.length - sizeof *count);
         return bytes_check(findings, error);
     }
-    if (match->goal != GOAL_GROUPS)
-        return findings_add(match, findings, match_whole_area(match), more.data, error);
-    for (uint32_t row = 0; row < match->rows->info.rows; row++)
-        findings_link(findings, row, ((const uint32_t *)more.data)[row]);
+    for (size_t n = 0; n < more.length / sizeof(struct pair); n++) {
+        struct pair pair = ((const struct pair *)more.data)[n];
+        if (match->goal == GOAL_GROUPS)
+            findings_link(findings, pair.i, pair.j);
+        else
+            counts_of(findings)[pair.i] = ~((uint64_t)pair.distance << 32 | pair.j);
+    }
     return true;
 }

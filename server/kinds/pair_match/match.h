@@ -80,7 +80,7 @@ struct query query_make(const struct match *match, struct area area, uint64_t ca
 uint64_t query_found_bytes(const struct query *query);
 
 /*
- * Findings are a partial result, flat so that they can travel:
+ * Findings are what a search has found so far:
  *
  *     count      a uint64
  *     histogram  a uint64 for each distance
@@ -98,6 +98,9 @@ bool findings_add(const struct match *match, struct bytes *findings, struct area
                   const void *found, struct error *error);
 void findings_add_histogram(const struct match *match, struct bytes *findings,
                             const uint64_t *histogram, uint32_t length);
+/* A part's findings travel as they are, or for groups and nearest as a pair for each row found. */
+bool findings_pack(const struct match *match, const struct bytes *findings, struct bytes *partial,
+                   struct error *error);
 bool findings_merge(const struct match *match, struct bytes *findings, struct partial more,
                     struct error *error);
 /* For groups: puts two rows in one, and gives the lowest row in a row's. */

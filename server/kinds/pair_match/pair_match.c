@@ -146,6 +146,16 @@ static bool run_whole(struct run *run, struct job *job)
     return ok;
 }
 
+static bool run_part(struct run *run, struct job *job, uint32_t part, uint32_t parts,
+                     struct bytes *partial)
+{
+    struct bytes findings = {0};
+    bool ok = match_search(run, job, part, parts, &findings) &&
+              findings_pack(job->plan, &findings, partial, &run->error);
+    bytes_free(&findings);
+    return ok;
+}
+
 static bool merge(struct run *run, struct job *job, const struct partial *partials, uint32_t parts)
 {
     struct bytes findings = {0};
@@ -168,6 +178,6 @@ const struct kind pair_match_kind = {
     .plan = plan,
     .run = run_whole,
     .run_batch = match_batch,
-    .run_part = match_search,
+    .run_part = run_part,
     .merge = merge,
 };

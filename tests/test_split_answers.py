@@ -1,0 +1,58 @@
+"""Each kind of partial result of pair_match and bingo merges into one device's answer."""
+
+import numpy as np
+import pytest
+from hamming import assert_same, near_copies
+from harness import SANITIZED_BINARY, Daemon
+from machines import ONE_THREAD, parts_of
+
+
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory):
+    env = {"POCL_DEVICES": "pthread pthread", **ONE_THREAD}
+    data = tmp_path_factory.mktemp("split") / "data"
+    with Daemon(data, "--device", "all", binary=SANITIZED_BINARY, env=env) as daemon:
+        if [device["type"] for device in daemon.get("/devices")["devices"]] != ["cpu", "cpu"]:
+            pytest.skip("needs PoCL alone")
+        yield daemon
+
+
+@pytest.fixture(scope="module")
+def codes():
+    return near_copies(np.random.default_rng(239), 25_000, 4, flips=2)
+
+
+def check(daemon, release, kind, **fields):
+    record = daemon.job(kind, **fields)
+    assert parts_of(record) >= 2
+    assert_same(daemon.result(record), release.run(kind, **fields))
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"distance": 3},
+        {"max_distance": 2, "output": "pairs"},
+        {"distance": 1, "output": "groups"},
+        {"max_distance": 1, "output": "nearest"},
+    ],
+)
+def test_pair_match(daemon, release, codes, fields):
+    check(daemon, release, "pair_match", values=codes, algorithm="all_pairs", **fields)
+
+
+def test_pair_match_with_other(daemon, release, codes):
+    check(daemon, release, "pair_match", values=codes, other=codes[:9000], output="nearest")
+
+
+def test_pairs_too_many_only_together(daemon, release, codes):
+    job = {"values": codes, "max_distance": 2, "algorithm": "all_pairs"}
+    count = release.run("pair_match", **job)["count"]
+    error = daemon.failure("pair_match", **job, output="pairs", max_pairs=count - 1)
+    assert (error["code"], error["count"]) == ("too_many_pairs", count)
+
+
+@pytest.mark.parametrize("games, cards", [(3, 700_001), (10_001, 200)])
+def test_bingo_games(daemon, release, games, cards):
+    check(daemon, release, "bingo", games=games, cards=cards)
