@@ -16,7 +16,7 @@
 #define SURVEY_APART_BYTES (4 * MIB)
 
 enum {
-    SURVEY_STRIDE = 64, /* a fixed trip count, which the compiler vectorises at -O2 */
+    SURVEY_STRIDE = 256, /* a fixed trip count, which the compiler vectorises at -O2 */
     WAITING_ROWS = 256,
     RECODED_ROWS = 1 << 16,
 };
