@@ -8,11 +8,10 @@ const SERIES_COLOURS = 6;
 
 const cssColour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 
-// Functions, so that a chart takes the other theme's colours when it is next drawn.
-const seriesColour =
-  (index, alpha = "") =>
-  () =>
-    cssColour(`series-${index % SERIES_COLOURS}`) + alpha;
+function seriesColours(type, index) {
+  const colour = cssColour(`series-${index % SERIES_COLOURS}`);
+  return { borderColor: colour, backgroundColor: type === "scatter" ? `${colour}99` : colour };
+}
 
 Chart.defaults.animation = false;
 Chart.defaults.maintainAspectRatio = false;
@@ -21,7 +20,10 @@ Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
 
 function followTheme() {
   Chart.defaults.color = cssColour("muted");
-  for (const chart of Object.values(Chart.instances)) chart.update();
+  for (const chart of Object.values(Chart.instances)) {
+    chart.data.datasets.forEach((each, i) => Object.assign(each, seriesColours(each.type, i)));
+    chart.update();
+  }
 }
 
 matchMedia("(prefers-color-scheme: dark)").onchange = followTheme;
@@ -63,8 +65,7 @@ function dataset({ type = "bar", values, ...settings }, index) {
     values,
     data: type === "scatter" ? values : values.map(Number),
     order: type === "bar" ? 1 : 0,
-    borderColor: seriesColour(index),
-    backgroundColor: seriesColour(index, type === "scatter" ? "99" : ""),
+    ...seriesColours(type, index),
     borderWidth: { bar: 0, line: 2, scatter: 1 }[type],
     pointRadius: type === "scatter" ? 4 : values.length === 1 ? 3 : 0,
     maxBarThickness: 56,

@@ -8,6 +8,7 @@ import { card, note } from "./widgets.js";
 const MOST_BARS = 100;
 const MOST_POINTS = 1000;
 const MOST_TALLIED = 100000;
+const MOST_GAPPED = 300;
 const MOST_PICTURES = 6;
 
 const isPlottable = (output) => output.dtype !== "text" && output.shape.length === 1;
@@ -42,9 +43,11 @@ async function tally(output, title, x, y) {
   for (const value of await firstRows(output, MOST_TALLIED)) {
     counts.set(value, (counts.get(value) ?? 0) + 1);
   }
-  const values = [...counts.keys()].sort((a, b) => a - b);
+  const seen = [...counts.keys()].sort((a, b) => a - b);
+  const span = seen.at(-1) - seen[0] + 1; // gaps are drawn too, unless they would crowd out the bars
+  const values = span <= MOST_GAPPED ? Array.from({ length: span }, (_, i) => seen[0] + i) : seen;
   const labels = values.map((value) => (value < 0 ? "none" : value));
-  const series = [{ label: y, values: values.map((value) => counts.get(value)) }];
+  const series = [{ label: y, values: values.map((value) => counts.get(value) ?? 0) }];
   return {
     title,
     x,

@@ -39,10 +39,10 @@ function summary(series, unit) {
   return table(
     [
       { title: "Device and algorithm", style: "wrap", cell: (row) => row.label },
-      { title: "Jobs", style: "number", cell: (row) => count(row.jobs) },
+      { title: "Jobs", style: "number optional", cell: (row) => count(row.jobs) },
       { title: "Fastest", style: "number", cell: ({ best }) => jobLink(best.id) },
-      { title: `Its ${unit}`, style: "number", cell: ({ best }) => compact(best.x) },
-      { title: "Its time", style: "number", cell: ({ best }) => duration(best.y) },
+      { title: `Its ${unit}`, style: "number optional", cell: ({ best }) => compact(best.x) },
+      { title: "Its time", style: "number optional", cell: ({ best }) => duration(best.y) },
       {
         title: `${unit} a second`,
         style: "number",

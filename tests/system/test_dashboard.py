@@ -141,6 +141,8 @@ def test_results_are_drawn(browser, release):
 
     _, [chart] = charts("pair_match", values=[0, 3, 2, 1])
     assert chart == {"labels": ["0", "1", "2", "3"], "series": [[0, 4, 2, 0]]}
+    _, [chart] = charts("pair_match", values=[0, 1, 15], output="nearest")
+    assert chart == {"labels": ["1", "2", "3"], "series": [[2, 0, 1]]}
     _, [chart] = charts("reduce_by_key", keys=["b", "a", "b"], values=[1, 2, 3])
     assert chart == {"labels": ["a", "b"], "series": [[2, 4]]}
     assert charts("scan", values=[])[1] == []
