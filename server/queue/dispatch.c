@@ -3,7 +3,8 @@
  * the best bid is granted, until none is left:
  *
  *   - An idle runner takes anything. A busy one takes only what outranks its current task.
- *   - A CPU leaves to the GPUs any job that they could run, unless it is small or split.
+ *   - A CPU leaves to the GPUs any job that they could run. It takes only parts of split jobs,
+ *     which a GPU with nothing left takes over, and small jobs that would wait behind long ones.
  *   - Between runners, an idle one wins, then a GPU, then the one that holds more of the inputs.
  */
 #include <stdlib.h>
@@ -42,6 +43,17 @@ static bool is_outclassed(const struct scheduler *scheduler, const struct bid *b
     return !bid->runner->info.is_gpu && count_slots(scheduler, job->device, true) > 0;
 }
 
+static bool gpu_is_nearly_free(const struct scheduler *scheduler, const char *spec)
+{
+    unsigned held = 0;
+    for (const struct assignment *each = scheduler->assignments; each; each = each->next) {
+        const struct device_info *device = &each->runner->info;
+        held += device->is_gpu && device_matches(device, spec) && each->state <= ASSIGNMENT_SENT &&
+                each->lead.company != COMPANY_BATCH && !each->interrupts;
+    }
+    return held < count_slots(scheduler, spec, true);
+}
+
 static bool find_room(const struct scheduler *scheduler, struct bid *bid)
 {
     const struct assignment *newest = NULL;
@@ -75,7 +87,8 @@ static void bid_on_jobs(const struct scheduler *scheduler, struct db *db, struct
     for (bool found = ready_next_line(db, NULL, &job); found;
          found = ready_next_line(db, job.device, &job)) {
         if (may_run(bid, &job) && comes_before(&job, &bid->job) &&
-            (job.company == COMPANY_BATCH || !is_outclassed(scheduler, bid, &job)))
+            (!is_outclassed(scheduler, bid, &job) ||
+             (job.company == COMPANY_BATCH && !gpu_is_nearly_free(scheduler, job.device))))
             bid->job = job;
     }
 }
