@@ -119,6 +119,8 @@ static bool compute(struct errand *errand)
             return crash(errand, "the worker hung and was killed");
         }
     }
+    if (ok)
+        station->pause_ms = 0;
     return ok || crash(errand, NULL);
 }
 

@@ -64,6 +64,7 @@ void station_take_down(struct station *station, const char *problem)
     char how[128] = "";
     if (station->process.pid > 0)
         process_stop(&station->process, how, sizeof how);
+    station->pause_ms = fmin(2 * station->pause_ms + STATION_RETRY_MS, LONGEST_PAUSE_MS);
     pthread_mutex_lock(&station->lock);
     station->call.worker.restarts++;
     station->call.worker.memory_used = 0;
@@ -96,14 +97,12 @@ static bool is_alive(struct station *station)
 /* False if the station is stopping. */
 static bool bring_up(struct station *station)
 {
-    for (double pause_ms = 0; station_pause(station, pause_ms);
-         pause_ms = fmin(2 * pause_ms + STATION_RETRY_MS, LONGEST_PAUSE_MS)) {
+    while (!is_alive(station) && station_pause(station, station->pause_ms)) {
         struct error error;
-        if (is_alive(station) || start_process(station, &error))
-            return true;
-        station_take_down(station, error.message);
+        if (!start_process(station, &error))
+            station_take_down(station, error.message);
     }
-    return false;
+    return station_pause(station, 0);
 }
 
 static bool await_line(struct station *station, struct ticket_line *line)

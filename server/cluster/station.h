@@ -17,7 +17,8 @@ struct station {
     struct uplink *uplink;       /* for tasks, which stop when they are unwanted */
     struct uplink *pulse_uplink; /* for heartbeats */
     struct process process;      /* the working thread's own */
-    atomic_bool is_unwanted;     /* the current task, or the station is stopping */
+    double pause_ms; /* before the next process; grows while they fail, to let others work */
+    atomic_bool is_unwanted; /* the current task, or the station is stopping */
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;

@@ -154,7 +154,8 @@ static natsStatus add_stream(struct tickets *tickets, const struct names *names)
 {
     jsStreamConfig stream;
     jsErrCode refusal;
-    natsStatus status = jsStreamConfig_Init(&stream);
+    natsStatus status;
+    jsStreamConfig_Init(&stream);
     stream.Name = names->stream;
     stream.Subjects = (const char *[]){names->subjects};
     stream.SubjectsLen = 1;

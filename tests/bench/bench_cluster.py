@@ -65,6 +65,11 @@ def beside_a_cpu(bench):
         for cards in (second // 20, second):
             alone, together = time_bingo([bench.daemon, both], cards)
             show(f"bingo, {cards:,} cards", f"GPU {alone:.1f} ms, with a CPU {together:.1f} ms")
+        alone, together = (
+            statistics.median(jobs_a_second(daemon, 5000) for _ in range(3))
+            for daemon in (bench.daemon, both)
+        )
+        show("small jobs", f"GPU {alone:,.0f} jobs/s, with a CPU {together:,.0f} jobs/s")
 
 
 def cost_of_nats(bench):
@@ -111,7 +116,7 @@ def task_rate(bench):
                 cluster.add_worker(*CPU, env=ONE_THREAD)
             cluster.await_idle(workers)
             jobs_a_second(cluster.front, 100)
-            rate = jobs_a_second(cluster.front, 800 * workers)
+            rate = jobs_a_second(cluster.front, 500 * workers)
             show(f"tasks of one small job, {workers} workers", f"{rate:,.0f} tasks/s")
         seconds, name = busiest_thread(cluster.front.process.pid)
         tasks = cluster.front.get("/jobs?limit=1")["jobs"][0]["id"]

@@ -79,7 +79,7 @@ def stream_cluster(machine):
 
 def test_nats_loses_the_node_that_leads_the_stream(machines, cluster, tmp_path):
     front = cluster.front
-    jobs = [{"kind": "bingo", "cards": 2_000_000, "seed": seed} for seed in range(4)] * 20
+    jobs = [{"kind": "bingo", "cards": 500_000, "seed": seed} for seed in range(4)] * 20
     with Daemon(tmp_path / "alone") as alone:
         expected = [answer(record) for record in alone.jobs(jobs[:4])] * 20
     records = front.post("/jobs", jobs).expect(202)

@@ -3,8 +3,8 @@
 import contextlib
 import http.client
 import http.server
+import json
 import os
-import re
 import signal
 import struct
 import subprocess
@@ -286,6 +286,28 @@ def test_split_pairs_are_those_of_one_device(cluster, alone, rng):
     until(lambda: len(front_files(cluster)) == 4)  # the partial results have gone
 
 
+def pose_as_a_gpu(send, call):
+    at = 4
+    for _ in ("release", "worker", "device", "driver"):
+        at += 4 + struct.unpack_from("<I", call, at)[0] + 1
+    return send(flip(call, at))
+
+
+def test_a_cpu_never_holds_a_gpu_back(cluster, relay):
+    front = cluster.front
+    relay.faults.update(dict.fromkeys(("heartbeat", "claim", "release"), pose_as_a_gpu))
+    gpu = cluster.add_worker(url=relay.url)
+    cluster.add_worker()
+    cluster.await_idle(2)
+    records = front.jobs([SMALL_JOB] * 600 + [{"kind": "bingo", "cards": 10**6}] * 2)
+    assert {record["device"]["type"] for record in records} == {"gpu"}
+
+    blocker = front.submit("bingo", **ENDLESS)
+    cluster.await_busy(gpu)
+    assert front.job(**SMALL_JOB)["device"]["type"] == "cpu"
+    front.post(f"/jobs/{blocker['id']}/cancel").expect(200)
+
+
 def test_every_job_ends_once_through_restarts_of_nats_and_the_front(cluster, alone):
     front = cluster.front
     cluster.add_worker(), cluster.add_worker()
@@ -333,15 +355,36 @@ def test_a_front_with_a_device_goes_on_without_nats(bare, whole):
     assert answer(record) == answer(front.job("bingo", cards=CARDS)) == whole
 
 
-def test_workers_authenticate_and_no_secret_is_logged(bare, tmp_path):
-    def tokens(name, text):
-        (tmp_path / name).write_text(text)
-        return "--token-file", tmp_path / name
-
+@pytest.fixture
+def certificate(tmp_path):
     key, cert = tmp_path / "key.pem", tmp_path / "cert.pem"
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
     names = ["-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost", "-keyout", key, "-out", cert]
     subprocess.run(request.split() + names, check=True, capture_output=True)
+    return key, cert
+
+
+def curl(*arguments):
+    return json.loads(subprocess.check_output(["curl", "--silent", "--noproxy", "*", *arguments]))
+
+
+def test_a_worker_checks_an_https_front(bare, certificate):
+    key, cert = certificate
+    bare.add_nats()
+    front = bare.add_front("--tls-cert", cert, "--tls-key", key)
+    doubter = bare.add_worker()
+    until(lambda: "certificate" in doubter.log)
+    bare.add_worker("--tls-ca", cert)
+    record = curl("--cacert", cert, "-d", json.dumps(SMALL_JOB), front.url + "/jobs?wait=60")
+    assert answer(record) == {"count": 2} and "joined" not in doubter.log
+
+
+def test_workers_authenticate_and_no_secret_is_logged(bare, tmp_path, certificate):
+    def tokens(name, text):
+        (tmp_path / name).write_text(text)
+        return "--token-file", tmp_path / name
+
+    key, cert = certificate
     trust = "--tls-ca", cert
     login = ["--user", "me", "--pass", "secret-1", "--tls", "--tlscert", cert, "--tlskey", key]
     nats = bare.add_nats(*login)
@@ -392,13 +435,12 @@ def test_nats_without_jetstream_shows_in_health(bare):
 
 
 def test_the_local_cluster_of_make_cluster(tmp_path):
-    env = {**os.environ, "CLERKD_LISTEN": f"127.0.0.1:{free_port()}"}
+    env = {**os.environ, "CLERKD_DEVICE": "cpu", "CLERKD_LISTEN": f"127.0.0.1:{free_port()}"}
     command = ["tests/cluster/local.sh", tmp_path]
     with subprocess.Popen(command, cwd=ROOT, env=env, stdout=subprocess.PIPE, text=True) as script:
         try:
             url = script.stdout.readline().split()[-1]
-            curl = ["curl", "--silent", "--noproxy", "*", url + "/devices"]
-            until(lambda: len(re.findall(b'"idle"', subprocess.check_output(curl))) == 2)
+            until(lambda: [d["status"] for d in curl(url + "/devices")["devices"]] == ["idle"] * 2)
         finally:
             script.terminate()
         assert script.stdout.read() == ""  # returns only once all that it started have ended
