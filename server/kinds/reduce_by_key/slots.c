@@ -32,7 +32,7 @@ static void size_tables(const struct run *run, struct tables *tables)
     tables->width = round_up(tables->slots->count, 16);
     uint64_t wanted =
         run->gpu_shape ? MIN(units * 32, 32 * MIB / tables->width) : MAX(units * 4, rows >> 21);
-    uint64_t least = MAX(tables->width * (run->gpu_shape ? 2 : 8), 1024);
+    uint64_t least = MAX(run->gpu_shape ? tables->width / 2 : tables->width * 8, 1024);
     tables->stretch = round_up(MAX(divide_up(rows, wanted), least), WARP_SIZE);
     tables->count = divide_up(rows, tables->stretch);
     tables->wave = run->info->is_gpu ? tables->count : units * 4;
