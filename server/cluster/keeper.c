@@ -54,10 +54,12 @@ static void prepare_crew(struct fleet *fleet, struct crew *crew)
     pthread_mutex_lock(&fleet->lock);
     if (!ok && !crew->problem[0])
         log_warning("%s", error.message);
-    if (!ok)
-        crew->prepare_at = clock_ms() + RETRY_MS;
     crew->is_prepared = ok;
-    snprintf(crew->problem, sizeof crew->problem, ok ? "" : "on the front, %.200s", error.message);
+    crew->problem[0] = '\0';
+    if (!ok) {
+        crew->prepare_at = clock_ms() + RETRY_MS;
+        snprintf(crew->problem, sizeof crew->problem, "on the front, %.200s", error.message);
+    }
     for (const struct member *member = fleet->members; member; member = member->next)
         fleet_show(fleet, member);
 }

@@ -262,7 +262,8 @@ bool station_start(struct station *station, struct agent *agent, uint32_t index,
 void station_interrupt(struct station *station)
 {
     pthread_mutex_lock(&station->lock);
-    station->stopping = station->is_unwanted = true;
+    station->stopping = true;
+    station->is_unwanted = true;
     pthread_cond_broadcast(&station->changed);
     pthread_mutex_unlock(&station->lock);
 }
