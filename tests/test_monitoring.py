@@ -223,6 +223,7 @@ def test_streams_are_limited_and_those_that_leave_make_room(daemon):
 
 
 def test_every_route_is_described(server):
+    """The workers' own routes, in cluster.c, are no part of the API."""
     document = server.get("/openapi.json")
     described = {}
     for path, operations in document["paths"].items():
