@@ -33,7 +33,7 @@ static bool add_token(struct access *access, char *line, struct error *error)
         return error_invalid(error, "", "write a token, then read-only, read-write or nothing");
     if (strlen(text) >= TOKEN_SIZE)
         return error_invalid(error, "", "a token may be %d bytes at most", TOKEN_SIZE - 1);
-    memcpy(token.text, text, strlen(text));
+    memcpy(token.text, text, strlen(text) + 1);
     bytes_append(&access->tokens, &token, sizeof token);
     return bytes_check(&access->tokens, error);
 }
@@ -69,7 +69,7 @@ static const struct token *find_token(const struct access *access, const char *h
     text += strspn(text, " ");
     if (strlen(text) >= TOKEN_SIZE)
         return NULL;
-    memcpy(offered, text, strlen(text));
+    memcpy(offered, text, strlen(text) + 1);
 
     const struct token *found = NULL, *tokens = (const struct token *)access->tokens.data;
     for (size_t i = 0; i < access->tokens.length / sizeof *tokens; i++) {

@@ -2,7 +2,8 @@
  * Who runs what next. Each runner with room bids for the first job in line that it may run, and
  * the best bid is granted, until none is left:
  *
- *   - An idle runner takes anything. A busy one takes only what outranks its current task.
+ *   - An idle runner takes anything. A busy one takes only what outranks its current task, or a
+ *     second batch to follow its first, so that it computes one while the other is committed.
  *   - A CPU leaves to the GPUs any job that they could run. It takes only parts of split jobs,
  *     which a GPU with nothing left takes over, and small jobs that would wait behind long ones.
  *   - Between runners, an idle one wins, then a GPU, then the one that holds more of the inputs.
@@ -20,7 +21,8 @@ enum {
 
 struct bid {
     struct runner *runner;
-    const struct assignment *interrupted;
+    bool is_busy;
+    const struct assignment *interrupted; /* NULL for a busy runner's second batch */
     struct ready_job job;
     struct split *split;
     uint32_t part;
@@ -64,16 +66,23 @@ static bool find_room(const struct scheduler *scheduler, struct bid *bid)
     }
     if (busy < bid->runner->slots)
         return true;
+    if (!newest || bid->runner->slots == 0 || !bid->runner->nests)
+        return false;
+    bid->is_busy = true;
+    if (newest->lead.company == COMPANY_BATCH)
+        return busy == 1 && scheduler->options.max_batch > 1;
     bid->interrupted = newest;
-    return bid->runner->slots > 0 && bid->runner->nests && busy < MAX_NESTING && newest &&
-           newest->state == ASSIGNMENT_SENT && newest->lead.company == COMPANY_INTERRUPTIONS;
+    return busy < MAX_NESTING && newest->state == ASSIGNMENT_SENT &&
+           newest->lead.company == COMPANY_INTERRUPTIONS;
 }
 
 static bool may_run(const struct bid *bid, const struct ready_job *job)
 {
-    return device_matches(&bid->runner->info, job->device) &&
-           (!bid->interrupted ||
-            (job->priority > bid->interrupted->lead.priority && job->company != COMPANY_NONE));
+    if (!device_matches(&bid->runner->info, job->device))
+        return false;
+    if (bid->interrupted)
+        return job->priority > bid->interrupted->lead.priority && job->company != COMPANY_NONE;
+    return !bid->is_busy || job->company == COMPANY_BATCH;
 }
 
 static bool comes_before(const struct ready_job *a, const struct ready_job *b)
@@ -101,7 +110,8 @@ static void bid_on_parts(const struct scheduler *scheduler, struct db *db, struc
             split_next_part(scheduler, split, bid->runner->info.is_gpu, &part) &&
             (part < split->parts || !is_outclassed(scheduler, bid, &split->job)) &&
             jobs_status(db, split->job.id) == JOB_RUNNING)
-            *bid = (struct bid){bid->runner, bid->interrupted, split->job, split, part};
+            *bid =
+                (struct bid){bid->runner, bid->is_busy, bid->interrupted, split->job, split, part};
     }
 }
 
@@ -113,8 +123,8 @@ static uint64_t bytes_held(struct db *db, const struct bid *bid)
 
 static bool beats(struct db *db, const struct bid *a, const struct bid *b)
 {
-    if (b->job.id && !a->interrupted != !b->interrupted)
-        return !a->interrupted;
+    if (b->job.id && a->is_busy != b->is_busy)
+        return !a->is_busy;
     if (a->job.id != b->job.id)
         return comes_before(&a->job, &b->job);
     if (a->runner->info.is_gpu != b->runner->info.is_gpu)

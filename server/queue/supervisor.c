@@ -119,7 +119,6 @@ static bool bring_up(struct supervisor *supervisor, struct error *error)
 {
     const struct supervisor_options *options = &supervisor->options;
     struct process process;
-    struct message devices;
     if (!process_start(&process, &options->device, options->folder_fd, options->patience_s, error))
         return false;
     pthread_mutex_lock(&supervisor->lock);
@@ -128,14 +127,8 @@ static bool bring_up(struct supervisor *supervisor, struct error *error)
     if (supervisor->stopping)
         kill_worker(supervisor);
     pthread_mutex_unlock(&supervisor->lock);
-    if (!process_await_devices(&process, &devices, error))
+    if (!process_await_device(&process, &options->info, error))
         return false;
-    bool same =
-        devices.devices.count == 1 && strcmp(devices.devices.infos->name, options->info.name) == 0;
-    message_free(&devices);
-    if (!same)
-        return error_set(error, ERROR_UNAVAILABLE,
-                         "the list of devices has changed; restart clerkd");
 
     pthread_mutex_lock(&supervisor->lock);
     set_status(supervisor, WORKER_IDLE);

@@ -131,6 +131,7 @@ static bool run_group(struct work *work, bool stores, bool wants_digest)
         results_free(results, execution->device, false);
         *results = (struct results){stores ? &work->folder : NULL, .wants_digest = wants_digest};
     }
+    execution->is_brief = work->group_jobs[0]->batch_key && execution->repetitions == 1;
     struct run run;
     if (run_begin(&run, execution->device)) {
         run.on_checkpoint = execution->on_checkpoint;

@@ -3,9 +3,9 @@
  *
  * It computes a task to the end, looking at the socket at each checkpoint. A task that arrives
  * then is more urgent, and runs right there, on top of the first one's stack; so a kind is plain
- * sequential code and can still be interrupted. A worker that cannot go on exits, and the
- * supervisor deals with that as with any crash. It never needs to shut down in order: its outputs
- * count only once the front has committed them.
+ * sequential code and can still be interrupted. (Batches are not: the next one just waits its
+ * turn.) A worker that cannot go on exits, and the supervisor deals with that as with any crash. It
+ * never needs to shut down in order: its outputs count only once the front has committed them.
  */
 #include "worker/worker.h"
 
@@ -101,7 +101,7 @@ static bool on_checkpoint(struct run *run, double progress)
     struct frame *frame = run->context;
     struct pollfd socket = {WORKER_SOCKET_FD, POLLIN, 0};
     report_progress(frame, progress);
-    while (!frame->abandoned && poll(&socket, 1, 0) > 0) {
+    while (!frame->execution.is_brief && !frame->abandoned && poll(&socket, 1, 0) > 0) {
         if (!serve_message(run->device, run))
             _exit(EXIT_SUCCESS);
     }
