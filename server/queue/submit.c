@@ -238,6 +238,19 @@ static bool check_limits(const struct submission *submission, struct error *erro
     return store_check_room(queue->store, error);
 }
 
+/* Only a key or a stored array can have changed by the time that the writer gets to the jobs. */
+static bool is_self_contained(const struct submission *submission)
+{
+    for (size_t i = 0; i < submission->count; i++) {
+        const struct job *job = &submission->candidates[i].job;
+        for (size_t j = 0; j < job->input_count; j++) {
+            if (cJSON_IsString(job->inputs[j].node))
+                return false;
+        }
+    }
+    return !submission->receipt.key;
+}
+
 static bool prepare(struct submission *submission, const struct bytes *body, struct error *error)
 {
     if (body->length == 0)
@@ -270,8 +283,10 @@ void submission_start(struct submission *submission, struct queue *queue, const 
         .queue = queue,
     };
     write->ok = prepare(submission, body, &write->error);
-    if (write->ok && !submission->is_repeat)
-        writer_post(queue->writer, write);
-    else
+    if (!write->ok || submission->is_repeat) {
         finish(write);
+        return;
+    }
+    write->is_certain = is_self_contained(submission);
+    writer_post(queue->writer, write);
 }

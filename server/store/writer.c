@@ -35,6 +35,12 @@ static void apply_one(struct writer *writer, struct write *write, bool admits_ne
         write->ok = false;
         return;
     }
+    if (write->is_certain) {
+        write->ok = write->apply(write, db);
+        if (!write->ok)
+            store_fail(db, &write->error);
+        return;
+    }
     db_run(db, "SAVEPOINT write");
     write->ok = write->apply(write, db);
     if (!write->ok) {

@@ -13,6 +13,7 @@ struct write {
     /* Called once, on the writer's thread, after the commit or the failure. Must not block. */
     void (*done)(struct write *write);
     bool is_new_work; /* refused while the disk is full */
+    bool is_certain;  /* `apply` will be true, which saves copying the pages that it touches */
     bool ok;
     struct error error;
     struct write *next;
