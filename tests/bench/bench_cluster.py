@@ -111,9 +111,10 @@ def busiest_thread(pid):
 
 def task_rate(bench):
     with open_cluster(bench, "rate", "--max-batch", "1") as cluster:
+        started = []
         for workers in (1, 4, 12) if len(CORES) >= 16 else (1, 2):
-            for _ in range(workers - len(cluster.devices())):
-                cluster.add_worker(*CPU, env=ONE_THREAD)
+            for _ in range(workers - len(started)):
+                started.append(cluster.add_worker(*CPU, env=ONE_THREAD))
             cluster.await_idle(workers)
             jobs_a_second(cluster.front, 100)
             rate = jobs_a_second(cluster.front, 500 * workers)
@@ -121,6 +122,8 @@ def task_rate(bench):
         seconds, name = busiest_thread(cluster.front.process.pid)
         tasks = cluster.front.get("/jobs?limit=1")["jobs"][0]["id"]
         show("the front's busiest thread", f"{name}, {seconds / tasks * 1e6:.0f} us a task")
+        for worker in started:
+            worker.process.terminate()  # together, since each takes up to a second
 
 
 def run(bench):
