@@ -1,7 +1,6 @@
 # The command-line client, which shares the daemon's exact JSON, and the Python package.
 
 BUILD_PACKAGES += libcurl4-openssl-dev
-TEST_PACKAGES += git python3-pip
 
 CLERK_SOURCES = $(wildcard clients/clerk/*.c) \
 	$(addprefix server/base/,bytes.c clock.c dtype.c error.c utf8.c) \
@@ -14,7 +13,10 @@ build/clerk-asan: $(CLERK_SOURCES:%.c=build/asan/%.o)
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ $(CLERK_LIBRARIES) -o $@
 -include $(wildcard build/*/clients/clerk/*.d)
 
-test-system: build/clerk build/clerk-asan
+.PHONY: client-packages
+test-system: build/clerk build/clerk-asan client-packages
+client-packages: test-packages
+	@.ci/install-packages git python3-pip python3-venv
 
 .PHONY: wheel
 wheel:

@@ -1,6 +1,8 @@
-.PHONY: deb
+.PHONY: deb packaging-packages
 
-TEST_PACKAGES += dpkg-dev systemd
+test-system: packaging-packages
+packaging-packages: test-packages
+	@.ci/install-packages dpkg-dev systemd
 
 deb: build/clerkd build/clerk
 	@.ci/install-packages dpkg-dev
