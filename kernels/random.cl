@@ -5,14 +5,14 @@
 #include "lib/philox.cl"
 
 /* The top 64 bits of the 192-bit product of the random bits and `span`; 0 stands for 2^64. */
-static ulong scale(ulong high, ulong low, ulong span)
+static inline ulong scale(ulong high, ulong low, ulong span)
 {
     ulong middle = high * span, carried = middle + mul_hi(low, span);
     return span ? mul_hi(high, span) + (carried < middle) : high;
 }
 
 /* One of 2^53 + 1 even steps. Every device rounds these operations alike. */
-static double between(ulong high, ulong low, double min, double max)
+static inline double between(ulong high, ulong low, double min, double max)
 {
     double t = (double)scale(high, low, (1UL << 53) + 1) * 0x1p-53;
     return clamp(min * (1 - t) + max * t, min, max);

@@ -74,7 +74,8 @@ kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void scan(SCAN_PA
 
 DEFINE_STAND_IN(folds, struct fold)
 
-static struct fold tile_total(uint tile, global const VALUE *values, uint rows JOIN_PARAMETERS)
+static inline struct fold tile_total(uint tile, global const VALUE *values,
+                                     uint rows JOIN_PARAMETERS)
 {
     size_t begin = tile * TILE_ROWS;
     return fold_rows(IDENTITY, values, begin,

@@ -55,8 +55,8 @@ static inline uint scramble(ulong bits)
 }
 
 /* Gives up once the set holds more than `most`, and never otherwise. */
-static uint set_add(global ulong *set, uint capacity, global uint *size, uint most, ulong ordinal,
-                    uint place)
+static inline uint set_add(global ulong *set, uint capacity, global uint *size, uint most,
+                           ulong ordinal, uint place)
 {
     for (; ordinal != VACANT; place = (place + 1) & (capacity - 1)) {
         if (atomic_add(size, 0) > most)

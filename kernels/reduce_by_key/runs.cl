@@ -166,8 +166,9 @@ static inline struct fold note_folds(struct fold *before, struct fold fold,
 
 /* A tile's total, and a bit for each of its heads. `opens` is whether the slice's first row is one.
  */
-static struct span survey(uint tile, global const KEY *keys, global const VALUE *values, uint rows,
-                          bool opens, local ulong *heads, size_t *last_head JOIN_PARAMETERS)
+static inline struct span survey(uint tile, global const KEY *keys, global const VALUE *values,
+                                 uint rows, bool opens, local ulong *heads,
+                                 size_t *last_head JOIN_PARAMETERS)
 {
     size_t begin = *last_head = tile * TILE_ROWS;
     uint count = tile_rows_from(begin, TILE_ROWS, rows);

@@ -29,7 +29,7 @@ struct table {
     global const ulong *same_key_constants;
 };
 
-static int compare_keys(const struct table *table, uint row_a, uint row_b)
+static inline int compare_keys(const struct table *table, uint row_a, uint row_b)
 {
     for (uint key = 0; key < table->job->key_count; key++) {
         global const ulong *column = table->cells + key * table->job->rows;
@@ -41,14 +41,14 @@ static int compare_keys(const struct table *table, uint row_a, uint row_b)
     return 0;
 }
 
-static bool comes_before(const struct table *table, uint row_a, uint row_b)
+static inline bool comes_before(const struct table *table, uint row_a, uint row_b)
 {
     bool by_keys = table->job->sorts && !((row_a | row_b) & DROPPED);
     int order = by_keys ? compare_keys(table, row_a, row_b) : 0;
     return order ? order < 0 : row_a < row_b;
 }
 
-static bool same_group(const struct table *table, uint row_a, uint row_b)
+static inline bool same_group(const struct table *table, uint row_a, uint row_b)
 {
 #ifdef SAME_KEY
     return SAME_KEY(table->same_key_constants, table->cells[row_a], table->cells[row_b]);
@@ -78,7 +78,7 @@ static inline void sort_rows(const struct table *table, local ushort *list, uint
 
 /* Turns a flag for each place in the list into the place where each group starts, and the last
  * ends. */
-static uint list_starts(local const ushort *list, uint rows, local ushort *starts)
+static inline uint list_starts(local const ushort *list, uint rows, local ushort *starts)
 {
     uint groups = 0, at = 0;
     for (; at < rows && !(list[at] & DROPPED); at++) {

@@ -53,7 +53,8 @@ static inline bool run_ok(const struct run *run)
  * the job failed, was cancelled or timed out. A worker that stays silent for long is killed.
  */
 bool run_checkpoint(struct run *run, double progress);
-/* Completes the compute time so far, so that what happens until the next launch is left out. */
+/* Leaves the time until the next launch out of the compute time. Not for kinds: their gaps count.
+ */
 void run_pause_clock(struct run *run);
 
 /* Zeroed host memory that lasts until the run ends. */

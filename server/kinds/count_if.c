@@ -133,7 +133,6 @@ static uint64_t count_in(struct run *run, const struct filter *filter,
 static void append_and_release(struct run *run, struct output *output, struct buffer *buffer,
                                uint64_t rows)
 {
-    run_pause_clock(run);
     output_append_buffer(run, output, buffer, 0, rows);
     run_release(run, buffer);
 }
@@ -167,10 +166,8 @@ static bool run_job(struct run *run, struct job *job)
 
     for (uint64_t done = 0; done < filter->rows && run_ok(run); done += step) {
         uint64_t rows = MIN(step, filter->rows - done);
-        if (done > 0) {
-            run_pause_clock(run);
+        if (done > 0)
             run_checkpoint(run, (double)done / (double)filter->rows);
-        }
         for (size_t i = 0; i < filter->count; i++)
             if (needs_column(plan, i))
                 kernels.columns[i] = input_slice(run, filter->variables[i].input, done, rows);

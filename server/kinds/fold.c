@@ -106,7 +106,6 @@ bool fold_run_pass(struct run *run, const struct fold_pass *pass, struct argumen
                              pass->link_bytes, arguments, count);
     if (run_read(run, chain, 0, sizeof *report, report) && report->overflowed)
         fold_overflowed(pass->fold, &run->error);
-    run_pause_clock(run);
     run_release(run, chain);
     return run_checkpoint(run, pass->progress_to);
 }

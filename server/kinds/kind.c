@@ -11,14 +11,8 @@ extern const struct kind set_op_kind;
 extern const struct kind sort_kind;
 
 const struct kind *const kinds[] = {
-    &pair_match_kind,
-    &bingo_kind,
-    &reduce_by_key_kind,
-    &count_if_kind,
-    &set_op_kind,
-    &sort_kind,
-    &scan_kind,
-    NULL,
+    &pair_match_kind, &bingo_kind, &reduce_by_key_kind, &count_if_kind,
+    &set_op_kind,     &sort_kind,  &scan_kind,          NULL,
 };
 
 const struct param kind_common_params[] = {

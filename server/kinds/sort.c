@@ -54,7 +54,6 @@ static bool run_job(struct run *run, struct job *job)
     };
     struct sorted sorted =
         in_order(job) ? (struct sorted){sort.keys, sort.payload} : radix_sort(run, &sort);
-    run_pause_clock(run);
     output_append_buffer(run, output_open_like(run, job, "keys", keys), sorted.keys, 0, sort.rows);
     if (values)
         output_append_buffer(run, output_open_like(run, job, "values", values), sorted.payload, 0,

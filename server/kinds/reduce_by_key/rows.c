@@ -53,7 +53,6 @@ void rows_output_keys(struct run *run, const struct plan *plan, const struct row
     for (size_t k = 0; k < plan->key_count; k++) {
         struct buffer *keys =
             selection_gather(run, rows->columns[k], plan_dtype(plan, k), list, count);
-        run_pause_clock(run);
         output_append_buffer(run, outputs->keys[k], keys, 0, count);
         run_release(run, keys);
     }

@@ -70,7 +70,6 @@ static void keep_last_keys(struct run *run, struct folder *folder, const struct 
             folder->last_keys[k] = run_alloc(run, size);
         run_copy(run, folder->last_keys[k], 0, rows->columns[k], (count - 1) * size, size);
     }
-    run_pause_clock(run);
     folder->continued = true;
 }
 

@@ -148,7 +148,6 @@ static void try_integers_for_floats(struct run *run, struct set_plan *plan)
         struct selection exact = selection_fitting(run, column, info->dtype, plan->dtype, rows);
         run_release(run, exact.rows);
         run_release(run, column);
-        run_pause_clock(run);
         if (!run_checkpoint(run, 0))
             return;
         if (exact.count < rows)

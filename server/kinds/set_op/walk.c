@@ -176,7 +176,6 @@ static void append_copies(struct walk *walk, unsigned which, struct buffer *valu
                walk->group_size, arg_buffer(walk->sides[which].keys),
                arg_u32(walk->sides[which].rows), arg_u64(walk->base), arg_buffer(values),
                arg_u32(count), arg_u32(share), arg_buffer(copies));
-    run_pause_clock(run);
     output_append_buffer(run, walk->plan->copies[which], copies, 0, count);
     run_release(run, copies);
 }
@@ -197,7 +196,6 @@ bool set_walk(struct run *run, const struct set_plan *plan, struct set_slice sli
 
     struct buffer *values = run_alloc(run, most_values(&walk) * dtype_size(plan->dtype));
     uint32_t count = find_values(&walk, values);
-    run_pause_clock(run);
     output_append_buffer(run, plan->values, values, 0, count);
     for (unsigned side = 0; side < 2; side++) {
         if (plan->counts)
