@@ -1,11 +1,23 @@
 /* A popcount for each pair: for batches, and on a CPU for histograms and for very few rows. */
 #include "pair_match/tile.cl"
 
+static inline void count_distances_to(local uint *restrict bins, global const uint *code,
+                                      global const uint *b, uint first, uint end)
+{
+    for (uint j = first; j < end; j++)
+        count_one(&bins[code_distance(code, code_at(b, j))]);
+}
+
 static inline void compare_row(struct sink *sink, global const uint *a, global const uint *b,
                                uint i, uint first, uint end)
 {
     int least = (int)sink->query.least, limit = sink_limit(sink, i, first);
-    for (uint j = query_is_triangle(&sink->query) ? max(first, i + 1) : first; j < end; j++) {
+    first = query_is_triangle(&sink->query) ? max(first, i + 1) : first;
+    if (sink->query.goal == GOAL_HISTOGRAM) {
+        count_distances_to(sink->bins, code_at(a, i), b, first, end);
+        return;
+    }
+    for (uint j = first; j < end; j++) {
         int distance = (int)code_distance(code_at(a, i), code_at(b, j));
         if (distance > limit || distance < least || (sink->query.same && j == i))
             continue;

@@ -45,16 +45,16 @@ static const struct costs tensor_costs = {
 static const struct costs cpu_costs = {
     .launch = 50000,
     .pair = 0.05,
-    .pair_word = 0.05,
+    .pair_word = 0.045,
     .inspected = 0.03,
     .neighbours = 256,
-    .indexed = 20,
+    .indexed = 25,
     .indexed_word = 2,
-    .compared = 0.3,
-    .compared_word = 0.15,
-    .matched = 10,
+    .compared = 0.2,
+    .compared_word = 0.35,
+    .matched = 6,
     .counted = 3,
-    .entry = 1,
+    .entry = 4,
 };
 
 struct estimate {
