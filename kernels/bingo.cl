@@ -6,6 +6,9 @@
  * A launch serves a table of tasks, with `task_groups` work-groups each. The CPU shape is the same
  * code with a GROUP_SIZE of 1.
  */
+#include "lib/cpu.cl"
+
+#include "lib/counts.cl"
 #include "lib/philox.cl"
 
 #define BALLS 75
@@ -14,12 +17,6 @@
 #define CENTRE 12
 #define LANES (GROUP_SIZE < 32 ? GROUP_SIZE : 32)
 #define COMMON_WINNERS 52 /* counted in local memory */
-
-#if GROUP_SIZE == 1
-#define count_one(counter) (++*(counter))
-#else
-#define count_one(counter) atomic_inc(counter)
-#endif
 
 /* Mirrors play.c. */
 struct task {
@@ -139,9 +136,10 @@ static inline uint play_card(uint4 fraction, local const uchar *call_of, uint st
     uint rows[5], calls[25];
     deal_card(fraction, rows);
 #pragma unroll
-    for (int cell = 0; cell < 25; cell++)
-        calls[cell] =
-            (call_of + cell % 5 * 15 * stride)[(rows[cell / 5] >> cell % 5 * 5 & 15) * stride];
+    for (int cell = 0; cell < 25; cell++) {
+        uint column = cell % 5, place = rows[cell / 5] >> 5 * column;
+        calls[cell] = (call_of + column * 15 * stride)[(column < 4 ? place & 15 : place) * stride];
+    }
     if (shape_count == 0)
         return first_line(calls);
     uint earliest = BALLS;
@@ -162,13 +160,6 @@ static inline void shuffle(ulong game, ulong seed, local uchar *call_of, uint st
             call_of[other * stride] = (uchar)(ball + 1);
         }
     }
-}
-
-static inline void clear_counts(local uint *counts, uint length)
-{
-    for (uint i = (uint)get_local_id(0); i < length; i += GROUP_SIZE)
-        counts[i] = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
 }
 
 /* Each count has a copy for every lane, so that a warp's increments never share a bank. */

@@ -1,20 +1,10 @@
 /* Codes, and the rows of a launch. */
+#include "lib/counts.cl"
+
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
 
 #define BITS (32 * WORDS)
-
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define REAL_CPU 1
-#else
-#define REAL_CPU 0
-#endif
-
-#if GROUP_SIZE == 1
-#define count_one(counter) (++*(counter))
-#else
-#define count_one(counter) atomic_inc(counter)
-#endif
 
 /* Reads a word that others change atomically. OpenCL 1.2 has no atomic load, but these chips do. */
 static inline uint peek(global uint *word)
@@ -96,10 +86,3 @@ static inline uint hash_word(uint hash, uint word)
 #define ROWS uint first, uint end, uint span
 #define OWN_FIRST (first + (uint)get_group_id(0) * span + (uint)get_local_id(0))
 #define OWN_END min(end, first + ((uint)get_group_id(0) + 1) * span)
-
-static inline void clear_counts(local uint *counts, uint length)
-{
-    for (uint i = (uint)get_local_id(0); i < length; i += GROUP_SIZE)
-        counts[i] = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-}

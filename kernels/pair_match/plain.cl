@@ -1,7 +1,7 @@
 /* A popcount for each pair: for batches, and on a CPU for histograms and for very few rows. */
 #include "pair_match/tile.cl"
 
-static inline void count_distances_to(local uint *restrict bins, global const uint *code,
+static inline void count_distances_to(local uint *bins, global const uint *code,
                                       global const uint *b, uint first, uint end)
 {
     for (uint j = first; j < end; j++)

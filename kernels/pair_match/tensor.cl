@@ -6,16 +6,16 @@
  * What costs is looking at the products, so most are only folded into a maximum. With a row's
  * slack = |a| - limit, a pair is within the limit when 2 |a AND b| - slack >= |b|. The instruction
  * subtracts half the slack for nothing, giving a score. Only if the best score in a column comes
- * within rounding of |b| / 2 does a work-item look at its pairs one by one.
+ * within rounding of |b| / 2 does the warp multiply again, and look at the pairs one by one.
  */
 #include "pair_match/tile.cl"
 
 #define STEPS ((WORDS + 7) / 8)
 #define STEP_WORDS (WORDS < 8 ? WORDS : 8)
 #define BANDS (TILE_ROWS / 16 / GROUP_WARPS)
-#define STAGE_COLUMNS (WORDS <= 8 ? 512 : (WORDS <= 64 ? 512 : 384) / WORDS * 8) /* within 32 KiB \
-                                                                                  */
-#define STAGE_STRIDE (WORDS % 16 ? WORDS : WORDS + 8) /* keeps four columns in different banks */
+#define STAGE_COLUMNS (WORDS <= 8 ? 512 : (WORDS <= 64 ? 256 : 192) / WORDS * 16) /* in 32 KiB */
+#define SIFTED (PTX_ARCH < 80 ? 1 : WORDS <= 16 ? 8 : 2) /* eights of columns at a time */
+#define STAGE_STRIDE (WORDS % 16 ? WORDS : WORDS + 8)    /* keeps four columns in different banks */
 #define ABSENT (1 << 13) /* the slack or weight of a code past the end, which nothing matches */
 
 /*
@@ -30,11 +30,11 @@
 typedef uint4 row_fragment;
 typedef uint2 column_fragment;
 
-static inline row_fragment load_rows(global const uint *top, global const uint *bottom)
+static inline void load_rows(row_fragment *rows, global const uint *top, global const uint *bottom)
 {
     uint word = warp_lane() % 4 * 2;
     uint2 first = word < WORDS ? (uint2)(top[word], bottom[word]) : 0;
-    return (uint4)(first, word + 1 < WORDS ? (uint2)(top[word + 1], bottom[word + 1]) : 0);
+    *rows = (uint4)(first, word + 1 < WORDS ? (uint2)(top[word + 1], bottom[word + 1]) : 0);
 }
 
 /* Past the end of a narrow code, any bits will do: the rows are zero there. */
@@ -56,7 +56,13 @@ static inline int4 add_products(int4 sums, row_fragment a, column_fragment b)
     return (int4)(x, y, z, w);
 }
 
-/* Lanes that went their own ways must meet again before the next product. */
+/* The tensor cores need the whole warp, so where one lane has work to do they all stay. */
+static inline uint of_any_lane(uint bits)
+{
+    __asm__ volatile("redux.sync.or.b32 %0, %0, -1;" : "+r"(bits));
+    return bits;
+}
+
 static inline void rejoin_warp(void)
 {
     warp_barrier();
@@ -69,14 +75,12 @@ typedef struct {
 } row_fragment;
 typedef local const uint *column_fragment;
 
-static inline row_fragment load_rows(global const uint *top, global const uint *bottom)
+static inline void load_rows(row_fragment *rows, global const uint *top, global const uint *bottom)
 {
-    row_fragment rows;
     for (int word = 0; word < STEP_WORDS; word++) {
-        rows.top[word] = top[word];
-        rows.bottom[word] = bottom[word];
+        rows->top[word] = top[word];
+        rows->bottom[word] = bottom[word];
     }
-    return rows;
 }
 
 static inline column_fragment load_columns(local const uint *columns)
@@ -91,6 +95,11 @@ static inline int4 add_products(int4 sums, row_fragment a, column_fragment b)
         sums += as_int4(popcount(rows & (uint2)(b[word], b[STAGE_STRIDE + word]).xyxy));
     }
     return sums;
+}
+
+static inline uint of_any_lane(uint bits)
+{
+    return bits;
 }
 
 static inline void rejoin_warp(void)
@@ -140,8 +149,8 @@ static inline void load_bands(struct rows *rows, const struct sink *sink, struct
         uint top = rows->first + band * 16, bottom = top + 8;
 #pragma unroll
         for (int step = 0; step < STEPS; step++)
-            rows->fragments[band][step] = load_rows(code_at(a, min(top, last)) + step * 8,
-                                                    code_at(a, min(bottom, last)) + step * 8);
+            load_rows(&rows->fragments[band][step], code_at(a, min(top, last)) + step * 8,
+                      code_at(a, min(bottom, last)) + step * 8);
         set_slack(rows, band,
                   (int2)(row_slack(sink, weights, top, tile.first_column),
                          row_slack(sink, weights, bottom, tile.first_column)));
@@ -248,7 +257,7 @@ static inline void inspect(struct sink *sink, struct rows *rows, const int4 scor
         sink->count += popcount(matches);
         return;
     }
-    if (sink->query.goal == GOAL_NEAREST)
+    if (matches && sink->query.goal == GOAL_NEAREST)
         lower_limits(rows, scores, weights, matches);
     for (; matches && !sink->counting; matches &= matches - 1) {
         uint n = lowest_bit(matches), row = pair_row(rows->first, n), column = j + n % 2;
@@ -257,8 +266,10 @@ static inline void inspect(struct sink *sink, struct rows *rows, const int4 scor
     sink->count += popcount(matches);
 }
 
-static inline void multiply(int4 scores[BANDS], const struct rows *rows, local const uint *columns)
+static inline void multiply(int4 scores[BANDS], const struct rows *rows,
+                            local const struct stage *stage, uint column)
 {
+    local const uint *columns = stage->words + column * STAGE_STRIDE;
 #pragma unroll
     for (int step = 0; step < STEPS; step++) {
         column_fragment fragment = load_columns(columns + step * 8);
@@ -278,6 +289,44 @@ static inline bool may_match(const int4 scores[BANDS], int2 weights)
     return (2 * best.x >= weights.x) | (2 * best.y + 1 >= weights.y);
 }
 
+static inline int2 own_weights(local const struct stage *stage, uint column)
+{
+    return *(local const int2 *)&stage->weights[column + OWN_COLUMN];
+}
+
+/* A bit for each eight columns that may hold a match. Nearly all the time goes here. */
+static inline uint sift(const struct rows *rows, local const struct stage *stage, uint column)
+{
+    uint suspects = 0;
+#pragma unroll
+    for (uint eight = 0; eight < SIFTED; eight++) {
+        int4 scores[BANDS];
+        multiply(scores, rows, stage, column + 8 * eight);
+        suspects |= (uint)may_match(scores, own_weights(stage, column + 8 * eight)) << eight;
+    }
+    return of_any_lane(suspects);
+}
+
+/* Once sifting has kept nearly everything, the rest of the stage goes without. */
+static inline void search_stage(struct sink *sink, struct rows *rows,
+                                local const struct stage *stage, global const uint *a,
+                                global const uint *b, uint first, uint count)
+{
+    bool crowded = false;
+    for (uint next = 0; next < count; next += 8 * SIFTED) {
+        uint suspects = crowded ? (1U << SIFTED) - 1 : sift(rows, stage, next);
+        crowded = SIFTED > 1 && popcount(suspects) > SIFTED * 5 / 8;
+        for (; suspects; suspects &= suspects - 1) {
+            uint column = next + 8 * lowest_bit(suspects);
+            int4 scores[BANDS];
+            multiply(scores, rows, stage, column);
+            inspect(sink, rows, scores, own_weights(stage, column), a, b,
+                    first + column + OWN_COLUMN);
+            rejoin_warp();
+        }
+    }
+}
+
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 match_tensor(TILES, global const ushort *a_weights, global const ushort *b_weights)
 {
@@ -290,14 +339,7 @@ match_tensor(TILES, global const ushort *a_weights, global const ushort *b_weigh
     for (uint first = tile.first_column; first < tile.end_column; first += STAGE_COLUMNS) {
         fill_stage(&stage, b, b_weights, first, tile.end_column);
         uint staged = min(tile.end_column - first, (uint)STAGE_COLUMNS);
-        for (uint column = 0; column < staged; column += 8) {
-            int4 scores[BANDS];
-            int2 weights = *(local const int2 *)&stage.weights[column + OWN_COLUMN];
-            multiply(scores, &rows, stage.words + column * STAGE_STRIDE);
-            if (may_match(scores, weights))
-                inspect(&sink, &rows, scores, weights, a, b, first + column + OWN_COLUMN);
-            rejoin_warp();
-        }
+        search_stage(&sink, &rows, &stage, a, b, first, staged);
     }
     sink_close(&sink, &scratch);
 }

@@ -10,8 +10,8 @@
 
 enum {
     GPU_GROUP_SIZE = 128,
-    UNIT_GROUPS = 64, /* in a launch, at most */
-    SHUFFLE_COST = 5, /* in cards */
+    UNIT_GROUPS = 256, /* in a launch, at most */
+    SHUFFLE_COST = 5,  /* in cards */
     SHORTEST_PIECE = 32,
     LONGEST_PIECE = 4096,
     MOST_TOTALS = BINGO_CALLS + LONGEST_PIECE + 1
