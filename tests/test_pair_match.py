@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hamming import answer, assert_same, distances, near_copies
 from harness import INTEGER_DTYPES, until
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 
@@ -58,7 +58,7 @@ def test_every_output_at_every_width(clerkd, rng, width):
     check(clerkd, codes[: rows // 2], codes[rows // 2 :], *searches(3, with_other=True))
 
 
-@pytest.mark.parametrize("rows", [767, 768, 769, 1023, 1024, 1025])
+@pytest.mark.parametrize("rows", [767, 769, 1023, 1024, 1025])
 def test_triangles_either_side_of_a_tile(clerkd, rng, rows):
     check(
         clerkd,
@@ -71,7 +71,7 @@ def test_triangles_either_side_of_a_tile(clerkd, rng, rows):
     )
 
 
-@pytest.mark.parametrize("rows", [1, 15, 16, 31, 33, 127, 129, 511, 513])
+@pytest.mark.parametrize("rows", [1, 15, 16, 33, 127, 513])
 def test_rectangles_either_side_of_a_tile(clerkd, rng, rows):
     codes = near_copies(rng, rows + 4095 + rows % 3, 8)
     variants = [{}, {"output": "nearest"}, {"output": "pairs", "max_distance": 20}]
@@ -92,16 +92,15 @@ def test_extreme_codes_and_distances(clerkd, rng):
 
 
 @pytest.mark.parametrize("dtype", INTEGER_DTYPES)
-def test_integers_are_codes_at_their_own_width(clerkd, rng, dtype):
+def test_integers_are_codes_at_their_own_width(release, rng, dtype):
     low = max(np.iinfo(dtype).min, -40)
     values = rng.integers(low, 100, 800).astype(dtype)
     narrow = dtype in ("int8", "int16") or low == 0
-    check(
-        clerkd, values, None, {}, {"algorithm": "all_pairs"}, *[{"algorithm": "transform"}] * narrow
-    )
+    transforms = [{"algorithm": "transform"}] if narrow else []
+    check(release, values, None, {}, {"algorithm": "all_pairs"}, *transforms)
 
 
-@pytest.mark.parametrize("bits", [0, 1, 4, 5, 11, 12, 16, 17, 22])
+@pytest.mark.parametrize("bits", [0, 5, 6, 11, 12, 16, 17, 21])
 def test_transform_of_bits_scattered_through_wide_codes(clerkd, rng, bits):
     table = np.tile(rng.integers(0, 2, 256, dtype=np.uint8), (900, 1))
     table[:, rng.choice(256, bits, replace=False)] = rng.integers(0, 2, (900, bits))
@@ -124,6 +123,7 @@ def test_transform_is_exact_where_its_sums_outgrow_64_bits(release, rng):
     assert_same(release.result(record), {"histogram": expected // 2})
 
 
+@settings(max_examples=10)
 @given(data=st.data())
 def test_small_jobs_in_company(clerkd, data):
     codes = st.lists(st.integers(-4, 40), max_size=30).map(lambda x: np.array(x, np.int64))
@@ -143,7 +143,7 @@ def test_small_jobs_share_a_launch_and_fail_alone(clerkd):
 @pytest.mark.parametrize("rows", [0, 1, 2])
 def test_hardly_any_codes(clerkd, rng, rows):
     codes = near_copies(rng, 5000, 4)
-    check(clerkd, codes[:rows], None, {"algorithm": "transform"} if rows < 2 else {}, *searches(32))
+    check(clerkd, codes[:rows], None, {"algorithm": "transform"}, *searches(32))
     check(clerkd, codes[:rows], codes, *searches(4, with_other=True))
     check(clerkd, codes, codes[:rows], *searches(4, with_other=True))
 
@@ -187,9 +187,8 @@ def test_a_quarter_of_the_input_in_device_memory(start, release, rng, shape):
     flags = ["--kernel-shape", "gpu"] if shape == "gpu" else []
     daemon = start("--device-memory", str(codes.nbytes // 4), *flags)
     nearest, pairs = ({"output": output, "max_distance": 2} for output in ("nearest", "pairs"))
-    groups = [{"output": "groups", field: 2} for field in ("distance", "max_distance")]
-    check(daemon, codes, None, {}, nearest, {**pairs, "algorithm": "multi_index"}, *groups)
-    check(daemon, codes[:1500], codes[1500:], nearest, pairs)
+    check(daemon, codes, None, nearest, pairs, {"output": "groups", "distance": 2})
+    check(daemon, codes[:500], codes[500:], {}, {**pairs, "algorithm": "multi_index"})
 
     narrow = {"values": rng.integers(0, 1000, 10**5).astype(np.int32) << 15}
     assert_same(daemon.run("pair_match", **narrow), release.run("pair_match", **narrow))

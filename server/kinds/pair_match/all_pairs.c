@@ -101,7 +101,7 @@ bool all_pairs_run(struct block *block)
     struct tiling tiling = prepare(block);
     size_tiles(block, &tiling);
     uint64_t tiles = count_tiles(block, &tiling);
-    struct pace pace = pace_begin(run->info->units * (run->info->is_gpu ? 64 : 4), 1 << 20);
+    struct pace pace = pace_begin(run->info->units * (run->info->is_gpu ? 12 : 2), 1 << 20);
     for (uint64_t first = 0, count; first < tiles && run_ok(run); first += count) {
         count = MIN(pace.step, tiles - first);
         block->done = (double)(first + count) / (double)tiles;
