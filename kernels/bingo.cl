@@ -6,7 +6,6 @@
  * A launch serves a table of tasks, with `task_groups` work-groups each. The CPU shape is the same
  * code with a GROUP_SIZE of 1.
  */
-#include "lib/cpu.cl"
 
 #include "lib/counts.cl"
 #include "lib/philox.cl"

@@ -2,7 +2,6 @@
  * The kernels of pair_match, in one program for each width. A code is WORDS words, padded with
  * zeros: 1, 2, 4, or a multiple of 8. The CPU shape has a GROUP_SIZE of 1.
  */
-#include "lib/cpu.cl"
 
 #include "pair_match/distinct.cl"
 #include "pair_match/index.cl"

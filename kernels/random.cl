@@ -18,10 +18,10 @@ static inline double between(ulong high, ulong low, double min, double max)
     return clamp(min * (1 - t) + max * t, min, max);
 }
 
-kernel void random_fill(global uchar *out, ulong first, ulong count, ulong seed, ulong min,
-                        ulong max, uint size, uint is_float)
+kernel void random_fill(global uchar *out, ulong first, ulong done, ulong count, ulong seed,
+                        ulong min, ulong max, uint size, uint is_float)
 {
-    ulong at = get_group_id(0) * get_local_size(0) * ITEMS + get_local_id(0);
+    ulong at = done + get_group_id(0) * get_local_size(0) * ITEMS + get_local_id(0);
     for (int item = 0; item < ITEMS && at < count; item++, at += get_local_size(0)) {
         ulong index = first + at;
         uint4 bits = philox((uint4)((uint)index, (uint)(index >> 32), 0, 0), seed);

@@ -129,6 +129,16 @@ def test_random_integers(server, dtype, low, high):
     ]
 
 
+def test_random_values_go_on_across_slices(release):
+    """Finds the places of one value, and checks those around a CPU's first slice end."""
+    values = {"random": {"n": 2**21 + 2000, "max": 99, "dtype": "uint8"}}
+    found = release.run("count_if", values=values, where="x == 0", output="matches")["indices"]
+    around = range(2**21 - 2000, 2**21 + 2000)
+    assert found[found >= around[0]].tolist() == [
+        i for i in around if philox(i, 0) * 100 >> 128 == 0
+    ]
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_random_floats(server, dtype):
     steps = [float(Fraction(philox(i, 1) * (2**53 + 1) >> 128, 2**53)) for i in range(100)]

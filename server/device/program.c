@@ -164,6 +164,7 @@ struct program *run_program(struct run *run, const char *file, const char *forma
     if (!run_ok(run))
         return NULL;
     struct bytes head = {0};
+    bytes_puts(&head, "#include \"lib/cpu.cl\"\n");
     va_list arguments;
     va_start(arguments, format);
     bytes_vprintf(&head, format, arguments);

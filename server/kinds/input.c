@@ -109,9 +109,13 @@ static struct buffer *send_rows(struct run *run, struct input *input, uint64_t f
         return random_generate(run, input, first, count);
     if (count * row_bytes <= COLUMN_SMALL_BYTES)
         return run_upload(run, input_rows(run, input, first, count), count * row_bytes);
-    struct stretch stretch = {&input->column, first * row_bytes};
-    struct buffer *buffer = run_alloc(run, count * row_bytes);
-    if (transfer_send(run, buffer, 0, count * row_bytes, read_stretch, &stretch))
+    uint64_t bytes = count * row_bytes, slice = run->info->is_gpu ? GIB : 128 * MIB;
+    struct buffer *buffer = run_alloc(run, bytes);
+    for (uint64_t done = 0; done < bytes && (done == 0 || run_checkpoint(run, 0)); done += slice) {
+        struct stretch stretch = {&input->column, first * row_bytes + done};
+        transfer_send(run, buffer, done, MIN(slice, bytes - done), read_stretch, &stretch);
+    }
+    if (run_ok(run))
         return buffer;
     if (run->error.code == ERROR_DAMAGED_ARRAY)
         error_name_field(&run->error, input->field);

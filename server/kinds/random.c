@@ -10,7 +10,9 @@
 enum {
     GROUP_SIZE = 64,
     ITEMS = 16,
-    MAX_WIDTH = 512
+    MAX_WIDTH = 512,
+    GPU_SLICE = 1 << 30,
+    CPU_SLICE = 1 << 21
 };
 
 struct reader {
@@ -116,10 +118,13 @@ struct buffer *random_generate(struct run *run, const struct input *input, uint6
     /* Making an input stands in for uploading it. */
     run_pause_clock(run);
     double compute = run->timings.compute;
-    run_launch(run, program, "random_fill", divide_up(elements, GROUP_SIZE * ITEMS), GROUP_SIZE,
-               arg_buffer(buffer), arg_u64(first * width), arg_u64(elements), arg_u64(input->seed),
-               arg_scalar(info->min), arg_scalar(info->max), arg_u32(dtype_size(info->dtype)),
-               arg_u32(dtype_is_float(info->dtype)));
+    uint64_t slice = run->info->is_gpu ? GPU_SLICE : CPU_SLICE;
+    for (uint64_t done = 0; done < elements && (done == 0 || run_checkpoint(run, 0)); done += slice)
+        run_launch(run, program, "random_fill",
+                   divide_up(MIN(slice, elements - done), GROUP_SIZE * ITEMS), GROUP_SIZE,
+                   arg_buffer(buffer), arg_u64(first * width), arg_u64(done), arg_u64(elements),
+                   arg_u64(input->seed), arg_scalar(info->min), arg_scalar(info->max),
+                   arg_u32(dtype_size(info->dtype)), arg_u32(dtype_is_float(info->dtype)));
     run_pause_clock(run);
     run->timings.upload += run->timings.compute - compute;
     run->timings.compute = compute;
