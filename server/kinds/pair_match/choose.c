@@ -31,12 +31,12 @@ struct costs {
 /* Measured on an H100, and on PoCL with AVX2. */
 static const struct costs tensor_costs = {
     .launch = 30000,
-    .pair = 0.015,
-    .inspected = 0.027,
+    .pair = 0.012,
+    .inspected = 0.024,
     .neighbours = 1024,
     .indexed = 12,
-    .indexed_word = 1.2,
-    .compared = 0.02,
+    .indexed_word = 2,
+    .compared = 0.047,
     .compared_word = 0.0375,
     .matched = 1,
     .counted = 4,
