@@ -124,7 +124,7 @@ static inline plane within(const plane score[SCORE_BITS], const struct row *row,
 static inline plane columns_before(int end)
 {
     int8 bits = end - (int8)(0, 32, 64, 96, 128, 160, 192, 224);
-    return as_uint8(bits >= 32) | (((plane)1 << as_uint8(max(bits, 0))) - 1);
+    return as_uint8(bits >= 32) | (((plane)1 << as_uint8(max(bits, (int8)0))) - 1);
 }
 
 static inline void take_matches(struct sink *sink, struct row *row, plane matches,

@@ -204,7 +204,7 @@ static inline void count_distances(struct sink *sink, const struct rows *rows,
 #pragma unroll
     for (int band = 0; band < BANDS; band++) {
         int4 distances = (int)sink->query.most - margins(scores[band], rows->starts[band], weights);
-        uint4 bins = min(as_uint4(distances | has_pairs(~wanted, band)), BITS + 1U);
+        uint4 bins = min(as_uint4(distances | has_pairs(~wanted, band)), (uint4)(BITS + 1));
         atomic_inc(&sink->bins[bins.x]);
         atomic_inc(&sink->bins[bins.y]);
         atomic_inc(&sink->bins[bins.z]);
