@@ -75,9 +75,9 @@ void settle_all(struct scheduler *scheduler, struct db *db);
 void assignment_free(struct scheduler *scheduler, struct assignment *assignment);
 void assignment_abandon(struct assignment *assignment);
 
-/* How many parts suit a job on `slots` devices like this one; 0 to leave it whole. */
+/* How many parts suit a job on `slots` devices, `peers` of them like this one; 0 for none. */
 uint32_t split_choose_parts(const struct ready_job *job, const struct runner *runner,
-                            unsigned slots);
+                            unsigned slots, unsigned peers);
 struct split *split_begin(struct scheduler *scheduler, const struct ready_job *job, uint32_t parts);
 void split_end(struct scheduler *scheduler, struct split *split);
 /* The assignment that is computing a part, or NULL. */

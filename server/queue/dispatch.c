@@ -218,7 +218,8 @@ static bool assign(struct scheduler *scheduler, const struct bid *bid, const str
 static void grant(struct scheduler *scheduler, struct db *db, struct bid *bid)
 {
     unsigned slots = count_slots(scheduler, bid->job.device, false);
-    uint32_t parts = bid->split ? 0 : split_choose_parts(&bid->job, bid->runner, slots);
+    unsigned peers = count_slots(scheduler, bid->job.device, bid->runner->info.is_gpu);
+    uint32_t parts = bid->split ? 0 : split_choose_parts(&bid->job, bid->runner, slots, peers);
     struct assignment *slow = bid->split ? split_holder(scheduler, bid->split, bid->part) : NULL;
     if (slow)
         assignment_abandon(slow);

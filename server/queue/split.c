@@ -14,20 +14,23 @@ enum {
 };
 
 uint32_t split_choose_parts(const struct ready_job *job, const struct runner *runner,
-                            unsigned slots)
+                            unsigned slots, unsigned peers)
 {
     const struct device_info *device = &runner->info;
     double ms =
         job->split_ms * (device->is_gpu ? 1 : (double)CORE_SLOWDOWN / MAX(device->units, 1));
-    /* A lone worker elsewhere may get company, and can turn to urgent jobs only between parts. */
-    if (slots < 2)
-        return runner->nests || ms < 2 * LONGEST_PART_MS
+    /*
+     * Without a peer, only long parts repay their cost. They let CPUs help a slow GPU, and a worker
+     * elsewhere turn to urgent jobs, or be joined by others.
+     */
+    if (peers < 2)
+        return (slots < 2 && runner->nests) || ms < 2 * LONGEST_PART_MS
                    ? 0
                    : (uint32_t)MIN(ms / LONGEST_PART_MS, MAX_PARTS);
     if (ms < 2 * SHORTEST_PART_MS)
         return 0;
-    double parts = MAX(MIN(ms / SHORTEST_PART_MS, PARTS_PER_SLOT * slots), ms / LONGEST_PART_MS);
-    return (uint32_t)MIN(round_up((uint64_t)MIN(parts, MAX_PARTS), slots), MAX_PARTS);
+    double parts = MAX(MIN(ms / SHORTEST_PART_MS, PARTS_PER_SLOT * peers), ms / LONGEST_PART_MS);
+    return (uint32_t)MIN(round_up((uint64_t)MIN(parts, MAX_PARTS), peers), MAX_PARTS);
 }
 
 struct split *split_begin(struct scheduler *scheduler, const struct ready_job *job, uint32_t parts)

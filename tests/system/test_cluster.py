@@ -302,7 +302,7 @@ def test_a_cpu_never_holds_a_gpu_back(cluster, relay):
     records = front.jobs([SMALL_JOB] * 600 + [{"kind": "bingo", "cards": 10**6}] * 2)
     assert {record["device"]["type"] for record in records} == {"gpu"}
 
-    blocker = front.submit("bingo", **ENDLESS)
+    blocker = front.submit("bingo", cards=10**11)  # a second or so on a real one, so not split
     cluster.await_busy(gpu)
     assert front.job(**SMALL_JOB)["device"]["type"] == "cpu"
     front.post(f"/jobs/{blocker['id']}/cancel").expect(200)
