@@ -48,6 +48,17 @@ test-packages: build-packages
 lint-packages: test-packages
 	@.ci/install-packages $(LINT_PACKAGES)
 
+# Installing these packages would start their services, so they are only unpacked.
+build/nats-server build/beanstalkd: | build-packages
+	@mkdir -p $@.unpacked
+	@if found=$$(PATH="$$PATH:/usr/sbin" command -v $(@F)); then ln -sf "$$found" $@; else \
+		cd $@.unpacked && mkdir -p lists/partial && \
+		apt="apt-get -qq -o Dir::State::Lists=$$PWD/lists -o Dir::Cache=$$PWD" && \
+		{ apt-get -qq download $(@F) 2>/dev/null || \
+			{ $$apt update && $$apt download $(@F); }; } && \
+		dpkg-deb -x $(@F)_*.deb . && install usr/*bin/$(@F) ..; fi
+	@rm -rf $@.unpacked
+
 run: build/clerkd
 	build/clerkd
 

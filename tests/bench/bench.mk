@@ -1,6 +1,6 @@
 # The peers: NAME.cpp uses Boost.Compute, and NAME.cu is built only where there is an nvcc.
 
-BENCH_PACKAGES = g++ libboost-dev wrk beanstalkd python3-pandas python3-faiss python3-venv
+BENCH_PACKAGES = g++ libboost-dev wrk python3-pandas python3-venv
 PEER_SOURCES = $(wildcard tests/bench/*.cpp $(if $(shell command -v nvcc),tests/bench/*.cu))
 PEER_HEADERS = $(wildcard tests/bench/*.hpp)
 PEERS = $(patsubst tests/bench/%,build/peers/%,$(basename $(PEER_SOURCES)))
@@ -8,7 +8,7 @@ NVCC_FLAGS ?= -arch=native
 
 .PHONY: bench bench-packages
 
-bench: build/clerkd $(PEERS) build/bench-tools/ready
+bench: build/clerkd build/beanstalkd $(PEERS) build/bench-tools/ready
 	build/bench-tools/bin/python tests/bench/bench.py $(SUITES)
 
 bench-packages: test-packages
@@ -16,7 +16,7 @@ bench-packages: test-packages
 
 build/bench-tools/ready: | bench-packages
 	$(PYTHON) -m venv --system-site-packages $(@D)
-	$(@D)/bin/pip install --quiet duckdb
+	$(@D)/bin/pip install --quiet duckdb faiss-cpu==1.8.0.post1
 	touch $@
 
 build/peers/%: tests/bench/%.cpp $(PEER_HEADERS) | bench-packages

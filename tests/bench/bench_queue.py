@@ -15,8 +15,9 @@ import time
 from pathlib import Path
 
 from chores import sql, start_endless, worker_pid
-from harness import Daemon, until
+from harness import BINARY, Daemon, until
 
+BEANSTALKD = BINARY.with_name("beanstalkd")
 SECONDS = 3
 JOB = {
     "kind": "reduce_by_key",
@@ -64,9 +65,7 @@ def beanstalkd_rate(bench):
         with socket.socket() as link:
             return link.connect_ex(("127.0.0.1", port)) == 0
 
-    with subprocess.Popen(
-        ["beanstalkd", "-l127.0.0.1", f"-p{port}", f"-b{folder}", "-f0"]
-    ) as server:
+    with subprocess.Popen([BEANSTALKD, "-l127.0.0.1", f"-p{port}", f"-b{folder}", "-f0"]) as server:
         try:
             until(is_up)
             with concurrent.futures.ThreadPoolExecutor(16) as threads:
@@ -206,6 +205,6 @@ def overload(bench):
 def run(bench):
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     latency(bench)
-    if shutil.which("wrk") and shutil.which("beanstalkd"):
+    if shutil.which("wrk") and BEANSTALKD.exists():
         throughput(bench)
     overload(bench)
