@@ -63,6 +63,12 @@ def test_odd_names(server, name):
     assert server.download(name).tolist() == [1]
 
 
+def test_a_put_without_a_name_says_so(server):
+    assert (
+        "needs a name" in server.request("PUT", "/arrays/?header=false", b"1").error(405)["message"]
+    )
+
+
 def test_listing_pages(server):
     ids = [server.upload(b"[1]")["id"] for _ in range(3)]
     first = server.get("/arrays?limit=2")

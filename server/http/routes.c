@@ -76,6 +76,10 @@ bool route_find(struct request *request, const char *method, struct error *error
         snprintf(allowed + used, sizeof request->allowed_methods - used, "%s%s", used ? ", " : "",
                  route->method);
     }
+    if (strcmp(method, "PUT") == 0 && matches("/arrays", path, &(struct span){0}))
+        return error_set(error, ERROR_METHOD_NOT_ALLOWED,
+                         "PUT needs a name, as in /arrays/sales.csv; some versions of curl add "
+                         "the file's own only to a URL without a query");
     if (allowed[0])
         return error_set(error, ERROR_METHOD_NOT_ALLOWED, "%.200s takes %s", path, allowed);
     return error_set(error, ERROR_NOT_FOUND,
