@@ -34,7 +34,7 @@ def test_our_own_pages_get_in(server, host):
 def test_tokens(start, tmp_path):
     tokens = tmp_path / "tokens"
     tokens.write_bytes(
-        b"# the team\r\nwriter-secret\r\n\r\nreader-secret read-only # for a wall\r\n"
+        b"\xef\xbb\xbf# the team\rwriter-secret\r\n\r\nreader-secret read-only # for a wall\r\n"
     )
     daemon = start("--token-file", tokens)
 

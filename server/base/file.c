@@ -55,6 +55,22 @@ bool file_slurp(int folder, const char *path, struct bytes *out, struct error *e
     return ok;
 }
 
+bool file_slurp_text(const char *path, struct bytes *out, struct error *error)
+{
+    if (!file_slurp(AT_FDCWD, path, out, error))
+        return false;
+    char *text = out->data;
+    size_t length = 0;
+    for (size_t at = strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; at < out->length; at++) {
+        if (text[at] != '\r')
+            text[length++] = text[at];
+        else if (text[at + 1] != '\n')
+            text[length++] = '\n';
+    }
+    bytes_resize(out, length);
+    return true;
+}
+
 static int enter_folder(int parent, const char *name)
 {
     if (mkdirat(parent, name, 0700) == 0) {

@@ -10,5 +10,7 @@ bool file_sync(int fd, struct error *error);
 
 /* Appends a whole file. `folder` is a descriptor or AT_FDCWD. */
 bool file_slurp(int folder, const char *path, struct bytes *out, struct error *error);
+/* The same into an empty `out`, without a BOM, and with every line end as \n. */
+bool file_slurp_text(const char *path, struct bytes *out, struct error *error);
 /* As `mkdir -p`, private to the owner and synced. Returns a descriptor, or -1. */
 int file_make_folder(const char *path, struct error *error);

@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,13 +19,11 @@ void agent_refused(struct agent *agent, const struct error *reason)
 /* The first token in a file like the front's. */
 static bool load_token(struct agent *agent, const char *path, struct error *error)
 {
-    if (!file_slurp(AT_FDCWD, path, &agent->token_file, error))
+    if (!file_slurp_text(path, &agent->token_file, error))
         return false;
     char *rest = agent->token_file.data;
-    if (rest && strncmp(rest, "\xEF\xBB\xBF", 3) == 0)
-        rest += 3;
     while (rest) {
-        char *words, *token = strtok_r(strsep(&rest, "\n"), " \t\r", &words);
+        char *words, *token = strtok_r(strsep(&rest, "\n"), " \t", &words);
         if (token && token[0] != '#') {
             agent->front.token = token;
             return true;

@@ -1,7 +1,6 @@
 #include "http/access.h"
 
 #include <arpa/inet.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -22,11 +21,11 @@ struct token {
 static bool add_token(struct access *access, char *line, struct error *error)
 {
     char *rest;
-    const char *text = strtok_r(line, " \t\r", &rest);
+    const char *text = strtok_r(line, " \t", &rest);
     if (!text || text[0] == '#')
         return true;
-    const char *rights = strtok_r(NULL, " \t\r", &rest);
-    const char *comment = rights && rights[0] != '#' ? strtok_r(NULL, " \t\r", &rest) : NULL;
+    const char *rights = strtok_r(NULL, " \t", &rest);
+    const char *comment = rights && rights[0] != '#' ? strtok_r(NULL, " \t", &rest) : NULL;
     struct token token = {.can_write =
                               !rights || rights[0] == '#' || strcmp(rights, "read-write") == 0};
     if ((!token.can_write && strcmp(rights, "read-only") != 0) || (comment && comment[0] != '#'))
@@ -41,10 +40,8 @@ static bool add_token(struct access *access, char *line, struct error *error)
 bool access_load(struct access *access, const char *path, struct error *error)
 {
     struct bytes file = {0};
-    bool ok = file_slurp(AT_FDCWD, path, &file, error);
+    bool ok = file_slurp_text(path, &file, error);
     char *rest = file.data;
-    if (ok && strncmp(rest, "\xEF\xBB\xBF", 3) == 0)
-        rest += 3;
     for (unsigned number = 1; ok && rest; number++)
         ok = add_token(access, strsep(&rest, "\n"), error) ||
              error_wrap(error, "%s, line %u", path, number);
