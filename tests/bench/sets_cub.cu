@@ -1,10 +1,9 @@
 // The peers of bench_sets.py from NVIDIA's libraries. No timed run allocates memory.
 #include <cub/cub.cuh>
-#include <thrust/device_vector.h>
 #include <thrust/iterator/transform_iterator.h>
 #include <thrust/set_operations.h>
 
-#include "peer.hpp"
+#include "thrust_peer.hpp"
 
 using Ints = thrust::device_vector<int>;
 
@@ -32,27 +31,11 @@ struct Scratch {
     }
 };
 
-static std::vector<int> to_host(const Ints &rows, size_t count)
-{
-    std::vector<int> copy(count);
-    thrust::copy_n(rows.begin(), count, copy.begin());
-    return copy;
-}
-
-// A CUB algorithm is called once to learn its need of scratch memory.
-template <class Algorithm> static void time_cub(const Peer &peer, Algorithm algorithm)
-{
-    size_t bytes = 0;
-    algorithm(nullptr, bytes);
-    thrust::device_vector<char> scratch(bytes);
-    peer.time([&] { algorithm(scratch.data().get(), bytes); });
-}
-
 static void count_if(const Peer &peer)
 {
     Ints values = peer.input<int>("values"), count(1);
     auto matches = thrust::make_transform_iterator(values.data().get(), Below{500});
-    time_cub(peer, [&](void *scratch, size_t &bytes) {
+    time_with_scratch(peer, [&](void *scratch, size_t &bytes) {
         cub::DeviceReduce::Sum(scratch, bytes, matches, count.data().get(), int(values.size()));
     });
     peer.answer("count", std::vector<int64_t>{count[0]});
@@ -67,17 +50,17 @@ static void symmetric_difference(const Peer &peer)
         end = thrust::set_symmetric_difference(thrust::cuda::par(scratch), a.begin(), a.end(),
                                                b.begin(), b.end(), values.begin());
     });
-    peer.answer("values", to_host(values, end - values.begin()));
+    peer.answer("values", fetch(values, end - values.begin()));
 }
 
 static void sort(const Peer &peer)
 {
     Ints keys = peer.input<int>("keys"), sorted(keys.size());
-    time_cub(peer, [&](void *scratch, size_t &bytes) {
+    time_with_scratch(peer, [&](void *scratch, size_t &bytes) {
         cub::DeviceRadixSort::SortKeys(scratch, bytes, keys.data().get(), sorted.data().get(),
                                        int(keys.size()));
     });
-    peer.answer("keys", to_host(sorted, sorted.size()));
+    peer.answer("keys", fetch(sorted, sorted.size()));
 }
 
 int main(int argc, char **argv)
