@@ -94,6 +94,7 @@ TIDIED = $(filter %.c,$(FORMATTED))
 TYPED = $(shell find $(wildcard server clients) -name '*.py')
 
 lint: build/lint-tools/ready $(TIDIED:%=build/tidy/%.ok)
+	.ci/check-layers
 	clang-format --dry-run --Werror $(FORMATTED)
 	build/lint-tools/bin/ruff check .
 	build/lint-tools/bin/ruff format --check .

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "kinds/job.h"
+#include "engine/job.h"
 
 enum flag_type {
     FLAG_TEXT,

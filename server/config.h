@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "cluster/agent.h"
+#include "cluster/remote/agent.h"
 #include "http/http.h"
 
 enum {

@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "base/version.h"
-#include "cluster/fleet.h"
+#include "cluster/front/fleet.h"
 #include "config.h"
 #include "http/monitor.h"
 #include "protocol/process.h"

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "formats/number.h"
+#include "codecs/number.h"
 
 static const char *const switches[] = {"help", "version", "json", "wait"};
 

@@ -1,7 +1,7 @@
 /* Reading the daemon's JSON. A path is names with dots between, as in "device.name". */
 #pragma once
 
-#include "formats/json.h"
+#include "codecs/json.h"
 
 enum {
     NODE_MAX_DEPTH = 256

@@ -3,7 +3,7 @@
  * It is lifted to a fold, folds are joined, and the last is finished to a cell again. Integer folds
  * are exact, so only a finished value can overflow, whatever the order of the joins.
  *
- * A rule is an op and its flags, numbered as in server/kinds/fold.h. Where it is a constant, the
+ * A rule is an op and its flags, numbered as in server/ops/fold.h. Where it is a constant, the
  * compiler keeps that op alone. FOLD_WORDS is the size of the widest fold in the program, and
  * COMBINE is the type of the function `combine`, if there is one.
  */

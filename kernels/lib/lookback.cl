@@ -17,7 +17,7 @@
  * first work-item may take name_carry(chain, tile), as the `start` of a launch that goes on from
  * here. The chain's header, after its first 32 bits, is zeroed memory for the kernel's own use.
  *
- * The host's half is server/kinds/lookback.h. Tiles are numbered in the order that groups start,
+ * The host's half is server/ops/lookback.h. Tiles are numbered in the order that groups start,
  * so a group waits only for running ones. Without FORWARD_PROGRESS even that is unsafe, and the
  * kernel is launched twice: a rehearsal stops at name_publish, and after it nobody has to wait.
  *

@@ -1,6 +1,6 @@
 /*
  * Turns keys into ordinals: unsigned integers that compare as the keys do, with -0 equal to 0 and
- * NaN last. KEY is the unsigned type of a key's size. The host's half is server/kinds/order.h.
+ * NaN last. KEY is the unsigned type of a key's size. The host's half is server/ops/order.h.
  */
 
 #define KEY_SIGN ((KEY)((KEY)1 << (8 * sizeof(KEY) - 1)))

@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "engine/results.h"
 #include "http/handlers.h"
-#include "kinds/results.h"
 
 static uint64_t content_bytes(const struct column_info *info)
 {

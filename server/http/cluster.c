@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cluster/fleet.h"
+#include "cluster/front/fleet.h"
 #include "http/handlers.h"
 
 static const char BINARY[] = "application/octet-stream";

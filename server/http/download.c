@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "formats/export.h"
+#include "codecs/export.h"
 #include "http/arrays.h"
 #include "http/handlers.h"
 

@@ -17,10 +17,10 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
-#include "formats/json.h"
+#include "codecs/json.h"
 #include "http/handlers.h"
 #include "http/monitor.h"
-#include "queue/journal.h"
+#include "monitor/journal.h"
 
 enum {
     MAX_FEEDS = 256,

@@ -1,7 +1,7 @@
 /* /kinds: the descriptors, as JSON. */
 #include <inttypes.h>
 
-#include "formats/json.h"
+#include "codecs/json.h"
 #include "http/handlers.h"
 
 static const char *const type_names[] = {

@@ -160,7 +160,7 @@ static void put_devices(struct exposition *page, struct roster *roster)
 void http_get_metrics(struct request *request)
 {
     struct exposition page = {0};
-    struct activity *by_kind = calloc(QUEUE_MAX_KINDS, sizeof *by_kind);
+    struct activity *by_kind = calloc(KINDS_MAX, sizeof *by_kind);
     if (!by_kind) {
         struct error error;
         error_memory(&error);

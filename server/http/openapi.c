@@ -6,7 +6,7 @@
 
 #include "base/embedded.h"
 #include "base/version.h"
-#include "formats/json.h"
+#include "codecs/json.h"
 #include "http/handlers.h"
 
 #define SCHEMAS "#/components/schemas/"

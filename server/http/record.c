@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "formats/json.h"
+#include "codecs/json.h"
 
 static void put_integer(struct bytes *out, const char *prefix, int64_t value)
 {

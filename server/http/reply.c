@@ -1,5 +1,5 @@
 /* Replies, and the one place that gives errors their HTTP status. */
-#include "formats/json.h"
+#include "codecs/json.h"
 #include "http/request.h"
 #include "http/upload.h"
 

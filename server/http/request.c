@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/number.h"
+#include "codecs/number.h"
 
 const char *request_header(const struct request *request, const char *name)
 {

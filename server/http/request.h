@@ -8,7 +8,7 @@
 #include "http/events.h"
 #include "http/http.h"
 #include "http/upload.h"
-#include "queue/stats.h"
+#include "monitor/stats.h"
 
 struct http {
     struct http_options options;

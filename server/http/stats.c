@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/version.h"
-#include "formats/json.h"
+#include "codecs/json.h"
 #include "http/handlers.h"
 #include "http/monitor.h"
 #include "store/timings.h"

@@ -1,7 +1,7 @@
 /* The daemon's own state: /health, /devices and /queue. */
 #include <inttypes.h>
 
-#include "formats/json.h"
+#include "codecs/json.h"
 #include "http/handlers.h"
 
 void http_get_health(struct request *request)

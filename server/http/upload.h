@@ -1,7 +1,7 @@
 /* Carries a request's body from the HTTP thread to a thread that reads it as a stream. */
 #pragma once
 
-#include "formats/stream.h"
+#include "codecs/stream.h"
 #include "http/http.h"
 #include "ingest/ingest.h"
 

@@ -8,10 +8,10 @@
 #include <string.h>
 
 #include "base/utf8.h"
-#include "formats/column_writer.h"
-#include "formats/gzip.h"
-#include "formats/npy.h"
-#include "formats/number.h"
+#include "codecs/gzip.h"
+#include "codecs/npy.h"
+#include "codecs/number.h"
+#include "column/column_writer.h"
 #include "ingest/upload.h"
 
 #define PIECE_BYTES MIB

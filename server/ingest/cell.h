@@ -1,8 +1,8 @@
 /* What one cell of delimited text can mean. */
 #pragma once
 
-#include "formats/delimited.h"
-#include "formats/number.h"
+#include "codecs/delimited.h"
+#include "codecs/number.h"
 
 /* A decimal mark. The other of the two may then separate thousands. */
 enum mark {

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/gzip.h"
-#include "formats/json_list.h"
-#include "formats/npy.h"
+#include "codecs/gzip.h"
+#include "codecs/json_list.h"
+#include "codecs/npy.h"
 #include "ingest/upload.h"
 
 #define SPACES " \t\r\n"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "formats/column.h"
-#include "formats/stream.h"
+#include "codecs/stream.h"
+#include "column/column.h"
 
 /* One of the URL's query arguments, such as dtype=int32. */
 struct ingest_option {

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "formats/number.h"
+#include "codecs/number.h"
 #include "ingest/upload.h"
 
 const char *const options_format_names[FORMAT_COUNT] = {"auto", "npy", "json", "csv", "raw"};

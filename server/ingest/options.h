@@ -1,8 +1,8 @@
 /* An upload's query arguments, checked. What is not given is guessed. */
 #pragma once
 
-#include "formats/delimited.h"
-#include "formats/encoding.h"
+#include "codecs/delimited.h"
+#include "codecs/encoding.h"
 #include "ingest/ingest.h"
 
 enum upload_format {

@@ -1,8 +1,8 @@
 /* A stream whose first bytes can be looked at before it is read, and whose length is limited. */
 #pragma once
 
-#include "formats/spool.h"
-#include "formats/stream.h"
+#include "codecs/stream.h"
+#include "column/spool.h"
 
 struct source {
     struct stream stream;

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/column_writer.h"
+#include "column/column_writer.h"
 #include "ingest/header.h"
 #include "ingest/layout.h"
 #include "ingest/sample.h"

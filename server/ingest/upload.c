@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "formats/json.h"
+#include "codecs/json.h"
 
 enum {
     MAX_WARNINGS = 20

@@ -4,9 +4,9 @@
  */
 #include <string.h>
 
-#include "kinds/batch.h"
-#include "kinds/output.h"
-#include "kinds/selection.h"
+#include "engine/batch.h"
+#include "engine/output.h"
+#include "ops/selection.h"
 
 enum {
     SMALL_ROWS = 4096,

@@ -2,9 +2,9 @@
  * Running sums, products, minima and maxima. A large input goes through in slices of whole blocks,
  * each starting from the exact fold that the last one left, so slicing never changes a bit.
  */
-#include "kinds/fold.h"
-#include "kinds/lookback.h"
-#include "kinds/output.h"
+#include "engine/output.h"
+#include "ops/fold.h"
+#include "ops/lookback.h"
 
 enum {
     SMALL_ROWS = 4096

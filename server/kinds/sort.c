@@ -1,10 +1,10 @@
 /* sort: keys, and values with them, stably. Text sorts as its codes, which follow its bytes. */
 #include <inttypes.h>
 
-#include "kinds/batch.h"
-#include "kinds/order.h"
-#include "kinds/output.h"
-#include "kinds/radix_sort.h"
+#include "engine/batch.h"
+#include "engine/output.h"
+#include "ops/order.h"
+#include "ops/radix_sort.h"
 
 enum {
     SMALL_ROWS = 1024

@@ -13,8 +13,8 @@
  */
 #pragma once
 
+#include "column/column.h"
 #include "device/run.h"
-#include "formats/column.h"
 #include "protocol/wire.h"
 
 enum {

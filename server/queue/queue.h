@@ -5,10 +5,6 @@
 #include "queue/roster.h"
 #include "queue/waiters.h"
 
-enum {
-    QUEUE_MAX_KINDS = 32
-};
-
 struct queue_options {
     const char *data_path;
     struct device_options device; /* for every worker, but for the index */
@@ -34,7 +30,7 @@ struct queue {
     struct roster roster;
     struct supervisor *supervisors[DEVICE_MAX_COUNT];
     size_t supervisor_count;
-    _Atomic int64_t counts[QUEUE_MAX_KINDS][JOB_ABSENT + 1]; /* in the order of `kinds` */
+    _Atomic int64_t counts[KINDS_MAX][JOB_ABSENT + 1]; /* in the order of `kinds` */
     atomic_bool paused;
 };
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/json.h"
+#include "codecs/json.h"
 #include "queue/assignment.h"
 
 enum {

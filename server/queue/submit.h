@@ -1,7 +1,7 @@
 /* Takes in the body of a POST: one job or a list, all or none. */
 #pragma once
 
-#include "formats/json.h"
+#include "codecs/json.h"
 #include "queue/queue.h"
 #include "store/settings.h"
 

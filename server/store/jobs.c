@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "formats/json.h"
+#include "codecs/json.h"
 #include "store/arrays.h"
 #include "store/internal.h"
 

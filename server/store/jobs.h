@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "kinds/kind.h"
+#include "kinds/kinds.h"
 #include "protocol/message.h"
 #include "store/store.h"
 

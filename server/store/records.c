@@ -1,6 +1,6 @@
 #include "store/records.h"
 
-#include "formats/json.h"
+#include "codecs/json.h"
 #include "store/internal.h"
 
 #define SELECT_RECORD                                                                          \

@@ -1,7 +1,7 @@
 /* A data folder: the database, which is the record, and the files of its large columns. */
 #pragma once
 
-#include "formats/column.h"
+#include "column/column.h"
 
 #define STORE_DATABASE "clerkd.db"
 #define STORE_COLUMNS "columns"

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kinds/results.h"
+#include "engine/results.h"
+#include "kinds/kinds.h"
 
 /* One job, from its request to its outcome. */
 struct entry {
@@ -54,7 +55,8 @@ static bool prepare(struct work *work, struct entry *entry, struct error *error)
     const struct span *text = &entry->task_job->request;
     struct job *job = &entry->job;
     entry->request = json_parse(text->data, text->length, JOB_MAX_DEPTH, error);
-    if (!entry->request || !job_parse(job, entry->request, NULL, error))
+    if (!entry->request ||
+        !job_parse(job, kind_of_request(entry->request, error), entry->request, NULL, error))
         return false;
     job->results = &entry->results;
     for (size_t i = 0; i < job->input_count; i++) {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/utf8.h"
-#include "formats/export.h"
-#include "formats/json.h"
+#include "codecs/export.h"
+#include "codecs/json.h"
 
 void check_refusal(const struct error *error)
 {

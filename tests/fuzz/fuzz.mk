@@ -6,7 +6,7 @@ FUZZ_PACKAGES = clang libclang-rt-dev
 FUZZ_NAMES = $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_FLAGS = -g $(SANITIZE)
 FUZZ_SOURCES = tests/fuzz/checks.c \
-	$(filter $(addprefix server/,base/% formats/% ingest/% protocol/% kinds/expression/%),$(SOURCES))
+	$(filter $(addprefix server/,base/% column/% codecs/% ingest/% protocol/% ops/expression/%),$(SOURCES))
 FUZZ_OBJECTS = $(FUZZ_SOURCES:%.c=build/fuzz/%.o)
 FUZZ_PROGRAMS = $(FUZZ_NAMES:%=build/fuzz/fuzz_%)
 

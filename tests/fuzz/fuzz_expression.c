@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "checks.h"
-#include "kinds/expression.h"
+#include "ops/expression/expression.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "checks.h"
-#include "formats/json_list.h"
+#include "codecs/json_list.h"
 
 enum {
     MAX_DEPTH = 32

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "checks.h"
-#include "formats/npy.h"
+#include "codecs/npy.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "checks.h"
-#include "formats/number.h"
+#include "codecs/number.h"
 
 static void check_printing(struct number number)
 {

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "kinds/output.h"
+#include "engine/output.h"
 
 #define MAX_CARDS UINT64_C(10000000000000)
 #define MAX_GAMES MAX_CARDS

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kinds/job.h"
+#include "engine/job.h"
 
 enum {
     BINGO_BALLS = 75,

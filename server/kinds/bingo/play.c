@@ -5,8 +5,8 @@
  */
 #include <string.h>
 
+#include "engine/pace.h"
 #include "kinds/bingo/bingo.h"
-#include "kinds/pace.h"
 
 enum {
     GPU_GROUP_SIZE = 128,

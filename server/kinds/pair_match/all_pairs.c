@@ -1,5 +1,5 @@
 /* Compares every pair of a block, tile by tile: see tile.cl, tensor.cl and planes.cl. */
-#include "kinds/pace.h"
+#include "engine/pace.h"
 #include "kinds/pair_match/search.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "kinds/pair_match/search.h"
-#include "kinds/radix_sort.h"
+#include "ops/radix_sort.h"
 
 enum {
     PAIR_BYTES = 4 * sizeof(uint64_t), /* of a listed pair, with the room to sort it */

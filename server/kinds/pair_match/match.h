@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "kinds/job.h"
+#include "engine/job.h"
 
 enum {
     MATCH_MAX_BITS = 4096,

@@ -1,7 +1,7 @@
 /* Compares only the codes that agree on a piece: see index.cl. */
 #include <stdlib.h>
 
-#include "kinds/pace.h"
+#include "engine/pace.h"
 #include "kinds/pair_match/search.h"
 
 enum {

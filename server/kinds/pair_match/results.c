@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kinds/output.h"
+#include "engine/output.h"
 #include "kinds/pair_match/match.h"
 
 enum {

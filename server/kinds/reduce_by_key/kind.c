@@ -1,8 +1,8 @@
 /* The reduce_by_key kind. plan.h describes its four ways to an answer. */
-#include "kinds/radix_sort.h"
 #include "kinds/reduce_by_key/runs.h"
 #include "kinds/reduce_by_key/slots.h"
 #include "kinds/reduce_by_key/small.h"
+#include "ops/radix_sort.h"
 
 /* The values travel with the key, which spares a gather. */
 static struct rows sort_by_one_key(struct run *run, const struct plan *plan,

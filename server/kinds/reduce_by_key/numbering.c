@@ -5,8 +5,8 @@
  */
 #include <stdlib.h>
 
-#include "kinds/order.h"
 #include "kinds/reduce_by_key/slots.h"
+#include "ops/order.h"
 
 /* Two digits of this size fit in a uint32. */
 #define MOST_SLOTS (UINT64_C(1) << 16)

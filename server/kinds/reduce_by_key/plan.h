@@ -11,9 +11,9 @@
  */
 #pragma once
 
-#include "kinds/fold.h"
-#include "kinds/output.h"
-#include "kinds/selection.h"
+#include "engine/output.h"
+#include "ops/fold.h"
+#include "ops/selection.h"
 
 enum {
     PLAN_SMALL_ROWS = 1024,

@@ -7,8 +7,8 @@
  */
 #include "kinds/reduce_by_key/runs.h"
 
-#include "kinds/lookback.h"
-#include "kinds/order.h"
+#include "ops/lookback.h"
+#include "ops/order.h"
 
 struct folder {
     const struct plan *plan;

@@ -10,8 +10,8 @@
  */
 #include "kinds/reduce_by_key/small.h"
 
-#include "kinds/order.h"
 #include "kinds/reduce_by_key/plan.h"
+#include "ops/order.h"
 
 struct small_job {
     uint32_t cells, answer; /* where they start, in cells */

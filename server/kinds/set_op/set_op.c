@@ -7,8 +7,8 @@
 
 #include <inttypes.h>
 
-#include "kinds/radix_sort.h"
-#include "kinds/selection.h"
+#include "ops/radix_sort.h"
+#include "ops/selection.h"
 
 static const char *const op_names[] = {"symmetric_difference", "union", "intersection",
                                        "difference", NULL};

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kinds/output.h"
+#include "engine/output.h"
 
 /* As in kernels/lib/set_rule.cl. */
 enum set_rule {

@@ -1,7 +1,7 @@
 /* Runs small set operations in one launch. Their types agree; their operations need not. */
-#include "kinds/batch.h"
-#include "kinds/order.h"
+#include "engine/batch.h"
 #include "kinds/set_op/set_op.h"
+#include "ops/order.h"
 
 /* As in kernels/set_op_small.cl. */
 struct small_job {

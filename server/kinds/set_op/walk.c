@@ -1,9 +1,9 @@
 /* Brings both sides into order and into one type on the device, and drives kernels/set_op.cl. */
-#include "kinds/lookback.h"
-#include "kinds/order.h"
-#include "kinds/radix_sort.h"
-#include "kinds/selection.h"
 #include "kinds/set_op/set_op.h"
+#include "ops/lookback.h"
+#include "ops/order.h"
+#include "ops/radix_sort.h"
+#include "ops/selection.h"
 
 enum {
     GROUP_SIZE = 256,

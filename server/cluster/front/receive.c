@@ -1,0 +1,168 @@
+/*
+ * A result and its files come in one request, and are taken whole or not at all. As from a local
+ * worker, the scheduler hears of a result only once its files are synced. One request at a time
+ * may deliver a task, and none after the one that succeeded, so a repeat never touches a file that
+ * has been published.
+ */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cluster/front/crew.h"
+
+#define STEP_BYTES MIB
+
+struct arrival {
+    struct fleet *fleet;
+    struct stream *body;
+    struct column_folder *folder;
+    struct message message;
+    bool has_files;
+};
+
+/* Grows with what comes, so that a false length allocates nothing. */
+static bool read_bytes(struct stream *body, uint64_t count, struct bytes *out, struct error *error)
+{
+    while (count > 0) {
+        size_t wanted = MIN(count, STEP_BYTES);
+        char *room = bytes_reserve(out, wanted);
+        if (!room)
+            return error_memory(error);
+        ssize_t step = body->read(body, room, wanted, error);
+        if (step <= 0)
+            return step == 0 && error_invalid(error, "", "the result ends too soon");
+        bytes_resize(out, out->length + (size_t)step);
+        count -= (uint64_t)step;
+    }
+    return true;
+}
+
+static bool read_message(struct arrival *arrival, struct error *error)
+{
+    struct bytes *received = &arrival->message.received;
+    uint64_t length;
+    if (!read_bytes(arrival->body, sizeof length, received, error))
+        return false;
+    memcpy(&length, received->data, sizeof length);
+    bytes_resize(received, 0);
+    return read_bytes(arrival->body, length, received, error) &&
+           message_decode(&arrival->message, error) &&
+           (arrival->message.type == MESSAGE_RESULT ||
+            error_invalid(error, "", "the message is no result"));
+}
+
+static bool copy_to_file(struct stream *body, int fd, uint64_t size, struct error *error)
+{
+    struct bytes step = {0};
+    bool ok = true;
+    for (uint64_t offset = 0; ok && offset < size; offset += STEP_BYTES) {
+        step.length = 0;
+        ok = read_bytes(body, MIN(size - offset, STEP_BYTES), &step, error) &&
+             file_write_at(fd, step.data, step.length, offset, error);
+    }
+    bytes_free(&step);
+    return ok && file_sync(fd, error);
+}
+
+static bool store_file(struct arrival *arrival, const struct column_info *info, struct error *error)
+{
+    char name[COLUMN_FILE_NAME_SIZE];
+    if (info->file - arrival->message.report.task_id >= TASK_FILES)
+        return error_invalid(error, "", "an output's file does not belong to its task");
+    column_file_name(info->file, name);
+    arrival->has_files = true;
+    int fd = openat(arrival->folder->fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return error_errno(error, "cannot make a file in the data folder");
+    bool ok = copy_to_file(arrival->body, fd, call_file_bytes(info), error);
+    close(fd);
+    return ok;
+}
+
+static bool store_outputs(struct arrival *arrival, struct error *error)
+{
+    const struct report *report = &arrival->message.report;
+    for (uint32_t i = 0; i < report->outcome_count; i++) {
+        for (uint32_t j = 0; j < report->outcomes[i].output_count; j++) {
+            const struct named_column *output = &report->outcomes[i].outputs[j];
+            if ((output->info.file && !store_file(arrival, &output->info, error)) ||
+                !call_verify_column(output, arrival->folder, error))
+                return false;
+        }
+    }
+    return !arrival->has_files || file_sync(arrival->folder->fd, error);
+}
+
+static bool begin_arrival(struct fleet *fleet, uint64_t id, struct error *error)
+{
+    pthread_mutex_lock(&fleet->lock);
+    struct remote_task *task = fleet_find_task(fleet, id);
+    enum remote_state state = task ? task->state : REMOTE_DROPPED;
+    if (state == REMOTE_CLAIMED)
+        task->state = REMOTE_ARRIVING;
+    pthread_mutex_unlock(&fleet->lock);
+    if (state == REMOTE_ARRIVING)
+        return error_set(error, ERROR_UNAVAILABLE, "the result is already arriving; try again");
+    return state == REMOTE_CLAIMED || fleet_refuse_task(error);
+}
+
+/* Lets the holder try again. */
+static void undo_arrival(struct fleet *fleet, uint64_t id)
+{
+    pthread_mutex_lock(&fleet->lock);
+    struct remote_task *task = fleet_find_task(fleet, id);
+    if (task)
+        task->state = REMOTE_CLAIMED;
+    pthread_mutex_unlock(&fleet->lock);
+}
+
+static void note_idle(struct fleet *fleet, const char *name, uint64_t memory_used)
+{
+    for (struct member *member = fleet->members; member; member = member->next) {
+        if (member->state.status == WORKER_BUSY && strcmp(member->state.name, name) == 0) {
+            member->state.status = WORKER_IDLE;
+            member->state.memory_used = memory_used;
+            fleet_show(fleet, member);
+        }
+    }
+}
+
+static bool report_arrival(struct arrival *arrival, struct error *error)
+{
+    struct fleet *fleet = arrival->fleet;
+    struct remote_task answered = {0};
+    pthread_mutex_lock(&fleet->lock);
+    struct remote_task *task = fleet_find_task(fleet, arrival->message.report.task_id);
+    if (task) {
+        answered = *task;
+        note_idle(fleet, task->holder, arrival->message.report.memory_used);
+        fleet_remove_task(fleet, task);
+    }
+    pthread_mutex_unlock(&fleet->lock);
+    if (!answered.crew)
+        return fleet_refuse_task(error);
+
+    bool ok = scheduler_report(fleet->queue->scheduler, &arrival->message, answered.holder);
+    arrival->message = (struct message){0};
+    if (!ok)
+        scheduler_lose(fleet->queue->scheduler, &answered.crew->runner, answered.id, true);
+    return ok || fleet_refuse_task(error);
+}
+
+bool fleet_receive(struct fleet *fleet, struct stream *body, struct error *error)
+{
+    struct store *store = fleet->queue->store;
+    struct arrival arrival = {fleet, body, store_folder(store)};
+    bool begun = read_message(&arrival, error) &&
+                 begin_arrival(fleet, arrival.message.report.task_id, error);
+    uint64_t id = arrival.message.report.task_id;
+    bool ok = begun && store_outputs(&arrival, error) && report_arrival(&arrival, error);
+    if (!ok && arrival.has_files)
+        store_remove_files(store, id, TASK_FILES);
+    if (!ok && begun)
+        undo_arrival(fleet, id);
+    message_free(&arrival.message);
+    return ok;
+}

@@ -1,0 +1,257 @@
+/*
+ * One reader serves lists in requests and uploaded lists of any length: it works on text, through
+ * a cursor. Where no type is given it starts with the narrowest guess, and reads the list again
+ * if an element needs a wider one.
+ */
+#include "codecs/json_list.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "column/column_writer.h"
+
+#define REFUSE(reader, format, ...)                                                              \
+    error_set((reader)->error, ERROR_INVALID_REQUEST, "element %" PRIu64 " of the list " format, \
+              (reader)->row, ##__VA_ARGS__)
+
+enum {
+    SHOWN_BYTES = 40
+};
+
+struct list_reader {
+    struct cursor cursor;
+    struct column_folder *folder;
+    struct column_writer *writer;
+    enum dtype dtype;
+    bool guessed;
+    bool again; /* the reading stopped because the guess has changed */
+    bool seen_number;
+    uint32_t width;
+    uint64_t row;
+    struct error *error;
+};
+
+/* Skips spaces, and gives the byte after them; NUL at the end. */
+static inline bool peek(struct list_reader *reader, char *byte)
+{
+    struct cursor *cursor = &reader->cursor;
+    for (;; cursor->at++) {
+        if (!cursor_fill(cursor, reader->error))
+            return false;
+        *byte = *cursor->at;
+        if (!json_is_space(*byte))
+            return true;
+    }
+}
+
+static bool refuse_syntax(const struct list_reader *reader, const char *fault)
+{
+    return error_set(reader->error, ERROR_INVALID_JSON,
+                     "invalid JSON at byte %" PRIu64 ", in element %" PRIu64 " of the list: %s",
+                     cursor_offset(&reader->cursor), reader->row,
+                     reader->cursor.at == reader->cursor.end ? "the text ends early" : fault);
+}
+
+static bool guess_again(struct list_reader *reader, enum dtype dtype)
+{
+    reader->dtype = dtype;
+    reader->again = true;
+    return false;
+}
+
+static bool append_number(struct list_reader *reader, union scalar value)
+{
+    return column_writer_append_number(reader->writer, value, reader->error);
+}
+
+static bool append_guessed(struct list_reader *reader, struct number number)
+{
+    union scalar value;
+    if (number.dtype == reader->dtype)
+        return append_number(reader, number.value);
+    if (reader->width > 0 && (number.dtype == DTYPE_FLOAT64 || number.value.i < 0))
+        return REFUSE(reader, "is a row of a 2-D array, which holds unsigned integers only");
+    if (number.dtype > reader->dtype) /* int64, then uint64, then float64 */
+        return guess_again(reader, number.dtype);
+    if (reader->dtype == DTYPE_FLOAT64 && !number_fits_double(number))
+        return REFUSE(reader, "is an integer that float64, the type of the others, would round; "
+                              "name the dtype float64 to allow that");
+    if (!number_convert(number, reader->dtype, &value))
+        return REFUSE(reader, "is negative while another needs uint64, so no integer type holds "
+                              "them all; name the dtype float64 to round them");
+    return append_number(reader, value);
+}
+
+static bool read_number(struct list_reader *reader, size_t length)
+{
+    const char *text = reader->cursor.at;
+    struct number number;
+    union scalar value;
+    reader->cursor.at += length;
+    reader->seen_number = true;
+    if (reader->dtype == DTYPE_TEXT)
+        return REFUSE(reader, "is a number among texts; put every element in quotes, or none");
+    if (!number_parse(text, length, &number, reader->error))
+        return error_wrap(reader->error, "element %" PRIu64 " of the list", reader->row);
+    if (reader->guessed)
+        return append_guessed(reader, number);
+    if (dtype_is_float(number.dtype) == dtype_is_float(reader->dtype)
+            ? number_convert(number, reader->dtype, &value)
+            : number_scan_as(text, length, '.', reader->dtype, &value))
+        return append_number(reader, value);
+    return REFUSE(reader, "is %.*s, which %s cannot hold; name another dtype",
+                  (int)MIN(length, SHOWN_BYTES), text, dtype_name(reader->dtype));
+}
+
+static bool append_string(struct list_reader *reader, const char *text, size_t length)
+{
+    union scalar value;
+    if (reader->dtype == DTYPE_TEXT)
+        return column_writer_append_word(reader->writer, text, length, reader->error);
+    bool is_number = json_special_number(text, length, &value.f);
+    if (is_number && dtype_is_float(reader->dtype))
+        return append_number(reader, value);
+    if (reader->guessed && reader->width == 0 && (is_number || !reader->seen_number))
+        return guess_again(reader, is_number ? DTYPE_FLOAT64 : DTYPE_TEXT);
+    return REFUSE(reader, "is \"%.*s\", which %s cannot hold; %s", (int)MIN(length, SHOWN_BYTES),
+                  text, dtype_name(reader->dtype),
+                  is_number ? "use a float type" : "a list holds either numbers or texts");
+}
+
+static bool read_string(struct list_reader *reader)
+{
+    const char *fault = NULL, *text = reader->cursor.at;
+    size_t length = json_string_length(text, reader->cursor.end, &fault);
+    if (length == 0)
+        return refuse_syntax(reader, fault);
+    reader->cursor.at += length;
+    if (!memchr(text, '\\', length))
+        return append_string(reader, text + 1, length - 2);
+    cJSON *string = cJSON_ParseWithLength(text, length);
+    bool ok = string ? append_string(reader, string->valuestring, strlen(string->valuestring))
+                     : error_memory(reader->error);
+    cJSON_Delete(string);
+    return ok;
+}
+
+static bool read_scalar(struct list_reader *reader)
+{
+    const char *at = reader->cursor.at;
+    size_t length = json_number_length(at, reader->cursor.end);
+    if (length > 0)
+        return read_number(reader, length);
+    if (*at == '"')
+        return read_string(reader);
+    if (*at == '[' || *at == '{')
+        return REFUSE(reader, "is %s; expected a number or a text",
+                      *at == '[' ? "a list" : "an object");
+    if (strncmp(at, "null", 4) == 0)
+        return REFUSE(reader, "is null; write \"NaN\" for a missing number");
+    if (strncmp(at, "true", 4) == 0 || strncmp(at, "false", 5) == 0)
+        return REFUSE(reader, "is true or false; write 1 or 0");
+    return refuse_syntax(reader,
+                         "expected a number or a text; \"NaN\" and \"Infinity\" need quotes");
+}
+
+/* Reads from [ to ], calling `read_element` at the start of each element and counting them. */
+static inline bool read_elements(struct list_reader *reader,
+                                 bool (*read_element)(struct list_reader *), uint64_t *count)
+{
+    char byte;
+    reader->cursor.at++;
+    if (!peek(reader, &byte))
+        return false;
+    while (byte != ']' || *count > 0) {
+        if (!read_element(reader) || !peek(reader, &byte))
+            return false;
+        if (byte != ',' && byte != ']')
+            return refuse_syntax(reader, "expected a comma or ]");
+        ++*count;
+        if (byte == ']')
+            break;
+        reader->cursor.at++;
+        if (!peek(reader, &byte))
+            return false;
+    }
+    reader->cursor.at++;
+    return true;
+}
+
+static bool read_row(struct list_reader *reader)
+{
+    uint64_t count = 0;
+    if (*reader->cursor.at != '[')
+        return REFUSE(reader, "is not a list, as the first is");
+    return read_elements(reader, read_scalar, &count) &&
+           (count == reader->width ||
+            REFUSE(reader, "has %" PRIu64 " numbers; every row of a 2-D array needs %" PRIu32,
+                   count, reader->width));
+}
+
+/* Looks ahead from the opening bracket: a first element that is a list gives the width. */
+static bool find_width(struct list_reader *reader)
+{
+    const char *at = reader->cursor.at + 1;
+    while (json_is_space(*at))
+        at++;
+    if (*at != '[')
+        return true;
+    for (reader->width = 1; *at && *at != ']'; at++)
+        reader->width += *at == ',';
+    if (reader->guessed)
+        reader->dtype = DTYPE_UINT64;
+    return dtype_is_unsigned(reader->dtype) ||
+           error_set(reader->error, ERROR_INVALID_REQUEST,
+                     "only bit codes may be 2-D; name an unsigned dtype, or flatten the list");
+}
+
+static bool read_list(struct list_reader *reader)
+{
+    char byte;
+    if (!peek(reader, &byte))
+        return false;
+    if (byte != '[')
+        return error_set(reader->error, ERROR_INVALID_REQUEST, "expected a list, such as [1, 2]");
+    if (!find_width(reader))
+        return false;
+    reader->writer =
+        column_writer_open(reader->folder, reader->dtype, reader->width, reader->error);
+    bool ok = reader->writer && (reader->width ? read_elements(reader, read_row, &reader->row)
+                                               : read_elements(reader, read_scalar, &reader->row));
+    return ok && peek(reader, &byte) &&
+           (reader->cursor.at == reader->cursor.end ||
+            refuse_syntax(reader, "text follows the list; send one list"));
+}
+
+bool json_list_read_spool(const struct spool *spool, const enum dtype *dtype,
+                          struct column_folder *folder, struct column *column, struct error *error)
+{
+    for (enum dtype guess = dtype ? *dtype : DTYPE_INT64;;) {
+        struct list_reader reader = {
+            .folder = folder, .dtype = guess, .guessed = !dtype, .error = error};
+        cursor_open(&reader.cursor, spool, 0);
+        bool ok = read_list(&reader);
+        cursor_close(&reader.cursor);
+        if (ok)
+            return column_writer_finish(reader.writer, column, error);
+        column_writer_abort(reader.writer);
+        if (!reader.again)
+            return false;
+        guess = reader.dtype;
+    }
+}
+
+bool json_list_read(const cJSON *list, const enum dtype *dtype, struct column_folder *folder,
+                    struct column *column, struct error *error)
+{
+    if (cJSON_IsRaw(list)) {
+        struct spool borrowed = {.tail = {list->valuestring, strlen(list->valuestring), 0, false}};
+        return json_list_read_spool(&borrowed, dtype, folder, column, error);
+    }
+    struct spool text = {0};
+    json_put_node(&text.tail, list);
+    bool ok =
+        bytes_check(&text.tail, error) && json_list_read_spool(&text, dtype, folder, column, error);
+    spool_clear(&text);
+    return ok;
+}

@@ -1,0 +1,355 @@
+/*
+ * Reading columns. A large one is both mapped, for callers that want pointers, and read with
+ * pread, which is faster for copies. A mapped page that the file cannot back raises SIGBUS, so the
+ * kernel is asked to bring each stretch in, and to say if it cannot, before it is touched.
+ */
+#include "column/column.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/parallel.h"
+#include "column/hash.h"
+#include "column/npy_header.h"
+
+#define MAX_PART_BYTES (UINT64_C(1) << 56)
+
+enum {
+    BLOCKS_PER_STEP = 16
+};
+
+uint64_t column_elements(const struct column_info *info)
+{
+    return info->rows * MAX(info->width, 1);
+}
+
+uint64_t column_row_bytes(const struct column_info *info)
+{
+    return MAX(info->width, 1) * dtype_size(info->dtype);
+}
+
+uint64_t column_data_bytes(const struct column_info *info)
+{
+    return info->rows * column_row_bytes(info);
+}
+
+uint64_t column_hashed_bytes(const struct column_info *info)
+{
+    uint64_t bytes = round_up(column_data_bytes(info), 8);
+    if (info->dtype == DTYPE_TEXT)
+        bytes += (info->words + UINT64_C(1)) * sizeof(uint64_t) + round_up(info->word_bytes, 8);
+    return bytes;
+}
+
+static uint64_t hash_bytes(const struct column_info *info)
+{
+    return divide_up(column_hashed_bytes(info), COLUMN_BLOCK_BYTES) * sizeof(uint64_t);
+}
+
+uint64_t column_image_bytes(const struct column_info *info)
+{
+    return column_hashed_bytes(info) + hash_bytes(info);
+}
+
+static bool damaged(const struct column_info *info, const char *fault, struct error *error)
+{
+    char name[COLUMN_FILE_NAME_SIZE] = "in the database";
+    if (info->file)
+        column_file_name(info->file, name);
+    return error_set(error, ERROR_DAMAGED_ARRAY,
+                     "a stored array (%s) %s; upload or compute it again", name, fault);
+}
+
+static bool check_hash(const struct column_info *info, const void *data, size_t length,
+                       uint64_t hash, struct error *error)
+{
+    return XXH3_64bits(data, length) == hash || damaged(info, "fails its checksum", error);
+}
+
+static size_t block_bytes(const struct column_info *info, uint64_t block)
+{
+    return MIN(COLUMN_BLOCK_BYTES, column_hashed_bytes(info) - block * COLUMN_BLOCK_BYTES);
+}
+
+static bool read_image(const struct column *column, uint64_t offset, size_t length, void *out,
+                       struct error *error)
+{
+    return file_read_at(column->fd, out, length, COLUMN_HEADER_BYTES + offset, error) ||
+           damaged(&column->info, "cannot be read whole", error);
+}
+
+static bool read_block(const struct column *column, uint64_t block, void *out, struct error *error)
+{
+    const struct column_info *info = &column->info;
+    uint64_t hash, hash_offset = column_hashed_bytes(info) + block * sizeof hash;
+    size_t length = block_bytes(info, block);
+    return read_image(column, hash_offset, sizeof hash, &hash, error) &&
+           read_image(column, block * COLUMN_BLOCK_BYTES, length, out, error) &&
+           check_hash(info, out, length, hash, error);
+}
+
+/* Makes a stretch of the image safe to touch. A kernel too old to populate leaves the size check.
+ */
+static bool bring_in(const struct column *column, uint64_t offset, uint64_t length,
+                     struct error *error)
+{
+    if (!column->info.file)
+        return true;
+    struct stat status;
+    if (fstat(column->fd, &status) != 0 ||
+        (uint64_t)status.st_size != COLUMN_HEADER_BYTES + column_image_bytes(&column->info))
+        return damaged(&column->info, "has the wrong size", error);
+    const char *start = column->image + offset;
+    size_t skew = (uintptr_t)start % (size_t)getpagesize();
+    if (madvise((void *)(start - skew), length + skew, MADV_POPULATE_READ) != 0 && errno == EFAULT)
+        return damaged(&column->info, "cannot be read whole", error);
+    return true;
+}
+
+struct block_range {
+    const struct column *column;
+    uint64_t first, end;
+};
+
+static bool check_some_blocks(void *context, size_t index, unsigned thread, struct error *error)
+{
+    (void)thread;
+    const struct block_range *range = context;
+    const struct column *column = range->column;
+    const struct column_info *info = &column->info;
+    const uint64_t *hashes = (const void *)(column->image + column_hashed_bytes(info));
+    uint64_t first = range->first + index * BLOCKS_PER_STEP;
+    for (uint64_t block = first; block < MIN(first + BLOCKS_PER_STEP, range->end); block++) {
+        uint64_t offset = block * COLUMN_BLOCK_BYTES, length = block_bytes(info, block);
+        if (!bring_in(column, offset, length, error) ||
+            !check_hash(info, column->image + offset, length, hashes[block], error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_stretch(const struct column *column, uint64_t offset, uint64_t length,
+                          struct error *error)
+{
+    if (length == 0)
+        return true;
+    struct block_range range = {column, offset / COLUMN_BLOCK_BYTES,
+                                divide_up(offset + length, COLUMN_BLOCK_BYTES)};
+    size_t steps = divide_up(range.end - range.first, BLOCKS_PER_STEP);
+    return bring_in(column, column_hashed_bytes(&column->info), hash_bytes(&column->info), error) &&
+           parallel_for(steps, check_some_blocks, &range, error);
+}
+
+static bool check_hashes(const struct column *column, struct error *error)
+{
+    const struct column_info *info = &column->info;
+    uint64_t offset = column_hashed_bytes(info);
+    return bring_in(column, offset, hash_bytes(info), error) &&
+           check_hash(info, column->image + offset, hash_bytes(info), info->checksum, error);
+}
+
+static bool open_small(struct column *column, const void *image, size_t length, struct error *error)
+{
+    if (length != column_image_bytes(&column->info))
+        return damaged(&column->info, "has the wrong size", error);
+    char *copy = malloc(length + 1);
+    if (!copy)
+        return error_memory(error);
+    column->image = length > 0 ? memcpy(copy, image, length) : memset(copy, 0, 1);
+    return check_stretch(column, 0, column_hashed_bytes(&column->info), error);
+}
+
+static bool open_large(struct column *column, const struct column_folder *folder,
+                       struct error *error)
+{
+    char name[COLUMN_FILE_NAME_SIZE];
+    column_file_name(column->info.file, name);
+    int fd = openat(folder->fd, name, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT ? damaged(&column->info, "is missing", error)
+                               : error_errno(error, "cannot open the array file %s", name);
+    size_t length = COLUMN_HEADER_BYTES + column_image_bytes(&column->info);
+    char *mapping = mmap(NULL, length, PROT_READ, MAP_SHARED, fd, 0);
+    if (mapping == MAP_FAILED) {
+        error_fill_errno(error, "cannot map the array file %s", name);
+        close(fd);
+        return false;
+    }
+    column->fd = fd;
+    column->image = mapping + COLUMN_HEADER_BYTES;
+    return true;
+}
+
+bool column_open(struct column *column, const struct column_info *info,
+                 const struct column_folder *folder, const void *small_image, size_t small_bytes,
+                 struct error *error)
+{
+    *column = (struct column){.info = *info};
+    info = &column->info;
+    if ((unsigned)info->dtype >= DTYPE_COUNT || info->word_bytes > MAX_PART_BYTES ||
+        info->rows > MAX_PART_BYTES / column_row_bytes(info))
+        return damaged(info, "has an impossible description", error);
+    bool opened = info->file ? open_large(column, folder, error)
+                             : open_small(column, small_image, small_bytes, error);
+    if (opened && check_hashes(column, error))
+        return true;
+    column_close(column);
+    return false;
+}
+
+void column_close(struct column *column)
+{
+    if (!column->info.file) {
+        free((void *)column->image);
+    } else if (column->image) {
+        munmap((void *)(column->image - COLUMN_HEADER_BYTES),
+               COLUMN_HEADER_BYTES + column_image_bytes(&column->info));
+        close(column->fd);
+    }
+    column->image = NULL;
+}
+
+static bool check_request(const struct column *column, uint64_t first, uint64_t count,
+                          uint64_t limit, struct error *error)
+{
+    return (column->image && first <= limit && count <= limit - first) ||
+           error_set(error, ERROR_INTERNAL, "an array was read past its end, or while closed");
+}
+
+const void *column_rows(const struct column *column, uint64_t first, uint64_t count,
+                        struct error *error)
+{
+    uint64_t row_bytes = column_row_bytes(&column->info);
+    if (!check_request(column, first, count, column->info.rows, error) ||
+        (column->info.file && !check_stretch(column, first * row_bytes, count * row_bytes, error)))
+        return NULL;
+    return column->image + first * row_bytes;
+}
+
+static bool read_part_of_block(const struct column *column, uint64_t offset, size_t length,
+                               void *out, struct error *error)
+{
+    char *block = aligned_alloc(COPY_ALIGNMENT, COLUMN_BLOCK_BYTES);
+    if (!block)
+        return error_memory(error);
+    bool ok = read_block(column, offset / COLUMN_BLOCK_BYTES, block, error);
+    if (ok)
+        memcpy(out, block + offset % COLUMN_BLOCK_BYTES, length);
+    free(block);
+    return ok;
+}
+
+bool column_read(const struct column *column, uint64_t offset, size_t length, void *destination,
+                 struct error *error)
+{
+    if (!check_request(column, offset, length, column_data_bytes(&column->info), error))
+        return false;
+    if (!column->info.file && length > 0) {
+        memcpy(destination, column->image + offset, length);
+        return true;
+    }
+    for (char *out = destination; length > 0;) {
+        uint64_t block = offset / COLUMN_BLOCK_BYTES;
+        size_t step = MIN(length, COLUMN_BLOCK_BYTES - offset % COLUMN_BLOCK_BYTES);
+        if (step == block_bytes(&column->info, block)
+                ? !read_block(column, block, out, error)
+                : !read_part_of_block(column, offset, step, out, error))
+            return false;
+        out += step;
+        offset += step;
+        length -= step;
+    }
+    return true;
+}
+
+bool column_dictionary(const struct column *column, struct dictionary *dictionary,
+                       struct error *error)
+{
+    const struct column_info *info = &column->info;
+    if (!column->image || info->dtype != DTYPE_TEXT)
+        return error_set(error, ERROR_INTERNAL, "only an open text array has a dictionary");
+    uint64_t offset = round_up(column_data_bytes(info), 8);
+    if (info->file && !check_stretch(column, offset, column_hashed_bytes(info) - offset, error))
+        return false;
+    const uint64_t *starts = (const void *)(column->image + offset);
+    *dictionary =
+        (struct dictionary){info->words, starts, (const char *)(starts + info->words + 1)};
+    bool ordered = starts[0] == 0 && starts[info->words] == info->word_bytes;
+    for (uint32_t i = 0; i < info->words; i++)
+        ordered &= starts[i] <= starts[i + 1];
+    return ordered || damaged(info, "has a malformed dictionary", error);
+}
+
+static bool check_header(const struct column *column, struct error *error)
+{
+    char descr[NPY_DESCR_SIZE];
+    struct bytes header = {0};
+    npy_descr(column->info.dtype, descr);
+    npy_put_header(&header, descr, column->info.rows, column->info.width, COLUMN_HEADER_BYTES);
+    char found[COLUMN_HEADER_BYTES];
+    bool ok = bytes_check(&header, error);
+    if (ok && (!file_read_at(column->fd, found, sizeof found, 0, error) ||
+               memcmp(found, header.data, sizeof found) != 0))
+        ok = damaged(&column->info, "has a damaged header", error);
+    bytes_free(&header);
+    return ok;
+}
+
+bool column_verify(const struct column *column, struct error *error)
+{
+    return check_request(column, 0, 0, 0, error) && check_hashes(column, error) &&
+           check_stretch(column, 0, column_hashed_bytes(&column->info), error) &&
+           (!column->info.file || check_header(column, error));
+}
+
+void column_file_name(uint64_t file, char name[COLUMN_FILE_NAME_SIZE])
+{
+    snprintf(name, COLUMN_FILE_NAME_SIZE, "%016" PRIx64 ".npy", file);
+}
+
+bool column_file_number(const char *name, uint64_t *file)
+{
+    char expected[COLUMN_FILE_NAME_SIZE];
+    *file = strtoull(name, NULL, 16);
+    column_file_name(*file, expected);
+    return *file != 0 && strcmp(name, expected) == 0;
+}
+
+int column_create_file(struct column_folder *folder, uint64_t *file, struct error *error)
+{
+    for (;;) {
+        char name[COLUMN_FILE_NAME_SIZE];
+        uint64_t number = folder->next_file++;
+        if (number == 0)
+            continue;
+        column_file_name(number, name);
+        int fd = openat(folder->fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (fd >= 0) {
+            *file = number;
+            return fd;
+        }
+        if (errno != EEXIST && errno != EINTR) {
+            error_fill_errno(error, "cannot make a file in the data folder");
+            return -1;
+        }
+    }
+}
+
+void column_remove_file(const struct column_folder *folder, uint64_t file)
+{
+    char name[COLUMN_FILE_NAME_SIZE];
+    if (file == 0)
+        return;
+    column_file_name(file, name);
+    if (unlinkat(folder->fd, name, 0) != 0 && errno != ENOENT)
+        log_warning("cannot remove the array file %s: %s", name, strerror(errno));
+}

@@ -1,0 +1,326 @@
+/*
+ * Numbers go straight to the image. A text's code is known only once every word has been seen, so
+ * its rows wait in a spool under provisional numbers, and are recoded when the writer finishes.
+ */
+#include "column/column_writer.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/parallel.h"
+#include "column/image_writer.h"
+#include "column/spool.h"
+#include "column/word_set.h"
+
+#define SURVEY_APART_BYTES (4 * MIB)
+
+enum {
+    SURVEY_STRIDE = 256, /* a fixed trip count, which the compiler vectorises at -O2 */
+    WAITING_ROWS = 256,
+    RECODED_ROWS = 1 << 16,
+};
+
+struct column_writer {
+    struct column_info info;
+    uint64_t elements;
+    union scalar last;
+    struct image_writer image;
+
+    struct word_set words;          /* of appended words */
+    const struct dictionary *given; /* with appended codes */
+    uint32_t *codes;                /* by provisional number: first whether used, then the code */
+    struct spool rows;
+
+    /* Rows that came one at a time, to be passed on together. */
+    size_t waiting_count;
+    union {
+        union scalar numbers[WAITING_ROWS];
+        uint32_t words[WAITING_ROWS];
+    } waiting;
+};
+
+/* Each notes elements 1 to `count`, the one before them having been seen. x != x finds NaN. */
+#define DEFINE_SURVEY(type, member)                                                         \
+    typedef type unaligned_##type __attribute__((aligned(1), may_alias));                   \
+    static inline __attribute__((always_inline)) void survey_stride_##type(                 \
+        struct column_info *info, const unaligned_##type *x, size_t count)                  \
+    {                                                                                       \
+        type min = (type)info->min.member, max = (type)info->max.member;                    \
+        unsigned missing = 0, descents = 0;                                                 \
+        for (size_t i = 1; i <= count; i++) {                                               \
+            min = x[i] < min ? x[i] : min;                                                  \
+            max = x[i] > max ? x[i] : max;                                                  \
+            missing += x[i] != x[i];                                                        \
+        }                                                                                   \
+        if (info->sorted) {                                                                 \
+            for (size_t i = 1; i <= count; i++)                                             \
+                descents |= !(x[i - 1] <= x[i]) & (x[i] == x[i]);                           \
+        }                                                                                   \
+        info->min.member = min;                                                             \
+        info->max.member = max;                                                             \
+        info->missing += missing;                                                           \
+        info->sorted &= !descents;                                                          \
+    }                                                                                       \
+    static void survey_##type(struct column_info *info, const void *elements, size_t count) \
+    {                                                                                       \
+        const unaligned_##type *x = elements;                                               \
+        for (; count >= SURVEY_STRIDE; count -= SURVEY_STRIDE, x += SURVEY_STRIDE)          \
+            survey_stride_##type(info, x, SURVEY_STRIDE);                                   \
+        survey_stride_##type(info, x, count);                                               \
+    }
+
+// NOLINTBEGIN(bugprone-signed-char-misuse, cert-str34-c): int8 is a number here
+DEFINE_SURVEY(int8_t, i)
+// NOLINTEND(bugprone-signed-char-misuse, cert-str34-c)
+DEFINE_SURVEY(int16_t, i)
+DEFINE_SURVEY(int32_t, i)
+DEFINE_SURVEY(int64_t, i)
+DEFINE_SURVEY(uint8_t, u)
+DEFINE_SURVEY(uint16_t, u)
+DEFINE_SURVEY(uint32_t, u)
+DEFINE_SURVEY(uint64_t, u)
+DEFINE_SURVEY(float, f)
+DEFINE_SURVEY(double, f)
+
+static void survey(struct column_writer *writer, const void *elements, size_t count)
+{
+    static void (*const surveys[DTYPE_COUNT])(struct column_info *, const void *, size_t) = {
+        [DTYPE_INT8] = survey_int8_t,     [DTYPE_INT16] = survey_int16_t,
+        [DTYPE_INT32] = survey_int32_t,   [DTYPE_INT64] = survey_int64_t,
+        [DTYPE_UINT8] = survey_uint8_t,   [DTYPE_UINT16] = survey_uint16_t,
+        [DTYPE_UINT32] = survey_uint32_t, [DTYPE_UINT64] = survey_uint64_t,
+        [DTYPE_FLOAT32] = survey_float,   [DTYPE_FLOAT64] = survey_double,
+        [DTYPE_TEXT] = survey_uint32_t,
+    };
+    enum dtype dtype = writer->info.dtype;
+    uint64_t seam[2];
+    dtype_store(dtype, seam, 0, writer->last);
+    dtype_store(dtype, seam, 1, dtype_load(dtype, elements, 0));
+    surveys[dtype](&writer->info, seam, 1);
+    surveys[dtype](&writer->info, elements, count - 1);
+    writer->last = dtype_load(dtype, elements, count - 1);
+    writer->elements += count;
+}
+
+struct column_writer *column_writer_open(struct column_folder *folder, enum dtype dtype,
+                                         uint32_t width, struct error *error)
+{
+    struct column_writer *writer = malloc(sizeof *writer);
+    if (!writer) {
+        (void)error_memory(error);
+        return NULL;
+    }
+    *writer = (struct column_writer){
+        .info = {.dtype = dtype,
+                 .width = width,
+                 .sorted = width == 0,
+                 .min = dtype_highest(dtype),
+                 .max = dtype_lowest(dtype),
+                 .first_non_code = COLUMN_ALL_CODES},
+        .last = dtype_lowest(dtype),
+        .image.folder = folder,
+        .rows.folder = folder,
+    };
+    return writer;
+}
+
+struct appending {
+    struct column_writer *writer;
+    const void *elements;
+    size_t count;
+};
+
+/* A file takes one write at a time, so all that a second thread can take over is the survey. */
+static bool write_or_survey(void *context, size_t index, unsigned thread, struct error *error)
+{
+    (void)thread;
+    const struct appending *appending = context;
+    struct column_writer *writer = appending->writer;
+    if (index == 0)
+        return image_writer_append(&writer->image, appending->elements,
+                                   appending->count * dtype_size(writer->info.dtype), error);
+    survey(writer, appending->elements, appending->count);
+    return true;
+}
+
+bool column_writer_append(struct column_writer *writer, const void *elements, size_t count,
+                          struct error *error)
+{
+    struct appending appending = {writer, elements, count};
+    if (count * dtype_size(writer->info.dtype) >= SURVEY_APART_BYTES)
+        return parallel_for(2, write_or_survey, &appending, error);
+    return count == 0 ||
+           (write_or_survey(&appending, 1, 0, error) && write_or_survey(&appending, 0, 0, error));
+}
+
+static bool pass_on_waiting(struct column_writer *writer, struct error *error)
+{
+    enum dtype dtype = writer->info.dtype;
+    size_t count = writer->waiting_count;
+    writer->waiting_count = 0;
+    if (dtype == DTYPE_TEXT)
+        return spool_append(&writer->rows, writer->waiting.words, count * sizeof(uint32_t), error);
+    if (dtype_size(dtype) < sizeof(union scalar)) {
+        for (size_t i = 0; i < count; i++)
+            dtype_store(dtype, &writer->waiting, i, writer->waiting.numbers[i]);
+    }
+    return column_writer_append(writer, &writer->waiting, count, error);
+}
+
+bool column_writer_append_number(struct column_writer *writer, union scalar value,
+                                 struct error *error)
+{
+    writer->waiting.numbers[writer->waiting_count] = value;
+    return ++writer->waiting_count < WAITING_ROWS || pass_on_waiting(writer, error);
+}
+
+bool column_writer_append_word(struct column_writer *writer, const char *word, size_t length,
+                               struct error *error)
+{
+    uint32_t *number = &writer->waiting.words[writer->waiting_count];
+    return word_set_add(&writer->words, word, length, number, error) &&
+           (++writer->waiting_count < WAITING_ROWS || pass_on_waiting(writer, error));
+}
+
+bool column_writer_append_codes(struct column_writer *writer, const struct dictionary *dictionary,
+                                const uint32_t *codes, size_t count, struct error *error)
+{
+    writer->given = dictionary;
+    if (!writer->codes && !(writer->codes = calloc(dictionary->count + 1UL, sizeof(uint32_t))))
+        return error_memory(error);
+    for (size_t i = 0; i < count; i++) {
+        if (codes[i] >= dictionary->count)
+            return error_set(error, ERROR_INTERNAL, "a text's code lies outside its dictionary");
+        writer->codes[codes[i]] = true;
+    }
+    return spool_append(&writer->rows, codes, count * sizeof *codes, error);
+}
+
+/* The words in use: `order` lists their provisional numbers, by code. */
+struct vocabulary {
+    struct dictionary words;
+    uint32_t *order;
+};
+
+static bool assign_codes(struct column_writer *writer, struct vocabulary *vocabulary,
+                         struct error *error)
+{
+    vocabulary->words = writer->given ? *writer->given : word_set_words(&writer->words);
+    uint32_t count = vocabulary->words.count;
+    vocabulary->order = calloc(count + 1UL, sizeof(uint32_t));
+    if (!writer->codes)
+        writer->codes = calloc(count + 1UL, sizeof(uint32_t));
+    if (!vocabulary->order || !writer->codes)
+        return error_memory(error);
+    if (writer->given) {
+        for (uint32_t number = 0; number < count; number++) {
+            if (writer->codes[number])
+                vocabulary->order[writer->info.words++] = number;
+        }
+    } else if (word_set_sort(&writer->words, vocabulary->order, error)) {
+        writer->info.words = count;
+    } else {
+        return false;
+    }
+    for (uint32_t code = 0; code < writer->info.words; code++)
+        writer->codes[vocabulary->order[code]] = code;
+    return true;
+}
+
+static void note_hex_codes(struct column_writer *writer, const struct dictionary *words,
+                           const uint32_t *numbers, size_t count)
+{
+    struct column_info *info = &writer->info;
+    for (size_t i = 0; i < count && info->first_non_code == COLUMN_ALL_CODES; i++) {
+        size_t length, digits = 0;
+        const char *word = dictionary_word(words, numbers[i], &length);
+        if (writer->elements + i == 0)
+            info->hex_digits = (uint32_t)MIN(length, UINT32_MAX);
+        while (digits < length && isxdigit((unsigned char)word[digits]))
+            digits++;
+        if (length == 0 || digits != length || length != info->hex_digits)
+            info->first_non_code = writer->elements + i;
+    }
+}
+
+static bool write_codes(struct column_writer *writer, const struct dictionary *words,
+                        struct error *error)
+{
+    uint64_t rows = spool_size(&writer->rows) / sizeof(uint32_t);
+    uint32_t *piece = calloc(MIN(rows, RECODED_ROWS) + 1, sizeof *piece);
+    bool ok = piece || error_memory(error);
+    for (uint64_t row = 0; ok && row < rows; row += RECODED_ROWS) {
+        size_t count = MIN(rows - row, RECODED_ROWS);
+        ok = spool_read(&writer->rows, row * sizeof *piece, count * sizeof *piece, piece, error);
+        if (!ok)
+            break;
+        note_hex_codes(writer, words, piece, count);
+        for (size_t i = 0; i < count; i++)
+            piece[i] = writer->codes[piece[i]];
+        ok = column_writer_append(writer, piece, count, error);
+    }
+    free(piece);
+    return ok && image_writer_pad(&writer->image, error);
+}
+
+static bool write_dictionary(struct column_writer *writer, const struct vocabulary *vocabulary,
+                             struct error *error)
+{
+    uint64_t *total = &writer->info.word_bytes;
+    size_t length;
+    bool ok = image_writer_append(&writer->image, total, sizeof *total, error);
+    for (uint32_t code = 0; ok && code < writer->info.words; code++) {
+        dictionary_word(&vocabulary->words, vocabulary->order[code], &length);
+        *total += length;
+        ok = image_writer_append(&writer->image, total, sizeof *total, error);
+    }
+    for (uint32_t code = 0; ok && code < writer->info.words; code++) {
+        const char *word = dictionary_word(&vocabulary->words, vocabulary->order[code], &length);
+        ok = image_writer_append(&writer->image, word, length, error);
+    }
+    return ok;
+}
+
+static bool write_text(struct column_writer *writer, struct error *error)
+{
+    struct vocabulary vocabulary = {0};
+    bool ok = assign_codes(writer, &vocabulary, error) &&
+              write_codes(writer, &vocabulary.words, error) &&
+              write_dictionary(writer, &vocabulary, error);
+    free(vocabulary.order);
+    return ok;
+}
+
+static bool describe(const struct column_writer *writer, struct column_info *info,
+                     struct error *error)
+{
+    *info = writer->info;
+    info->rows = writer->elements / MAX(info->width, 1);
+    if (info->missing == writer->elements)
+        info->min = info->max = (union scalar){0};
+    return column_elements(info) == writer->elements ||
+           error_set(error, ERROR_INTERNAL, "a 2-D array ends in the middle of a row");
+}
+
+bool column_writer_finish(struct column_writer *writer, struct column *column, struct error *error)
+{
+    *column = (struct column){0};
+    bool ok = pass_on_waiting(writer, error) &&
+              (writer->info.dtype != DTYPE_TEXT || write_text(writer, error)) &&
+              describe(writer, &column->info, error) &&
+              image_writer_finish(&writer->image, column, error);
+    column_writer_abort(writer);
+    return ok;
+}
+
+void column_writer_abort(struct column_writer *writer)
+{
+    if (!writer)
+        return;
+    image_writer_free(&writer->image);
+    word_set_free(&writer->words);
+    spool_clear(&writer->rows);
+    free(writer->codes);
+    free(writer);
+}

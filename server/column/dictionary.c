@@ -1,0 +1,80 @@
+#include "column/dictionary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/util.h"
+
+int dictionary_compare(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+    size_t shared = MIN(a_length, b_length);
+    int order = shared > 0 ? memcmp(a, b, shared) : 0;
+    return order != 0 ? order : (a_length > b_length) - (a_length < b_length);
+}
+
+static int compare_entry(const struct dictionary *dictionary, uint32_t code, const char *word,
+                         size_t length)
+{
+    size_t entry_length;
+    const char *entry = dictionary_word(dictionary, code, &entry_length);
+    return dictionary_compare(entry, entry_length, word, length);
+}
+
+bool dictionary_find(const struct dictionary *dictionary, const char *word, size_t length,
+                     uint32_t *code)
+{
+    for (uint32_t low = 0, high = dictionary->count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        int order = compare_entry(dictionary, middle, word, length);
+        if (order == 0) {
+            *code = middle;
+            return true;
+        }
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return false;
+}
+
+static uint64_t text_bytes(const struct dictionary *dictionary)
+{
+    return dictionary->count > 0 ? dictionary->starts[dictionary->count] : 0;
+}
+
+bool dictionary_merge(const struct dictionary *a, const struct dictionary *b,
+                      struct dictionary *merged, uint32_t *a_codes, uint32_t *b_codes,
+                      struct error *error)
+{
+    uint64_t most = (uint64_t)a->count + b->count;
+    if (most >= UINT32_MAX)
+        return error_set(error, ERROR_TOO_LARGE, "the two arrays have too many distinct texts");
+    uint64_t *starts = malloc((most + 1) * sizeof *starts + text_bytes(a) + text_bytes(b));
+    if (!starts)
+        return error_memory(error);
+    char *text = (char *)(starts + most + 1);
+    uint32_t count = 0;
+    starts[0] = 0;
+    for (uint32_t i = 0, j = 0; i < a->count || j < b->count; count++) {
+        size_t length = 0;
+        const char *word = j < b->count ? dictionary_word(b, j, &length) : text;
+        int order = i == a->count ? 1 : j == b->count ? -1 : compare_entry(a, i, word, length);
+        if (order <= 0) {
+            word = dictionary_word(a, i, &length);
+            a_codes[i++] = count;
+        }
+        if (order >= 0)
+            b_codes[j++] = count;
+        memcpy(text + starts[count], word, length);
+        starts[count + 1] = starts[count] + length;
+    }
+    *merged = (struct dictionary){count, starts, text};
+    return true;
+}
+
+void dictionary_free(struct dictionary *merged)
+{
+    free((void *)merged->starts);
+    *merged = (struct dictionary){0};
+}

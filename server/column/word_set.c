@@ -1,0 +1,186 @@
+/* An open-addressing hash table over words that lie end to end, and a radix sort of them. */
+#include "column/word_set.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "base/util.h"
+
+#define XXH_INLINE_ALL /* words are short, so a call would cost as much as the hash */
+#include <xxhash.h>
+
+enum {
+    MAX_WORDS = INT32_MAX,
+    KEY_BYTES = 7,
+    FEW_WORDS = 48,
+};
+
+struct word_slot {
+    uint32_t hash;
+    uint32_t number; /* plus 1; 0 in a free slot */
+};
+
+struct dictionary word_set_words(const struct word_set *set)
+{
+    return (struct dictionary){set->count, (const void *)set->starts.data, set->text.data};
+}
+
+static bool grow(struct word_set *set, struct error *error)
+{
+    size_t slot_count = MAX(2 * set->slot_count, 64), mask = slot_count - 1;
+    struct word_slot *slots = calloc(slot_count, sizeof *slots);
+    if (!slots)
+        return error_memory(error);
+    for (size_t i = 0; i < set->slot_count; i++) {
+        if (set->slots[i].number == 0)
+            continue;
+        size_t at = set->slots[i].hash & mask;
+        while (slots[at].number != 0)
+            at = (at + 1) & mask;
+        slots[at] = set->slots[i];
+    }
+    if (set->slot_count == 0) {
+        bytes_append(&set->starts, &(uint64_t){0}, sizeof(uint64_t));
+        /* Unknown to users, so that no file can be made to collide. */
+        set->seed = XXH3_64bits((const void *)getauxval(AT_RANDOM), 16); // NOLINT(*-int-to-ptr)
+    }
+    free(set->slots);
+    set->slots = slots;
+    set->slot_count = slot_count;
+    return true;
+}
+
+static bool append_word(struct word_set *set, const char *word, size_t length, struct error *error)
+{
+    if (set->count == MAX_WORDS)
+        return error_set(error, ERROR_TOO_LARGE, "a text array holds at most %d distinct texts",
+                         MAX_WORDS);
+    bytes_append(&set->text, word, length);
+    bytes_append(&set->starts, &(uint64_t){set->text.length}, sizeof(uint64_t));
+    return bytes_check(&set->text, error) && bytes_check(&set->starts, error);
+}
+
+bool word_set_add(struct word_set *set, const char *word, size_t length, uint32_t *number,
+                  struct error *error)
+{
+    if (set->count >= set->slot_count / 2 && !grow(set, error))
+        return false;
+    struct dictionary words = word_set_words(set);
+    uint32_t hash = (uint32_t)XXH3_64bits_withSeed(word, length, set->seed);
+    size_t mask = set->slot_count - 1, at = hash & mask;
+    for (; set->slots[at].number != 0; at = (at + 1) & mask) {
+        if (set->slots[at].hash != hash)
+            continue;
+        size_t known_length;
+        *number = set->slots[at].number - 1;
+        const char *known = dictionary_word(&words, *number, &known_length);
+        if (known_length == length && (length == 0 || memcmp(known, word, length) == 0))
+            return true;
+    }
+    if (!append_word(set, word, length, error))
+        return false;
+    *number = set->count++;
+    set->slots[at] = (struct word_slot){hash, set->count};
+    return true;
+}
+
+struct entry {
+    uint64_t key;
+    uint32_t number;
+};
+
+/* KEY_BYTES of a word from `depth` on, and then how many it has there, 8 standing for more. */
+static uint64_t key_at(const struct dictionary *words, uint32_t number, size_t depth)
+{
+    size_t length;
+    const char *word = dictionary_word(words, number, &length);
+    uint64_t key = 0;
+    memcpy(&key, word + depth, MIN(length - depth, KEY_BYTES));
+    return __builtin_bswap64(key) | MIN(length - depth, KEY_BYTES + 1);
+}
+
+static void sort_few_keys(struct entry *entries, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct entry moved = entries[i];
+        size_t at = i;
+        for (; at > 0 && entries[at - 1].key > moved.key; at--)
+            entries[at] = entries[at - 1];
+        entries[at] = moved;
+    }
+}
+
+/* Deals the entries out by the highest eight bits in which their keys differ, and so on down. */
+static void sort_keys(struct entry *entries, struct entry *spare, size_t count)
+{
+    uint64_t differing = 0;
+    for (size_t i = 1; i < count; i++)
+        differing |= entries[i].key ^ entries[0].key;
+    if (count <= FEW_WORDS || differing == 0) {
+        sort_few_keys(entries, count);
+        return;
+    }
+    unsigned shift = MAX(bit_length(differing), 8) - 8;
+    uint32_t places[256 + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        places[(entries[i].key >> shift & 255) + 1]++;
+    for (size_t digit = 1; digit < 256; digit++)
+        places[digit] += places[digit - 1];
+    for (size_t i = 0; i < count; i++)
+        spare[places[entries[i].key >> shift & 255]++] = entries[i];
+    memcpy(entries, spare, count * sizeof *entries);
+    for (size_t digit = 0, start = 0; digit < 256; start = places[digit++])
+        sort_keys(entries + start, spare, places[digit] - start);
+}
+
+/* Sorts words that agree up to `depth`. The longest run of ties is looped on, to bound the stack.
+ */
+static void sort_words(const struct dictionary *words, struct entry *entries, struct entry *spare,
+                       size_t count, size_t depth)
+{
+    for (; count > 1; depth += KEY_BYTES) {
+        for (size_t i = 0; i < count; i++)
+            entries[i].key = key_at(words, entries[i].number, depth);
+        sort_keys(entries, spare, count);
+        size_t longest = 0, longest_count = 0;
+        for (size_t start = 0, end = 0; start < count; start = end) {
+            while (end < count && entries[end].key == entries[start].key)
+                end++;
+            if (end - start <= longest_count) {
+                sort_words(words, entries + start, spare, end - start, depth + KEY_BYTES);
+            } else {
+                sort_words(words, entries + longest, spare, longest_count, depth + KEY_BYTES);
+                longest = start;
+                longest_count = end - start;
+            }
+        }
+        entries += longest;
+        count = longest_count;
+    }
+}
+
+bool word_set_sort(struct word_set *set, uint32_t *numbers, struct error *error)
+{
+    free(set->slots);
+    set->slots = NULL;
+    struct entry *entries = calloc(2 * (size_t)set->count + 1, sizeof *entries);
+    if (!entries)
+        return error_memory(error);
+    struct dictionary words = word_set_words(set);
+    for (uint32_t i = 0; i < set->count; i++)
+        entries[i].number = i;
+    sort_words(&words, entries, entries + set->count, set->count, 0);
+    for (uint32_t i = 0; i < set->count; i++)
+        numbers[i] = entries[i].number;
+    free(entries);
+    return true;
+}
+
+void word_set_free(struct word_set *set)
+{
+    bytes_free(&set->starts);
+    bytes_free(&set->text);
+    free(set->slots);
+    *set = (struct word_set){0};
+}

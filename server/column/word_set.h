@@ -1,0 +1,21 @@
+/* Distinct words, numbered in the order that they were first seen. Start from {0}. */
+#pragma once
+
+#include "base/bytes.h"
+#include "column/dictionary.h"
+
+struct word_set {
+    uint32_t count;
+    struct bytes starts, text;
+    struct word_slot *slots;
+    size_t slot_count;
+    uint64_t seed;
+};
+
+bool word_set_add(struct word_set *set, const char *word, size_t length, uint32_t *number,
+                  struct error *error);
+/* The words by number, which unlike a true dictionary's are in no order. Valid until an add. */
+struct dictionary word_set_words(const struct word_set *set);
+/* Fills `numbers` with every word's, ordered by the words' bytes. No word may be added after. */
+bool word_set_sort(struct word_set *set, uint32_t *numbers, struct error *error);
+void word_set_free(struct word_set *set);

@@ -1,0 +1,205 @@
+#include "engine/job.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "engine/param.h"
+
+static bool add_input(struct job *job, const struct param *param, const char *path, cJSON *node,
+                      bool is_column, struct error *error)
+{
+    struct bytes field = {0};
+    bytes_puts(&field, path);
+    if (is_column)
+        bytes_printf(&field, ".%s", node->string);
+    struct input *grown =
+        field.failed ? NULL : reallocarray(job->inputs, job->input_count + 1, sizeof *grown);
+    if (!grown) {
+        bytes_free(&field);
+        return error_memory(error);
+    }
+    job->inputs = grown;
+    grown[job->input_count++] = (struct input){
+        .param = param->name,
+        .name = is_column ? node->string : NULL,
+        .field = field.data,
+        .node = node,
+    };
+    return true;
+}
+
+static bool add_columns(struct job *job, const struct param *param, const char *path,
+                        const cJSON *columns, struct error *error)
+{
+    int count = cJSON_IsObject(columns) ? cJSON_GetArraySize(columns) : 0;
+    if (count < 1 || count > JOB_MAX_COLUMNS)
+        return error_invalid(error, path,
+                             "%s must name 1 to %d arrays, as in {\"year\": \"sales.csv:year\"}",
+                             path, JOB_MAX_COLUMNS);
+    cJSON *column;
+    cJSON_ArrayForEach (column, columns) {
+        if (!column->string[0] || strlen(column->string) > 200)
+            return error_invalid(error, path, "each name in %s must be 1 to 200 bytes long", path);
+        if (!add_input(job, param, path, column, true, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_inputs(struct job *job, const struct param *param, cJSON *node, struct error *error)
+{
+    static const char *const only_columns[] = {"columns", NULL};
+    if (param->type == PARAM_COLUMNS)
+        return add_columns(job, param, param->name, node, error);
+    if (param->type == PARAM_KEYS && json_member(node, "columns")) {
+        char path[64];
+        snprintf(path, sizeof path, "%s.columns", param->name);
+        return param_check_members(node, only_columns, param->name, error) &&
+               add_columns(job, param, path, json_member(node, "columns"), error);
+    }
+    if (param->type == PARAM_INPUT || param->type == PARAM_KEYS)
+        return add_input(job, param, param->name, node, false, error);
+    return true;
+}
+
+bool job_parse(struct job *job, const struct kind *kind, const cJSON *request,
+               struct column_folder *folder, struct error *error)
+{
+    *job = (struct job){.kind = kind, .request = request};
+    if (!kind || !param_check_all(kind, request, error))
+        return false;
+    for (const struct param *param = kind->params; param->name; param++) {
+        cJSON *node = json_member(request, param->name);
+        if (node && !add_inputs(job, param, node, error))
+            return false;
+    }
+    for (size_t i = 0; i < job->input_count; i++) {
+        if (!input_parse(&job->inputs[i], folder, error))
+            return false;
+    }
+    job->plan = calloc(1, MAX(kind->plan_size, 1));
+    if (!job->plan)
+        return error_memory(error);
+    return !kind->check || kind->check(job, error);
+}
+
+bool job_plan(struct job *job, struct error *error)
+{
+    return job->kind->plan(job, error);
+}
+
+void job_free(struct job *job)
+{
+    if (job->plan && job->kind->release)
+        job->kind->release(job);
+    for (size_t i = 0; i < job->input_count; i++)
+        input_free(&job->inputs[i]);
+    free(job->inputs);
+    free(job->plan);
+    *job = (struct job){0};
+}
+
+void job_set_batch(struct job *job, const char *format, ...)
+{
+    struct bytes key = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    bytes_vprintf(&key, format, arguments);
+    va_end(arguments);
+    /* Without a key the job runs alone, under one that no other job has. */
+    job->batch_key = key.failed ? (uintptr_t)job : XXH3_64bits(key.data, key.length) | 1;
+    bytes_free(&key);
+}
+
+const cJSON *job_field(const struct job *job, const char *name)
+{
+    return json_member(job->request, name);
+}
+
+bool job_has(const struct job *job, const char *name)
+{
+    return job_field(job, name);
+}
+
+const char *job_text(const struct job *job, const char *name)
+{
+    const cJSON *node = job_field(job, name);
+    return node ? node->valuestring : param_find(job->kind, name)->fallback;
+}
+
+struct number job_number(const struct job *job, const char *name)
+{
+    struct number number = {DTYPE_INT64, {0}};
+    struct error ignored; /* job_parse has checked the field */
+    const cJSON *node = job_field(job, name);
+    const char *fallback = node ? NULL : job_text(job, name);
+    if (node)
+        json_number(node, &number, &ignored);
+    else if (fallback)
+        number_parse(fallback, strlen(fallback), &number, &ignored);
+    return number;
+}
+
+uint64_t job_count(const struct job *job, const char *name)
+{
+    union scalar value = {0};
+    number_convert(job_number(job, name), DTYPE_UINT64, &value);
+    return value.u;
+}
+
+int64_t job_integer(const struct job *job, const char *name)
+{
+    union scalar value = {0};
+    number_convert(job_number(job, name), DTYPE_INT64, &value);
+    return value.i;
+}
+
+bool job_boolean(const struct job *job, const char *name)
+{
+    if (job_has(job, name))
+        return cJSON_IsTrue(job_field(job, name));
+    const char *fallback = job_text(job, name);
+    return fallback && strcmp(fallback, "true") == 0;
+}
+
+unsigned job_choice(const struct job *job, const char *name)
+{
+    int index = param_choice_index(param_find(job->kind, name), job_text(job, name));
+    return (unsigned)MAX(index, 0);
+}
+
+size_t job_choices(const struct job *job, const char *name, unsigned *indices)
+{
+    const cJSON *item, *list = job_field(job, name);
+    size_t count = 0;
+    if (!cJSON_IsArray(list)) {
+        indices[0] = job_choice(job, name);
+        return 1;
+    }
+    cJSON_ArrayForEach (item, list)
+        indices[count++] =
+            (unsigned)param_choice_index(param_find(job->kind, name), item->valuestring);
+    return count;
+}
+
+size_t job_inputs(const struct job *job, const char *name, struct input **first)
+{
+    size_t count = 0;
+    *first = NULL;
+    for (size_t i = job->input_count; i-- > 0;) {
+        if (strcmp(job->inputs[i].param, name) == 0) {
+            *first = &job->inputs[i];
+            count++;
+        }
+    }
+    return count;
+}
+
+struct input *job_input(const struct job *job, const char *name)
+{
+    struct input *first;
+    job_inputs(job, name, &first);
+    return first;
+}
