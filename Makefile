@@ -62,7 +62,7 @@ build/nats-server build/beanstalkd: | build-packages
 run: build/clerkd
 	build/clerkd
 
-build/faults.so: tests/faults.c | build-packages
+build/faults.so: tests/support/faults.c | build-packages
 	@mkdir -p $(@D)
 	$(CC) $(C_FLAGS) $(CFLAGS) -shared -fPIC $< -o $@
 
@@ -74,7 +74,7 @@ test-system: build/clerkd build/clerkd-asan build/clerkd-tsan test-packages
 	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests/system
 
 soak: build/clerkd test-packages
-	$(PYTHON) tests/soak.py $(SOAK_FLAGS)
+	PYTHONPATH=tests/support $(PYTHON) tests/system/soak.py $(SOAK_FLAGS)
 
 install: build/clerkd build/clerk
 	install -D -t "$(DESTDIR)$(PREFIX)/bin" build/clerkd build/clerk
@@ -111,6 +111,6 @@ format: build/lint-tools/ready
 include clients/clients.mk
 include server/packaging/packaging.mk
 include tests/bench/bench.mk
-include tests/cluster/cluster.mk
+include tests/system/cluster/cluster.mk
 include tests/fuzz/fuzz.mk
 include server/dashboard/dashboard.mk

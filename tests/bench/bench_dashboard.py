@@ -9,8 +9,8 @@ import subprocess
 import time
 from pathlib import Path
 
+from browser import Browser
 from harness import Daemon, until
-from system.browser import Browser
 
 JOBS = 1_000_000
 FLOOD = 100_000

@@ -436,7 +436,7 @@ def test_nats_without_jetstream_shows_in_health(bare):
 
 def test_the_local_cluster_of_make_cluster(tmp_path):
     env = {**os.environ, "CLERKD_DEVICE": "cpu", "CLERKD_LISTEN": f"127.0.0.1:{free_port()}"}
-    command = ["tests/cluster/local.sh", tmp_path]
+    command = ["tests/system/cluster/local.sh", tmp_path]
     with subprocess.Popen(command, cwd=ROOT, env=env, stdout=subprocess.PIPE, text=True) as script:
         try:
             url = script.stdout.readline().split()[-1]

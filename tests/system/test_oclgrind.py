@@ -8,7 +8,7 @@ from harness import ROOT
 
 MODULES = [
     path.stem
-    for path in sorted(ROOT.glob("tests/test_*.py"))
+    for path in sorted(ROOT.glob("tests/kinds/test_*.py"))
     if "OCLGRIND_JOBS" in path.read_text()
 ]
 

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("TEST_BINARY", ROOT / "build/clerkd"))
 SANITIZED_BINARY = Path(os.environ.get("TEST_SANITIZED_BINARY", ROOT / "build/clerkd-asan"))
 ENDED = ("succeeded", "failed", "cancelled")

@@ -3,7 +3,7 @@
 .PHONY: cluster cluster-packages test-network
 
 cluster: build/clerkd build/nats-server
-	@tests/cluster/local.sh build/cluster
+	@tests/system/cluster/local.sh build/cluster
 
 test-system bench: build/nats-server
 test-system: cluster-packages
@@ -13,4 +13,4 @@ cluster-packages: test-packages
 
 test-network: build/clerkd build/clerkd-asan build/nats-server test-packages
 	@.ci/install-packages iproute2
-	$(PYTHON) -m pytest tests/cluster/network.py
+	$(PYTHON) -m pytest tests/system/cluster/network.py
