@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -103,4 +104,33 @@ int file_make_folder(const char *path, struct error *error)
         close(at);
     free(names);
     return folder;
+}
+
+static int is_child(const struct dirent *entry)
+{
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+char **file_list(int folder, const char *path)
+{
+    struct dirent **entries;
+    int count = scandirat(folder, path, &entries, is_child, NULL);
+    if (count < 0)
+        return NULL;
+    size_t pointer_bytes = ((size_t)count + 1) * sizeof(char *), text_bytes = 0;
+    for (int i = 0; i < count; i++)
+        text_bytes += strlen(entries[i]->d_name) + 1;
+    char **names = malloc(pointer_bytes + text_bytes);
+    if (names) {
+        char *text = (char *)names + pointer_bytes;
+        for (int i = 0; i < count; i++) {
+            names[i] = text;
+            text = stpcpy(text, entries[i]->d_name) + 1;
+        }
+        names[count] = NULL;
+    }
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    free(entries);
+    return names;
 }

@@ -14,3 +14,5 @@ bool file_slurp(int folder, const char *path, struct bytes *out, struct error *e
 bool file_slurp_text(const char *path, struct bytes *out, struct error *error);
 /* As `mkdir -p`, private to the owner and synced. Returns a descriptor, or -1. */
 int file_make_folder(const char *path, struct error *error);
+/* The names in a folder, without . and .., then NULL. One free() frees all. NULL sets errno. */
+char **file_list(int folder, const char *path);

@@ -1,5 +1,4 @@
 /* Built programs on disk. A file is a hash of the binary, then the binary, so torn ones show. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,23 +43,24 @@ cl_program binary_load(struct device *device, const char *name)
 
 static void remove_oldest_if_full(int folder)
 {
-    struct dirent **entries;
-    int count = scandirat(folder, ".", &entries, NULL, NULL), oldest = -1;
+    char **names = file_list(folder, ".");
+    size_t count = 0;
+    while (names && names[count])
+        count++;
+    const char *oldest = NULL;
     time_t oldest_time = 0;
-    for (int i = 0; i < count && count > MAX_FILES; i++) {
+    for (size_t i = 0; i < count && count > MAX_FILES; i++) {
         struct stat file;
-        if (fstatat(folder, entries[i]->d_name, &file, 0) == 0 && S_ISREG(file.st_mode) &&
-            (oldest < 0 || file.st_atime < oldest_time)) {
-            oldest = i;
+        if (fstatat(folder, names[i], &file, 0) != 0 || !S_ISREG(file.st_mode))
+            continue;
+        if (!oldest || file.st_atime < oldest_time) {
+            oldest = names[i];
             oldest_time = file.st_atime;
         }
     }
-    if (oldest >= 0)
-        unlinkat(folder, entries[oldest]->d_name, 0);
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    if (count >= 0)
-        free(entries);
+    if (oldest)
+        unlinkat(folder, oldest, 0);
+    free(names);
 }
 
 static void write_file(int folder, const char *name, const void *data, size_t size)

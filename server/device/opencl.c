@@ -1,5 +1,4 @@
 /* OpenCL's status codes, and getting the loader to see every driver. */
-#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -38,18 +37,17 @@ static bool write_vendor(int folder, const char *name, const char *library)
 static bool write_vendors(int folder)
 {
     bool ok = write_vendor(folder, "nvidia.icd", NVIDIA_LIBRARY "\n");
-    DIR *system = opendir(SYSTEM_VENDORS);
-    if (!system)
-        return ok;
-    for (struct dirent *entry; ok && (entry = readdir(system));) {
+    char **names = file_list(AT_FDCWD, SYSTEM_VENDORS);
+    for (char **name = names; ok && name && *name; name++) {
+        char path[PATH_MAX];
         struct bytes library = {0};
         struct error ignored;
-        if (file_slurp(dirfd(system), entry->d_name, &library, &ignored) &&
-            !strstr(library.data, "nvidia"))
-            ok = write_vendor(folder, entry->d_name, library.data);
+        snprintf(path, sizeof path, SYSTEM_VENDORS "/%s", *name);
+        if (file_slurp(AT_FDCWD, path, &library, &ignored) && !strstr(library.data, "nvidia"))
+            ok = write_vendor(folder, *name, library.data);
         bytes_free(&library);
     }
-    closedir(system);
+    free(names);
     return ok;
 }
 
@@ -58,16 +56,17 @@ static bool load_with_nvidia(const char *scratch_path)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/vendors-XXXXXX", scratch_path);
-    DIR *folder = mkdtemp(path) ? opendir(path) : NULL;
-    if (!folder)
+    int folder = mkdtemp(path) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (folder < 0)
         return false;
     cl_uint count;
-    bool ok = write_vendors(dirfd(folder)) && setenv("OCL_ICD_VENDORS", path, 1) == 0 &&
+    bool ok = write_vendors(folder) && setenv("OCL_ICD_VENDORS", path, 1) == 0 &&
               clGetPlatformIDs(0, NULL, &count) == CL_SUCCESS;
-    rewinddir(folder);
-    for (struct dirent *entry; (entry = readdir(folder));)
-        unlinkat(dirfd(folder), entry->d_name, 0);
-    closedir(folder);
+    char **names = file_list(folder, ".");
+    for (char **name = names; name && *name; name++)
+        unlinkat(folder, *name, 0);
+    free(names);
+    close(folder);
     rmdir(path);
     return ok;
 }

@@ -1,10 +1,10 @@
 #include "store/offline.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -195,13 +195,10 @@ static bool seal(int folder, struct error *error)
 static bool prepare_target(const char *target, struct error *error)
 {
     char path[PATH_MAX];
-    size_t entries = 0;
-    DIR *folder = opendir(target);
-    while (folder && readdir(folder))
-        entries++;
-    if (folder)
-        closedir(folder);
-    if (entries > 2)
+    char **names = file_list(AT_FDCWD, target);
+    bool is_occupied = names && names[0];
+    free(names);
+    if (is_occupied)
         return error_set(error, ERROR_CONFLICT, "%s is not empty; back up into a new folder",
                          target);
     int columns = file_make_folder(join(path, target, STORE_COLUMNS), error);

@@ -9,7 +9,6 @@
  * Deleting needs room too, for its commit. A file named `reserve` holds some; it is given up when
  * a commit fails, and new work is refused until it has been taken back.
  */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -58,24 +57,19 @@ void store_discard_file(struct store *store, uint64_t file)
 static bool sweep(struct store *store, uint64_t first, uint64_t count, struct db *db,
                   struct error *error)
 {
-    int fd = openat(store->columns.fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    if (!folder) {
-        error_fill_errno(error, "cannot list the column files");
-        if (fd >= 0)
-            close(fd);
-        return false;
-    }
-    for (struct dirent *entry; (entry = readdir(folder));) {
+    char **names = file_list(store->columns.fd, ".");
+    if (!names)
+        return error_errno(error, "cannot list the column files");
+    for (char **name = names; *name; name++) {
         uint64_t file;
-        if (!column_file_number(entry->d_name, &file) || file - first >= count)
+        if (!column_file_number(*name, &file) || file - first >= count)
             continue;
         if (!db ||
             (!db_integer(db, "SELECT 1 FROM columns WHERE file = ? AND file != 0", db_int(file)) &&
              db_ok(db)))
             store_discard_file(store, file);
     }
-    closedir(folder);
+    free(names);
     return !db || db_check(db, error);
 }
 
@@ -109,25 +103,26 @@ bool store_release_reserve(struct store *store)
     return released;
 }
 
-static int is_foreign(const struct dirent *entry)
+static bool is_foreign(const char *name)
 {
-    static const char *const ours[] = {".", "..", STORE_COLUMNS, "reserve", "cache"};
+    static const char *const ours[] = {STORE_COLUMNS, "reserve", "cache"};
     for (size_t i = 0; i < COUNT_OF(ours); i++) {
-        if (strcmp(entry->d_name, ours[i]) == 0)
+        if (strcmp(name, ours[i]) == 0)
             return false;
     }
-    return strncmp(entry->d_name, STORE_DATABASE, strlen(STORE_DATABASE)) != 0;
+    return strncmp(name, STORE_DATABASE, strlen(STORE_DATABASE)) != 0;
 }
 
 /* -1 if the folder cannot be read. */
-static int count_entries(int folder, int (*filter)(const struct dirent *))
+static int count_entries(int folder, bool (*counts)(const char *name))
 {
-    struct dirent **entries;
-    int count = scandirat(folder, ".", &entries, filter, NULL);
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    if (count >= 0)
-        free(entries);
+    char **names = file_list(folder, ".");
+    if (!names)
+        return -1;
+    int count = 0;
+    for (char **name = names; *name; name++)
+        count += counts(*name);
+    free(names);
     return count;
 }
 
@@ -179,10 +174,10 @@ static bool open_files(struct store *store, const char *path, struct error *erro
     return store->reserve_fd >= 0 || error_errno(error, "cannot write in %s", path);
 }
 
-static int is_column_file(const struct dirent *entry)
+static bool is_column_file(const char *name)
 {
     uint64_t file;
-    return column_file_number(entry->d_name, &file);
+    return column_file_number(name, &file);
 }
 
 /* With an empty database, the sweep would take every array for an orphan. */

@@ -1,6 +1,5 @@
 #include "cluster/remote/cache.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -120,20 +119,19 @@ void cache_adopt(struct cache *cache, const struct column_info *info)
 
 void cache_sweep(struct cache *cache, uint64_t first, uint64_t count)
 {
-    struct dirent **entries = NULL;
-    int listed = scandirat(cache->folder.fd, ".", &entries, NULL, NULL);
-    if (listed < 0)
+    char **names = file_list(cache->folder.fd, ".");
+    if (!names) {
         log_warning("cannot list the worker's folder");
+        return;
+    }
     pthread_mutex_lock(&cache->lock);
-    for (int i = 0; i < listed; i++) {
+    for (char **name = names; *name; name++) {
         uint64_t file;
-        if (column_file_number(entries[i]->d_name, &file) && file - first < count &&
-            !*find(cache, file))
+        if (column_file_number(*name, &file) && file - first < count && !*find(cache, file))
             column_remove_file(&cache->folder, file);
-        free(entries[i]);
     }
     pthread_mutex_unlock(&cache->lock);
-    free(entries);
+    free(names);
 }
 
 /* A folder of its own, so that a front's arrays are safe from a worker given the same --data. */
