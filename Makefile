@@ -16,7 +16,7 @@ LIBRARIES = -lmicrohttpd -lcjson -lsqlite3 -lOpenCL -lnats -lcurl -lxxhash -lz -
 SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES = $(wildcard server/*.c server/*/*.c server/*/*/*.c)
-EMBEDDED = schema.sql $(wildcard kernels/*.cl kernels/*/*.cl)
+EMBEDDED = schema.sql $(wildcard server/store/*.sql) $(wildcard kernels/*.cl kernels/*/*.cl)
 
 .PHONY: all run test test-system soak lint format install clean build-packages test-packages lint-packages
 .DELETE_ON_ERROR:

@@ -26,7 +26,7 @@
 #define COLUMN_SMALL_BYTES (64 * KIB)
 #define COLUMN_BLOCK_BYTES MIB
 #define COLUMN_HEADER_BYTES (4 * KIB)
-#define COLUMN_ALL_CODES UINT64_MAX
+
 /* The kernel may copy several times slower unless a file offset and its address agree modulo this.
  */
 #define COPY_ALIGNMENT 64
@@ -40,11 +40,9 @@ struct column_info {
     uint64_t missing;      /* how many are NaN */
     union scalar min, max; /* bounds on the other elements; 0 if there are none */
 
-    uint32_t words;          /* text: the dictionary's size */
-    uint64_t word_bytes;     /* text: its words' total length */
-    uint32_t hex_digits;     /* text: the length of the first row */
-    uint64_t first_non_code; /* text: the first row that is blank or not `hex_digits` hex digits,
-                                or COLUMN_ALL_CODES */
+    uint32_t words;           /* text: the dictionary's size */
+    uint64_t word_bytes;      /* text: its words' total length */
+    struct spelling spelling; /* text: of its words */
 
     uint64_t file; /* its number in the folder; 0 for a small column */
     uint64_t checksum;

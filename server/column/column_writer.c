@@ -4,7 +4,6 @@
  */
 #include "column/column_writer.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -116,13 +115,17 @@ struct column_writer *column_writer_open(struct column_folder *folder, enum dtyp
                  .width = width,
                  .sorted = width == 0,
                  .min = dtype_highest(dtype),
-                 .max = dtype_lowest(dtype),
-                 .first_non_code = COLUMN_ALL_CODES},
+                 .max = dtype_lowest(dtype)},
         .last = dtype_lowest(dtype),
         .image.folder = folder,
         .rows.folder = folder,
     };
     return writer;
+}
+
+void column_writer_skip_sync(struct column_writer *writer)
+{
+    writer->image.skips_sync = true;
 }
 
 struct appending {
@@ -225,27 +228,12 @@ static bool assign_codes(struct column_writer *writer, struct vocabulary *vocabu
     }
     for (uint32_t code = 0; code < writer->info.words; code++)
         writer->codes[vocabulary->order[code]] = code;
+    writer->info.spelling = dictionary_spelling(
+        &vocabulary->words, writer->given ? vocabulary->order : NULL, writer->info.words);
     return true;
 }
 
-static void note_hex_codes(struct column_writer *writer, const struct dictionary *words,
-                           const uint32_t *numbers, size_t count)
-{
-    struct column_info *info = &writer->info;
-    for (size_t i = 0; i < count && info->first_non_code == COLUMN_ALL_CODES; i++) {
-        size_t length, digits = 0;
-        const char *word = dictionary_word(words, numbers[i], &length);
-        if (writer->elements + i == 0)
-            info->hex_digits = (uint32_t)MIN(length, UINT32_MAX);
-        while (digits < length && isxdigit((unsigned char)word[digits]))
-            digits++;
-        if (length == 0 || digits != length || length != info->hex_digits)
-            info->first_non_code = writer->elements + i;
-    }
-}
-
-static bool write_codes(struct column_writer *writer, const struct dictionary *words,
-                        struct error *error)
+static bool write_codes(struct column_writer *writer, struct error *error)
 {
     uint64_t rows = spool_size(&writer->rows) / sizeof(uint32_t);
     uint32_t *piece = calloc(MIN(rows, RECODED_ROWS) + 1, sizeof *piece);
@@ -255,7 +243,6 @@ static bool write_codes(struct column_writer *writer, const struct dictionary *w
         ok = spool_read(&writer->rows, row * sizeof *piece, count * sizeof *piece, piece, error);
         if (!ok)
             break;
-        note_hex_codes(writer, words, piece, count);
         for (size_t i = 0; i < count; i++)
             piece[i] = writer->codes[piece[i]];
         ok = column_writer_append(writer, piece, count, error);
@@ -285,8 +272,7 @@ static bool write_dictionary(struct column_writer *writer, const struct vocabula
 static bool write_text(struct column_writer *writer, struct error *error)
 {
     struct vocabulary vocabulary = {0};
-    bool ok = assign_codes(writer, &vocabulary, error) &&
-              write_codes(writer, &vocabulary.words, error) &&
+    bool ok = assign_codes(writer, &vocabulary, error) && write_codes(writer, error) &&
               write_dictionary(writer, &vocabulary, error);
     free(vocabulary.order);
     return ok;

@@ -9,6 +9,9 @@ struct column_writer;
 struct column_writer *column_writer_open(struct column_folder *folder, enum dtype dtype,
                                          uint32_t width, struct error *error);
 
+/* Makes it a column that no crash need leave whole, so that nothing of it is synced. */
+void column_writer_skip_sync(struct column_writer *writer);
+
 /* Appends numbers of the column's type. */
 bool column_writer_append(struct column_writer *writer, const void *elements, size_t count,
                           struct error *error);

@@ -78,3 +78,31 @@ void dictionary_free(struct dictionary *merged)
     free((void *)merged->starts);
     *merged = (struct dictionary){0};
 }
+
+struct spelling dictionary_spelling(const struct dictionary *dictionary, const uint32_t *codes,
+                                    uint32_t count)
+{
+    struct spelling spelling = {.shortest = count > 0 ? UINT64_MAX : 0};
+    bool seen[UINT8_MAX + 1] = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        size_t length;
+        const char *word = dictionary_word(dictionary, codes ? codes[i] : i, &length);
+        spelling.shortest = MIN(spelling.shortest, length);
+        spelling.longest = MAX(spelling.longest, length);
+        for (size_t at = 0; at < length; at++)
+            seen[(uint8_t)word[at]] = true;
+    }
+    for (unsigned byte = 0; byte <= UINT8_MAX; byte++) {
+        unsigned character = MIN(byte, INT8_MAX);
+        spelling.alphabet[character / 64] |= (uint64_t)seen[byte] << character % 64;
+    }
+    return spelling;
+}
+
+bool spelling_has_only(const struct spelling *spelling, const char *characters)
+{
+    uint64_t others[2] = {spelling->alphabet[0], spelling->alphabet[1]};
+    for (; *characters; characters++)
+        others[*characters / 64] &= ~(UINT64_C(1) << *characters % 64);
+    return !others[0] && !others[1];
+}

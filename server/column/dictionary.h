@@ -32,3 +32,17 @@ bool dictionary_merge(const struct dictionary *a, const struct dictionary *b,
                       struct dictionary *merged, uint32_t *a_codes, uint32_t *b_codes,
                       struct error *error);
 void dictionary_free(struct dictionary *merged);
+
+/*
+ * Bounds on how some words are spelled, from which a kind can tell, say, that all are numerals of
+ * one length. Without words, all of it is 0.
+ */
+struct spelling {
+    uint64_t shortest, longest; /* in bytes */
+    uint64_t alphabet[2];       /* a bit for each ASCII character; all others count as DEL */
+};
+
+/* Of the words whose codes are listed; of the first `count` if `codes` is NULL. */
+struct spelling dictionary_spelling(const struct dictionary *dictionary, const uint32_t *codes,
+                                    uint32_t count);
+bool spelling_has_only(const struct spelling *spelling, const char *characters);

@@ -33,7 +33,7 @@ static void end_block(struct image_writer *writer)
 /* Keeps the disk busy meanwhile, so that the final sync has little to do. It reports any fault. */
 static void start_write_back(struct image_writer *writer)
 {
-    if (writer->written - writer->sent_to_disk < WRITE_BACK_BYTES)
+    if (writer->skips_sync || writer->written - writer->sent_to_disk < WRITE_BACK_BYTES)
         return;
     uint64_t end = writer->written / MIB * MIB;
     sync_file_range(writer->fd, (off_t)writer->sent_to_disk, (off_t)(end - writer->sent_to_disk),
@@ -124,8 +124,10 @@ static bool finish_file(struct image_writer *writer, struct column *column, stru
     if (!bytes_check(hashes, error) ||
         !file_write_at(writer->fd, hashes->data, hashes->length,
                        COLUMN_HEADER_BYTES + writer->written, error) ||
-        !write_header(writer, &column->info, error) || !file_sync(writer->fd, error) ||
-        !file_sync(writer->folder->fd, error))
+        !write_header(writer, &column->info, error))
+        return false;
+    if (!writer->skips_sync &&
+        !(file_sync(writer->fd, error) && file_sync(writer->folder->fd, error)))
         return false;
     close(writer->fd);
     column->info.checksum = XXH3_64bits(hashes->data, hashes->length);

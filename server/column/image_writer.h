@@ -8,6 +8,7 @@
 /* Start from {.folder = ...}. Without a folder the image stays in memory. */
 struct image_writer {
     struct column_folder *folder;
+    bool skips_sync;
     struct bytes pending; /* not yet hashed or written */
     struct bytes hashes;
 

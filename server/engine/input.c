@@ -89,6 +89,16 @@ bool input_require_same_rows(const struct input *input, const struct input *othe
                          input->field, input->info.rows, other->field, other->info.rows);
 }
 
+const struct column *input_inspect(struct input *input, struct error *error)
+{
+    if (input->column.image)
+        return &input->column;
+    if (input->opener)
+        return input->opener->open(input->opener, input, error) ? &input->column : NULL;
+    error_fill(error, ERROR_INTERNAL, input->field, "%s cannot be read here", input->field);
+    return NULL;
+}
+
 struct stretch {
     const struct column *column;
     uint64_t start;

@@ -12,6 +12,13 @@ enum input_origin {
     INPUT_RANDOM, /* its info's min and max are the bounds that were asked for */
 };
 
+struct input;
+
+/* Whoever binds an input without opening its column lends it this, for as long as it is planned. */
+struct input_opener {
+    bool (*open)(struct input_opener *opener, struct input *input, struct error *error);
+};
+
 struct input {
     const char *param; /* the descriptor's name for it */
     const char *name;  /* its name within a `columns` object, else NULL */
@@ -23,6 +30,7 @@ struct input {
     cJSON *node;
     struct column column;
     uint64_t seed;
+    struct input_opener *opener;
 };
 
 bool input_parse(struct input *input, struct column_folder *folder, struct error *error);
@@ -34,6 +42,9 @@ bool input_require_1d(const struct input *input, struct error *error);
 bool input_require_numbers(const struct input *input, struct error *error);
 bool input_require_same_rows(const struct input *input, const struct input *other,
                              struct error *error);
+
+/* For `plan` to explain a refusal by the rows themselves. It is slow, and not for random ones. */
+const struct column *input_inspect(struct input *input, struct error *error);
 
 /*
  * The whole input on the device, to be read only. A stored array stays there for later jobs.

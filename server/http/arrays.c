@@ -1,5 +1,6 @@
 /* The routes under /arrays, but for downloads. */
 #include "http/arrays.h"
+#include "column/reference.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -137,7 +138,7 @@ void http_store_array(struct request *request)
 {
     struct ingested ingested;
     struct error error;
-    if ((request->segment && !arrays_check_name(request->segment, &error)) ||
+    if ((request->segment && !reference_check_name(request->segment, &error)) ||
         !store_check_room(request->queue->store, &error) ||
         !ingest_read(upload_content(request->upload), &ingested, &error)) {
         reply_error(request, &error);

@@ -79,6 +79,8 @@ static void put_execution(struct bytes *out, const struct record *record)
         put_json(out, ",\"runs_ms\":", record->runs_ms);
     if (record->shares)
         put_json(out, ",\"shares\":", record->shares);
+    if (record->steps)
+        put_json(out, ",\"steps\":", record->steps);
 }
 
 static double progress_of(struct queue *queue, const struct record *record)

@@ -40,8 +40,7 @@ static void wire_column_info(struct wire *wire, struct column_info *info)
     wire_field(wire, info->max);
     wire_field(wire, info->words);
     wire_field(wire, info->word_bytes);
-    wire_field(wire, info->hex_digits);
-    wire_field(wire, info->first_non_code);
+    wire_field(wire, info->spelling);
     wire_field(wire, info->file);
     wire_field(wire, info->checksum);
 }
@@ -77,6 +76,8 @@ static void wire_outcome(struct wire *wire, struct outcome *outcome)
     wire_string(wire, &outcome->algorithm);
     wire_field(wire, outcome->batch_size);
     wire_field(wire, outcome->input_rows);
+    wire_field(wire, outcome->size);
+    wire_string(wire, &outcome->steps);
     wire_field(wire, outcome->timings);
     wire_field(wire, outcome->runs);
     wire_field(wire, outcome->run_min);

@@ -18,7 +18,7 @@
 #include "protocol/wire.h"
 
 enum {
-    PROTOCOL_VERSION = 1
+    PROTOCOL_VERSION = 2
 };
 #define SETUP_LIST_DEVICES UINT32_MAX
 #define TASK_FILES 65536 /* file numbers that a task may use */
@@ -61,6 +61,8 @@ struct outcome {
     const char *algorithm;
     uint32_t batch_size;
     uint64_t input_rows;
+    double size;       /* of the work, where that is not input_rows; else 0 */
+    const char *steps; /* JSON, for a pipeline; else empty */
     struct run_timings timings;
     uint32_t runs; /* with `repeat`; timings.compute is their mean */
     double run_min, run_max;

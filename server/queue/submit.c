@@ -38,29 +38,48 @@ static bool has_long_lists(const struct job *job)
     return false;
 }
 
-/* Opens a connection only when one is needed, which for small inline jobs is never. */
-static bool look_up(struct store *store, struct db **db, struct input *input, struct error *error)
+/* The stored arrays, while a submission is checked. */
+struct catalogue {
+    struct input_opener opener;
+    struct store *store;
+    struct db *db; /* opened only when it is needed, which for small inline jobs is never */
+};
+
+static bool open_stored(struct input_opener *opener, struct input *input, struct error *error)
+{
+    struct catalogue *catalogue = CONTAINER_OF(opener, struct catalogue, opener);
+    struct array array;
+    if (!arrays_resolve_input(catalogue->db, input->node->valuestring, &array, error))
+        return false;
+    bool ok = arrays_open_column(catalogue->db, store_folder(catalogue->store), array.columns,
+                                 &input->column, error);
+    arrays_free(&array);
+    return ok;
+}
+
+static bool look_up(struct catalogue *catalogue, struct input *input, struct error *error)
 {
     struct array array;
-    if (!*db && !(*db = store_begin_read(store, error)))
+    if (!catalogue->db && !(catalogue->db = store_begin_read(catalogue->store, error)))
         return false;
-    if (!arrays_resolve_input(*db, input->node->valuestring, &array, error))
+    if (!arrays_resolve_input(catalogue->db, input->node->valuestring, &array, error))
         return error_blame(error, input->field);
     if (!array.pending) {
         input->origin = INPUT_STORED;
         input->info = array.columns[0].info;
+        input->opener = &catalogue->opener;
     }
     arrays_free(&array);
     return true;
 }
 
 /* A job that waits for another's output is planned only by its worker. */
-static bool plan(struct store *store, struct db **db, struct job *job, struct error *error)
+static bool plan(struct catalogue *catalogue, struct job *job, struct error *error)
 {
     bool all_known = true;
     for (size_t i = 0; i < job->input_count; i++) {
         struct input *input = &job->inputs[i];
-        if (input->origin == INPUT_PENDING && !look_up(store, db, input, error))
+        if (input->origin == INPUT_PENDING && !look_up(catalogue, input, error))
             return false;
         all_known &= input->origin != INPUT_PENDING;
     }
@@ -108,7 +127,7 @@ static bool blame_position(const struct submission *submission, size_t index, st
 static bool check_all(struct submission *submission, struct error *error)
 {
     struct queue *queue = submission->queue;
-    struct db *db = NULL;
+    struct catalogue catalogue = {.opener.open = open_stored, .store = queue->store};
     bool ok = true;
     cJSON *request = submission->is_list ? submission->body->child : submission->body;
     for (size_t i = 0; ok && i < submission->count; i++, request = request->next) {
@@ -116,11 +135,10 @@ static bool check_all(struct submission *submission, struct error *error)
         candidate->request = request;
         ok = (job_parse(&candidate->job, kind_of_request(request, error), request,
                         store_folder(queue->store), error) &&
-              plan(queue->store, &db, &candidate->job, error) &&
-              describe(queue, candidate, error)) ||
+              plan(&catalogue, &candidate->job, error) && describe(queue, candidate, error)) ||
              blame_position(submission, i, error);
     }
-    return (!db || store_end_read(queue->store, db, error)) && ok;
+    return (!catalogue.db || store_end_read(queue->store, catalogue.db, error)) && ok;
 }
 
 /* Turns the node into a string where it stands, since the job's inputs point at it. */
@@ -194,9 +212,11 @@ static void finish(struct write *write)
     bool stored = write->ok && !submission->is_repeat;
     for (size_t i = 0; submission->candidates && i < submission->count; i++) {
         struct job *job = &submission->candidates[i].job;
-        for (size_t j = 0; j < job->input_count && !stored; j++)
-            column_remove_file(store_folder(submission->queue->store),
-                               job->inputs[j].column.info.file);
+        for (size_t j = 0; j < job->input_count && !stored; j++) {
+            if (job->inputs[j].origin == INPUT_LISTED)
+                column_remove_file(store_folder(submission->queue->store),
+                                   job->inputs[j].info.file);
+        }
         job_free(job);
         bytes_free(&submission->candidates[i].text);
     }

@@ -5,44 +5,11 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/utf8.h"
+#include "column/reference.h"
 #include "store/internal.h"
-
-enum {
-    MAX_NAME_BYTES = 200
-};
 
 #define SELECT_ARRAY "SELECT id, name, is_table, created_at, report FROM arrays "
 #define SELECT_COLUMNS "SELECT " COLUMN_INFO_FIELDS ", id, name FROM columns "
-
-/* Whether the text is `prefix` and then digits. Too many of them read as INT64_MAX. */
-static bool parse_id(const char *text, size_t length, const char *prefix, int64_t *id)
-{
-    size_t start = strlen(prefix);
-    if (length <= start || strncmp(text, prefix, start) != 0 ||
-        strspn(text + start, "0123456789") != length - start)
-        return false;
-    *id = strtoll(text + start, NULL, 10);
-    return true;
-}
-
-bool arrays_check_name(const char *name, struct error *error)
-{
-    size_t length = strlen(name);
-    int64_t id;
-    if (length == 0 || length > MAX_NAME_BYTES || !utf8_valid(name, length))
-        return error_invalid(error, "name", "a name must be 1 to %d bytes of UTF-8",
-                             MAX_NAME_BYTES);
-    for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
-        bool control = *at < ' ' || *at == 0x7F || (at[0] == 0xC2 && at[1] < 0xA0);
-        if (control || *at == ':' || *at == '/')
-            return error_invalid(error, "name",
-                                 "a name cannot hold ':', '/' or control characters");
-    }
-    if (parse_id(name, length, "arr_", &id) || parse_id(name, length, "job_", &id))
-        return error_invalid(error, "name", "%s looks like an id; choose another name", name);
-    return true;
-}
 
 int64_t arrays_insert(struct db *db, const struct new_array *array)
 {
@@ -117,9 +84,9 @@ static bool load_outputs(struct db *db, int64_t job_id, struct array *array)
 static bool load(struct db *db, const char *ref, size_t length, struct array *array)
 {
     int64_t id;
-    if (parse_id(ref, length, "job_", &id))
+    if (reference_parse_id(ref, length, "job_", &id))
         return load_outputs(db, id, array);
-    if (parse_id(ref, length, "arr_", &id))
+    if (reference_parse_id(ref, length, "arr_", &id))
         return load_upload(db, db_query(db, SELECT_ARRAY "WHERE id = ?", db_int(id)), array);
     struct db_value name = {SQLITE_TEXT, .data = ref, .length = (int64_t)length};
     return load_upload(db, db_query(db, SELECT_ARRAY "WHERE name = ?", name), array);
@@ -147,7 +114,7 @@ static bool choose_column(struct array *array, const char *choice)
     while (index < array->count &&
            !(array->columns[index].name && strcmp(array->columns[index].name, choice) == 0))
         index++;
-    if (index == array->count && parse_id(choice, strlen(choice), "", &position))
+    if (index == array->count && reference_parse_id(choice, strlen(choice), "", &position))
         index = (size_t)position - 1;
     if (index >= array->count)
         return false;

@@ -31,7 +31,6 @@ struct new_array {
     char *const *names; /* may be NULL */
 };
 
-bool arrays_check_name(const char *name, struct error *error);
 int64_t arrays_insert(struct db *db, const struct new_array *array);
 
 /* Fails with ERROR_UNKNOWN_ARRAY. On success the array needs arrays_free. */

@@ -12,10 +12,11 @@ struct column_info columns_read_info(struct db *db, sqlite3_stmt *row)
         .max.i = db_int_at(row, 6),
         .words = db_int_at(row, 7),
         .word_bytes = db_int_at(row, 8),
-        .hex_digits = db_int_at(row, 9),
-        .first_non_code = db_int_at(row, 10),
-        .file = db_int_at(row, 11),
-        .checksum = db_int_at(row, 12),
+        .spelling = {.shortest = db_int_at(row, 9),
+                     .longest = db_int_at(row, 10),
+                     .alphabet = {db_int_at(row, 11), db_int_at(row, 12)}},
+        .file = db_int_at(row, 13),
+        .checksum = db_int_at(row, 14),
     };
     const char *dtype = db_text_at(row, 0);
     if (!dtype || !dtype_parse(dtype, &info.dtype))
@@ -29,12 +30,14 @@ int64_t columns_insert(struct db *db, int64_t array_id, int64_t job_id, const ch
     uint64_t bytes = column_image_bytes(info);
     db_run(db,
            "INSERT INTO columns (array_id, job_id, name, " COLUMN_INFO_FIELDS ", bytes, image)"
-           " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+           " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
            db_id(array_id), db_id(job_id), db_text(name), db_text(dtype_name(info->dtype)),
            db_int(info->rows), db_int(info->width), db_int(info->sorted), db_int(info->missing),
            db_int(info->min.i), db_int(info->max.i), db_int(info->words), db_int(info->word_bytes),
-           db_int(info->hex_digits), db_int(info->first_non_code), db_int(info->file),
-           db_int(info->checksum), db_int(bytes), db_blob(info->file ? NULL : image, bytes));
+           db_int(info->spelling.shortest), db_int(info->spelling.longest),
+           db_int(info->spelling.alphabet[0]), db_int(info->spelling.alphabet[1]),
+           db_int(info->file), db_int(info->checksum), db_int(bytes),
+           db_blob(info->file ? NULL : image, bytes));
     return sqlite3_last_insert_rowid(db->handle);
 }
 

@@ -31,11 +31,11 @@ void store_discard_file(struct store *store, uint64_t file);
 bool schema_check(struct db *db, int64_t *format, struct error *error);
 bool schema_migrate(struct db *db, struct error *error);
 
-#define COLUMN_INFO_FIELDS                                                                     \
-    "dtype, rows, width, sorted, missing, min_bits, max_bits, words, word_bytes, hex_digits, " \
-    "first_non_code, file, checksum"
+#define COLUMN_INFO_FIELDS                                                                        \
+    "dtype, rows, width, sorted, missing, min_bits, max_bits, words, word_bytes, shortest_word, " \
+    "longest_word, alphabet_low, alphabet_high, file, checksum"
 enum {
-    COLUMN_INFO_FIELD_COUNT = 13
+    COLUMN_INFO_FIELD_COUNT = 15
 };
 
 /* Reads COLUMN_INFO_FIELDS, which come first in the row. */

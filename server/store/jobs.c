@@ -250,7 +250,7 @@ static void record_outcome(struct db *db, int64_t id, const struct job_ending *e
            "UPDATE jobs SET status = ?, result = ?, error = ?, finished_at = max(?, started_at),"
            " device_name = ?, device_type = ?, algorithm = nullif(?, ''), batch_size = ?,"
            " input_rows = ?, build_ms = ?, upload_ms = ?, compute_ms = ?, download_ms = ?,"
-           " runs_ms = ?, shares = ? WHERE id = ?",
+           " runs_ms = ?, shares = ?, steps = nullif(?, ''), size = nullif(?, 0) WHERE id = ?",
            db_text(status_names[outcome->code ? JOB_FAILED : JOB_SUCCEEDED]),
            db_text(outcome->code ? NULL : json), db_text(outcome->code ? json : NULL),
            db_int(clock_wall_us()), db_text(ending->device->name),
@@ -258,7 +258,7 @@ static void record_outcome(struct db *db, int64_t id, const struct job_ending *e
            db_int(MAX(outcome->batch_size, 1)), db_int(outcome->input_rows),
            db_real(timings->build), db_real(timings->upload), db_real(timings->compute),
            db_real(timings->download), db_text(outcome->runs > 1 ? runs : NULL),
-           db_text(ending->shares), db_int(id));
+           db_text(ending->shares), db_text(outcome->steps), db_real(outcome->size), db_int(id));
 }
 
 bool jobs_end(struct db *db, int64_t id, const struct job_ending *ending)

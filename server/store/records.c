@@ -6,7 +6,7 @@
 #define SELECT_RECORD                                                                          \
     "SELECT id, kind, status, label, priority, attempts, created_at, started_at, finished_at," \
     " device_name, device_type, algorithm, batch_size, input_rows, build_ms, upload_ms,"       \
-    " compute_ms, download_ms, runs_ms, shares, error, result, request FROM jobs "
+    " compute_ms, download_ms, runs_ms, shares, error, result, request, steps FROM jobs "
 
 /* With status and kind both spelled out, the index yields the newest of each pair directly. */
 #define MATCHING                                                                                 \
@@ -42,6 +42,7 @@ size_t records_visit(struct db *db, int64_t first, size_t count, record_visitor 
             .error = db_text_at(row, 20),
             .result = db_text_at(row, 21),
             .request = db_text_at(row, 22),
+            .steps = db_text_at(row, 23),
         };
         if (sqlite3_errcode(db->handle) == SQLITE_NOMEM)
             error_memory(&db->error);

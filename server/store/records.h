@@ -15,7 +15,7 @@ struct record {
     int64_t batch_size; /* 0 unless a worker ended it; then the next two are known */
     int64_t input_rows;
     struct run_timings timings;
-    const char *runs_ms, *shares, *error, *result, *request; /* JSON */
+    const char *runs_ms, *shares, *steps, *error, *result, *request; /* JSON */
 };
 
 struct record_filter {

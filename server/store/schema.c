@@ -13,7 +13,7 @@ enum {
     APPLICATION_ID = 0x636c726b
 }; /* "clrk" */
 
-static const char *const migrations[] = {"schema.sql"};
+static const char *const migrations[] = {"schema.sql", "server/store/format_2.sql"};
 
 bool schema_check(struct db *db, int64_t *format, struct error *error)
 {

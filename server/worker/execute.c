@@ -245,6 +245,7 @@ static bool describe(struct entry *entry, struct error *error)
     entry->outcome->code = failure->code;
     entry->outcome->json = (struct span){entry->json.data, entry->json.length};
     entry->outcome->algorithm = entry->job.algorithm;
+    entry->outcome->size = entry->job.size;
     return bytes_check(&entry->json, error);
 }
 

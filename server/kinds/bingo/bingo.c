@@ -79,8 +79,8 @@ static bool plan(struct job *job, struct error *error)
     struct bingo *bingo = job->plan;
     const struct input *draws = job_input(job, "draws");
     job->algorithm = bingo->has_games ? "games" : "cards";
-    job->split_ms =
-        (double)bingo->cards * (bingo->has_games ? (double)bingo->games : 1) / CARDS_PER_MS;
+    job->size = (double)bingo->cards * (bingo->has_games ? (double)bingo->games : 1);
+    job->split_ms = job->size / CARDS_PER_MS;
     /* Stored draws may yet prove wrong, and so run alone. */
     if (is_small(bingo) && (!draws || draws->origin == INPUT_LISTED))
         job_set_batch(job, "%s", job->algorithm);

@@ -15,10 +15,45 @@ enum {
 
 static uint64_t code_bits(const struct column_info *info)
 {
-    return info->dtype == DTYPE_TEXT ? (uint64_t)info->hex_digits * 4 : column_row_bytes(info) * 8;
+    return info->dtype == DTYPE_TEXT ? info->spelling.longest * 4 : column_row_bytes(info) * 8;
 }
 
-static bool check_codes(const struct input *input, struct error *error)
+static bool is_hex(struct spelling spelling)
+{
+    return spelling.shortest > 0 && spelling.shortest == spelling.longest &&
+           spelling_has_only(&spelling, "0123456789ABCDEFabcdef");
+}
+
+/* Names the first row that is not a code like those before it. */
+static bool refuse_text(struct input *input, struct error *error)
+{
+    const char *field = input->field;
+    const struct column *column = input_inspect(input, error);
+    const uint32_t *words = column ? column_rows(column, 0, input->info.rows, error) : NULL;
+    struct dictionary dictionary;
+    if (!words || !column_dictionary(column, &dictionary, error))
+        return error_blame(error, field);
+
+    uint64_t row = 0, digits = dictionary_spelling(&dictionary, words, 1).longest;
+    for (; row < input->info.rows; row++) {
+        struct spelling spelling = dictionary_spelling(&dictionary, &words[row], 1);
+        if (!is_hex(spelling) || spelling.longest != digits)
+            break;
+    }
+    if (row == 0)
+        return error_invalid(
+            error, field,
+            "row 0 of %s is blank or not hex digits; check that this is the column of codes, or, "
+            "if that row is a header, upload the file again with ?header=true",
+            field);
+    return error_invalid(error, field,
+                         "row %" PRIu64 " of %s (counting from 0) is blank, or is not %" PRIu64
+                         " hex "
+                         "digits as the first row is; mend or remove it",
+                         row, field, digits);
+}
+
+static bool check_codes(struct input *input, struct error *error)
 {
     const struct column_info *info = &input->info;
     const char *field = input->field;
@@ -27,17 +62,8 @@ static bool check_codes(const struct input *input, struct error *error)
                              "%s is %s, and codes are integers, rows of a 2-D unsigned array, or "
                              "hex text; look for blank cells, or upload it again with ?dtype=",
                              field, dtype_name(info->dtype));
-    if (info->dtype == DTYPE_TEXT && info->first_non_code == 0)
-        return error_invalid(
-            error, field,
-            "row 0 of %s is blank or not hex digits; check that this is the column of codes, or, "
-            "if that row is a header, upload the file again with ?header=true",
-            field);
-    if (info->dtype == DTYPE_TEXT && info->first_non_code != COLUMN_ALL_CODES)
-        return error_invalid(error, field,
-                             "row %" PRIu64 " of %s (counting from 0) is blank, or is not %u hex "
-                             "digits as the first row is; mend or remove it",
-                             info->first_non_code, field, info->hex_digits);
+    if (info->dtype == DTYPE_TEXT && !is_hex(info->spelling))
+        return refuse_text(input, error);
     if (code_bits(info) > MATCH_MAX_BITS)
         return error_invalid(error, field, "%s has codes of %" PRIu64 " bits; use %d at most",
                              field, code_bits(info), MATCH_MAX_BITS);

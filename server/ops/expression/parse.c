@@ -22,18 +22,18 @@ enum precedence {
     BINDS_SIGN,
 };
 
-struct spelling {
+struct operator_spelling {
     const char *text;
     enum operation operation;
     enum precedence precedence;
 };
 
-static const struct spelling prefixes[] = {
+static const struct operator_spelling prefixes[] = {
     {"not", OP_NOT, BINDS_NOT}, {"!", OP_NOT, BINDS_NOT},     {"-", OP_NEGATE, BINDS_SIGN},
     {"+", OP_PLUS, BINDS_SIGN}, {"~", OP_INVERT, BINDS_SIGN}, {0},
 };
 
-static const struct spelling infixes[] = {
+static const struct operator_spelling infixes[] = {
     {"if", OP_CHOOSE, BINDS_CHOICE},
     {"or", OP_OR, BINDS_OR},
     {"||", OP_OR, BINDS_OR},
@@ -59,7 +59,7 @@ static const struct spelling infixes[] = {
     {0},
 };
 
-static const struct spelling functions[] = {
+static const struct operator_spelling functions[] = {
     {.text = "abs", .operation = OP_ABS},     {.text = "min", .operation = OP_MIN},
     {.text = "max", .operation = OP_MAX},     {.text = "popcount", .operation = OP_POPCOUNT},
     {.text = "isnan", .operation = OP_ISNAN}, {0},
@@ -98,8 +98,9 @@ static bool expect(struct parser *parser, const char *spelling)
     return advance(parser);
 }
 
-static const struct spelling *look_up(const struct parser *parser, const struct token *token,
-                                      const struct spelling *table)
+static const struct operator_spelling *look_up(const struct parser *parser,
+                                               const struct token *token,
+                                               const struct operator_spelling *table)
 {
     while (table->text && !token_is(parser->expression, token, table->text))
         table++;
@@ -126,7 +127,7 @@ static struct node *add(struct parser *parser, enum operation operation, struct 
 /* The next token is the opening bracket. min and max take any number of arguments from two. */
 static struct node *parse_call(struct parser *parser, const struct token *name)
 {
-    const struct spelling *function = look_up(parser, name, functions);
+    const struct operator_spelling *function = look_up(parser, name, functions);
     if (!function)
         return refuse(parser, name->span, "the functions are abs, min, max, popcount and isnan");
     struct node *node = advance(parser) ? parse_from(parser, BINDS_CHOICE) : NULL;
@@ -183,7 +184,7 @@ static struct node *negate_number(struct parser *parser, struct node *node)
 static struct node *parse_prefixed(struct parser *parser, enum precedence lowest)
 {
     struct span span = parser->token.span;
-    const struct spelling *prefix = look_up(parser, &parser->token, prefixes);
+    const struct operator_spelling *prefix = look_up(parser, &parser->token, prefixes);
     if (!prefix)
         return parse_atom(parser);
     if (prefix->precedence < lowest)
@@ -198,7 +199,7 @@ static struct node *parse_prefixed(struct parser *parser, enum precedence lowest
 static struct node *parse_comparisons(struct parser *parser, struct node *left)
 {
     struct node *all = NULL;
-    const struct spelling *infix;
+    const struct operator_spelling *infix;
     while ((infix = look_up(parser, &parser->token, infixes)) &&
            infix->precedence == BINDS_COMPARISON) {
         struct span span = parser->token.span;
@@ -212,7 +213,7 @@ static struct node *parse_comparisons(struct parser *parser, struct node *left)
     return all;
 }
 
-static struct node *parse_infix(struct parser *parser, const struct spelling *infix,
+static struct node *parse_infix(struct parser *parser, const struct operator_spelling *infix,
                                 struct node *left)
 {
     if (infix->precedence == BINDS_COMPARISON)
@@ -234,7 +235,7 @@ static struct node *parse_from(struct parser *parser, enum precedence lowest)
         return NULL;
     }
     struct node *node = parse_prefixed(parser, lowest);
-    const struct spelling *infix;
+    const struct operator_spelling *infix;
     while (node && (infix = look_up(parser, &parser->token, infixes)) &&
            infix->precedence >= lowest)
         node = parse_infix(parser, infix, node);
