@@ -58,8 +58,8 @@ static const struct flag flags[] = {
     {"nats-creds", "FILE", FLAG_TEXT, AT(nats.creds_path), NULL, "a NATS credentials file"},
     {"tls-ca", "FILE", FLAG_TEXT, AT(nats.ca_path), NULL,
      "trust this PEM certificate, for NATS and the front"},
-    {"front", "URL", FLAG_TEXT, AT(agent.front_url), NULL, "the daemon that a worker serves"},
-    {"worker-cache", "BYTES", FLAG_BYTES, AT(agent.cache_bytes), "16G",
+    {"front", "URL", FLAG_TEXT, AT(worker.front_url), NULL, "the daemon that a worker serves"},
+    {"worker-cache", "BYTES", FLAG_BYTES, AT(worker.cache_bytes), "16G",
      "of arrays that a worker keeps between tasks"},
     {"log-format", "text|json", FLAG_EITHER, AT(json_logs), "text",
      "of the lines on standard error"},
@@ -199,9 +199,9 @@ bool config_parse(struct config *config, char **arguments, struct error *error)
         if (!given[i] && !fall_back(config, &flags[i], error))
             return false;
     }
-    config->agent.queue = &config->queue;
-    config->agent.nats = &config->nats;
-    config->agent.token_path = config->http.token_file;
+    config->worker.queue = &config->queue;
+    config->worker.nats = &config->nats;
+    config->worker.token_path = config->http.token_file;
     config->queue.device_specs = config->devices.items;
     config->queue.device_spec_count = config->devices.count;
     if (!config->queue.data_path &&

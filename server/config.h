@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "cluster/remote/agent.h"
+#include "cluster/remote/remote_worker.h"
 #include "http/http.h"
 
 enum {
@@ -19,7 +19,7 @@ struct config {
     struct http_options http;
     struct queue_options queue;
     struct ticket_options nats;
-    struct agent_options agent;
+    struct remote_worker_options worker;
     struct text_list devices;
     bool json_logs, wants_help, wants_version;
     const char *operands[CONFIG_MAX_OPERANDS]; /* a command, and what it takes */

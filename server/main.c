@@ -82,11 +82,11 @@ static bool lend_devices(struct config *config, struct error *error)
     sigset_t signals = stop_signals();
     int received;
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    struct agent *agent =
-        config_prepare_cache(config, error) ? agent_start(&config->agent, error) : NULL;
-    if (agent)
+    struct remote_worker *worker =
+        config_prepare_cache(config, error) ? remote_worker_start(&config->worker, error) : NULL;
+    if (worker)
         sigwait(&signals, &received);
-    return agent && agent_stop(agent, error);
+    return worker && remote_worker_stop(worker, error);
 }
 
 static bool back_up(struct config *config, struct error *error)

@@ -25,7 +25,7 @@ static void wire_call(struct wire *wire, struct call *call)
 
 static void wire_answer(struct wire *wire, struct call_answer *answer)
 {
-    wire_field(wire, answer->line);
+    wire_field(wire, answer->queue);
     wire_bool(wire, &answer->task_is_wanted);
 }
 

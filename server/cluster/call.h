@@ -23,7 +23,7 @@ struct call {
 };
 
 struct call_answer {
-    struct ticket_line line;
+    struct ticket_queue queue;
     bool task_is_wanted;
 };
 

@@ -24,17 +24,17 @@ struct tickets {
     void *context;
 };
 
-struct names {
+struct nats_names {
     char stream[32], consumer[24], subject[48], subjects[32];
 };
 
-static struct names name_line(struct ticket_line line)
+static struct nats_names name_queue(struct ticket_queue queue)
 {
-    struct names names;
-    snprintf(names.stream, sizeof names.stream, "clerkd-%016" PRIx64, line.front);
-    snprintf(names.consumer, sizeof names.consumer, "%016" PRIx64, line.crew);
-    snprintf(names.subjects, sizeof names.subjects, "clerkd.%016" PRIx64 ".*", line.front);
-    snprintf(names.subject, sizeof names.subject, "clerkd.%016" PRIx64 ".%s", line.front,
+    struct nats_names names;
+    snprintf(names.stream, sizeof names.stream, "clerkd-%016" PRIx64, queue.front);
+    snprintf(names.consumer, sizeof names.consumer, "%016" PRIx64, queue.group);
+    snprintf(names.subjects, sizeof names.subjects, "clerkd.%016" PRIx64 ".*", queue.front);
+    snprintf(names.subject, sizeof names.subject, "clerkd.%016" PRIx64 ".%s", queue.front,
              names.consumer);
     return names;
 }
@@ -150,7 +150,7 @@ bool tickets_check(struct tickets *tickets, struct error *error)
 }
 
 /* With as many replicas as NATS can place. */
-static natsStatus add_stream(struct tickets *tickets, const struct names *names)
+static natsStatus add_stream(struct tickets *tickets, const struct nats_names *names)
 {
     jsStreamConfig stream;
     jsErrCode refusal;
@@ -170,7 +170,7 @@ static natsStatus add_stream(struct tickets *tickets, const struct names *names)
     return status;
 }
 
-static natsStatus add_consumer(struct tickets *tickets, const struct names *names)
+static natsStatus add_consumer(struct tickets *tickets, const struct nats_names *names)
 {
     jsConsumerConfig consumer;
     natsStatus status = jsConsumerConfig_Init(&consumer);
@@ -182,9 +182,9 @@ static natsStatus add_consumer(struct tickets *tickets, const struct names *name
     return status ?: js_AddConsumer(NULL, tickets->jetstream, names->stream, &consumer, NULL, NULL);
 }
 
-bool tickets_prepare(struct tickets *tickets, struct ticket_line line, struct error *error)
+bool tickets_prepare(struct tickets *tickets, struct ticket_queue queue, struct error *error)
 {
-    struct names names = name_line(line);
+    struct nats_names names = name_queue(queue);
     jsConsumerInfo *info = NULL;
     if (!tickets_check(tickets, error))
         return false;
@@ -196,18 +196,18 @@ bool tickets_prepare(struct tickets *tickets, struct ticket_line line, struct er
     return check(status, "JetStream does not answer (nats-server needs --jetstream)", error);
 }
 
-void tickets_publish(struct tickets *tickets, struct ticket_line line, uint64_t task_id)
+void tickets_publish(struct tickets *tickets, struct ticket_queue queue, uint64_t task_id)
 {
     char text[24];
-    struct names names = name_line(line);
+    struct nats_names names = name_queue(queue);
     snprintf(text, sizeof text, "%016" PRIx64, task_id);
     natsConnection_PublishString(tickets->connection, names.subject, text);
 }
 
-struct ticket_reader *ticket_reader_open(struct tickets *tickets, struct ticket_line line,
+struct ticket_reader *ticket_reader_open(struct tickets *tickets, struct ticket_queue queue,
                                          struct error *error)
 {
-    struct names names = name_line(line);
+    struct nats_names names = name_queue(queue);
     natsSubscription *subscription = NULL;
     jsSubOptions binding;
     natsStatus status = jsSubOptions_Init(&binding);

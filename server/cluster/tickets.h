@@ -1,6 +1,6 @@
 /*
  * The JetStream side of a cluster; nothing else sees libnats. A front has one work-queue stream,
- * and each crew of like devices one pull consumer on it. A message is a ticket: a task's id and
+ * and each group of like devices one pull consumer on it. A message is a ticket: a task's id and
  * nothing more, so no task is too large for NATS, and no user's data passes through it.
  */
 #pragma once
@@ -16,9 +16,9 @@ struct ticket_options {
     const char *creds_path, *ca_path; /* may be NULL */
 };
 
-/* Where one crew's tickets wait. */
-struct ticket_line {
-    uint64_t front, crew;
+/* Where one group's tickets wait. */
+struct ticket_queue {
+    uint64_t front, group;
 };
 
 struct tickets;
@@ -33,12 +33,12 @@ void tickets_close(struct tickets *tickets);
 bool tickets_check(struct tickets *tickets, struct error *error);
 
 /* For the front. Makes the stream and the consumer, unless they exist. */
-bool tickets_prepare(struct tickets *tickets, struct ticket_line line, struct error *error);
+bool tickets_prepare(struct tickets *tickets, struct ticket_queue queue, struct error *error);
 /* Waits for no receipt: a ticket that nobody claims has to be published again in any case. */
-void tickets_publish(struct tickets *tickets, struct ticket_line line, uint64_t task_id);
+void tickets_publish(struct tickets *tickets, struct ticket_queue queue, uint64_t task_id);
 
 /* For workers. */
-struct ticket_reader *ticket_reader_open(struct tickets *tickets, struct ticket_line line,
+struct ticket_reader *ticket_reader_open(struct tickets *tickets, struct ticket_queue queue,
                                          struct error *error);
 void ticket_reader_close(struct ticket_reader *reader);
 /* Waits up to a second. `ticket` is NULL if none came. */

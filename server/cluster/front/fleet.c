@@ -16,7 +16,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
-#include "cluster/front/crew.h"
+#include "cluster/front/registry.h"
 
 enum {
     HOLDER_SILENCE_MS = TICKET_ACK_WAIT_MS * 3 / 4 /* any less, and NATS is what went wrong */
@@ -53,11 +53,11 @@ static void drop(struct fleet *fleet, struct remote_task *task, bool crashed)
 
 static void offer_task(struct runner *runner, uint64_t task_id, const struct bytes *encoded)
 {
-    struct crew *crew = CONTAINER_OF(runner, struct crew, runner);
-    struct fleet *fleet = crew->fleet;
+    struct device_group *group = CONTAINER_OF(runner, struct device_group, runner);
+    struct fleet *fleet = group->fleet;
     struct remote_task *task = malloc(sizeof *task), **link = &fleet->tasks;
     if (task) {
-        *task = (struct remote_task){.crew = crew, .id = task_id};
+        *task = (struct remote_task){.group = group, .id = task_id};
         bytes_append(&task->encoded, encoded->data, encoded->length);
         task->state = task->encoded.failed ? REMOTE_DROPPED : REMOTE_OFFERED;
     }
@@ -65,7 +65,7 @@ static void offer_task(struct runner *runner, uint64_t task_id, const struct byt
     while (*link)
         link = &(*link)->next;
     *link = task;
-    crew->has_lost_track |= !task;
+    group->has_lost_track |= !task;
     pthread_cond_signal(&fleet->changed);
     pthread_mutex_unlock(&fleet->lock);
 }
@@ -73,7 +73,7 @@ static void offer_task(struct runner *runner, uint64_t task_id, const struct byt
 /* The holder hears of it in the answer to its next heartbeat. */
 static void withdraw_task(struct runner *runner, uint64_t task_id, bool blames_holder)
 {
-    struct fleet *fleet = CONTAINER_OF(runner, struct crew, runner)->fleet;
+    struct fleet *fleet = CONTAINER_OF(runner, struct device_group, runner)->fleet;
     pthread_mutex_lock(&fleet->lock);
     struct remote_task *task = fleet_find_task(fleet, task_id);
     if (task)
@@ -91,67 +91,68 @@ static void give_up(struct runner *runner, uint64_t task_id)
     withdraw_task(runner, task_id, true);
 }
 
-static struct crew *enter_crew(struct fleet *fleet, const struct device_info *info)
+static struct device_group *enter_group(struct fleet *fleet, const struct device_info *info)
 {
-    struct ticket_line line = {fleet->identity,
-                               XXH3_64bits_withSeed(info->name, strlen(info->name), info->is_gpu)};
-    struct crew *crew = fleet->crews;
-    while (crew && crew->line.crew != line.crew)
-        crew = crew->next;
-    if (!crew && (crew = malloc(sizeof *crew))) {
-        *crew = (struct crew){
-            {*info, false, offer_task, abandon_task, give_up}, fleet->crews, fleet, line};
-        fleet->crews = crew;
+    struct ticket_queue queue = {
+        fleet->identity, XXH3_64bits_withSeed(info->name, strlen(info->name), info->is_gpu)};
+    struct device_group *group = fleet->groups;
+    while (group && group->queue.group != queue.group)
+        group = group->next;
+    if (!group && (group = malloc(sizeof *group))) {
+        *group = (struct device_group){
+            {*info, false, offer_task, abandon_task, give_up}, fleet->groups, fleet, queue};
+        fleet->groups = group;
     }
-    return crew;
+    return group;
 }
 
-static struct member *enter_member(struct fleet *fleet, const struct worker_state *state)
+static struct fleet_worker *enter_worker(struct fleet *fleet, const struct worker_state *state)
 {
-    struct member *member = fleet->members;
-    while (member && strcmp(member->state.name, state->name) != 0)
-        member = member->next;
-    if (!member && (member = malloc(sizeof *member))) {
-        *member = (struct member){fleet->members};
-        fleet->members = member;
+    struct fleet_worker *worker = fleet->workers;
+    while (worker && strcmp(worker->state.name, state->name) != 0)
+        worker = worker->next;
+    if (!worker && (worker = malloc(sizeof *worker))) {
+        *worker = (struct fleet_worker){fleet->workers};
+        fleet->workers = worker;
         log_info("worker %s has joined, with %s", state->name, state->info.name);
     }
-    return member;
+    return worker;
 }
 
-bool fleet_show(struct fleet *fleet, const struct member *member)
+bool fleet_show(struct fleet *fleet, const struct fleet_worker *worker)
 {
-    struct worker_state shown = member->state;
-    const struct crew *crew = member->crew;
-    if (!crew->is_prepared && shown.status != WORKER_BUSY) {
-        shown.status = crew->problem[0] ? WORKER_DOWN : WORKER_STARTING;
-        memcpy(shown.problem, crew->problem, sizeof shown.problem);
+    struct worker_state shown = worker->state;
+    const struct device_group *group = worker->group;
+    if (!group->is_prepared && shown.status != WORKER_BUSY) {
+        shown.status = group->problem[0] ? WORKER_DOWN : WORKER_STARTING;
+        memcpy(shown.problem, group->problem, sizeof shown.problem);
     }
     return roster_update(&fleet->queue->roster, &shown);
 }
 
 /* Every call says how its worker is. That sets the number of slots, and takes no task away. */
-static struct crew *note_caller(struct fleet *fleet, const struct call *call, struct error *error)
+static struct device_group *note_caller(struct fleet *fleet, const struct call *call,
+                                        struct error *error)
 {
-    struct crew *crew = enter_crew(fleet, &call->worker.info);
-    struct member *member = crew ? enter_member(fleet, &call->worker) : NULL;
-    if (!member) {
+    struct device_group *group = enter_group(fleet, &call->worker.info);
+    struct fleet_worker *worker = group ? enter_worker(fleet, &call->worker) : NULL;
+    if (!worker) {
         error_memory(error);
         return NULL;
     }
-    if (member->crew != crew || call->leaving ||
-        member_takes_tasks(&member->state) != member_takes_tasks(&call->worker))
+    if (worker->group != group || call->leaving ||
+        worker_takes_tasks(&worker->state) != worker_takes_tasks(&call->worker))
         pthread_cond_signal(&fleet->changed);
-    member->crew = crew;
-    member->state = call->worker;
-    member->heard_at = call->leaving ? -INFINITY : clock_ms();
-    return fleet_show(fleet, member) || error_memory(error) ? crew : NULL;
+    worker->group = group;
+    worker->state = call->worker;
+    worker->heard_at = call->leaving ? -INFINITY : clock_ms();
+    return fleet_show(fleet, worker) || error_memory(error) ? group : NULL;
 }
 
 static void note_holder_alive(struct remote_task *task)
 {
     task->heard_at = clock_ms();
-    task->publish_at = task->heard_at + MEMBER_SILENCE_MS; /* in case NATS has lost the ticket */
+    task->publish_at = task->heard_at + WORKER_SILENCE_MS; /* in case NATS has lost the ticket */
 }
 
 static bool is_held_by(const struct remote_task *task, const struct call *call)
@@ -163,7 +164,7 @@ bool fleet_heartbeat(struct fleet *fleet, const struct call *call, struct bytes 
                      struct error *error)
 {
     pthread_mutex_lock(&fleet->lock);
-    const struct crew *crew = note_caller(fleet, call, error);
+    const struct device_group *group = note_caller(fleet, call, error);
     struct remote_task *task = fleet_find_task(fleet, call->task_id);
     bool is_held = is_held_by(task, call);
     bool is_wanted = is_held || (task && task->state == REMOTE_OFFERED); /* a claim is on its way */
@@ -174,9 +175,9 @@ bool fleet_heartbeat(struct fleet *fleet, const struct call *call, struct bytes 
     struct message progress = {MESSAGE_PROGRESS, .report = {call->task_id, call->progress}};
     if (is_held)
         scheduler_report(fleet->queue->scheduler, &progress, call->worker.name);
-    if (crew)
-        call_answer_encode(&(struct call_answer){crew->line, is_wanted}, reply);
-    return crew;
+    if (group)
+        call_answer_encode(&(struct call_answer){group->queue, is_wanted}, reply);
+    return group;
 }
 
 static bool hand_over(struct fleet *fleet, const struct call *call, struct bytes *reply,
@@ -228,8 +229,8 @@ static void on_connection_change(void *context)
 {
     struct fleet *fleet = context;
     pthread_mutex_lock(&fleet->lock);
-    for (struct crew *crew = fleet->crews; crew; crew = crew->next)
-        crew->prepare_at = 0;
+    for (struct device_group *group = fleet->groups; group; group = group->next)
+        group->prepare_at = 0;
     pthread_cond_signal(&fleet->changed);
     pthread_mutex_unlock(&fleet->lock);
 }
@@ -249,7 +250,7 @@ struct fleet *fleet_start(struct queue *queue, const struct ticket_options *opti
         .changed = PTHREAD_COND_INITIALIZER,
     };
     fleet->tickets = tickets_open(options, on_connection_change, fleet, error);
-    if (fleet->tickets && thread_start(&fleet->keeper, "fleet", fleet_keep, fleet, error))
+    if (fleet->tickets && thread_start(&fleet->thread, "fleet", fleet_loop, fleet, error))
         return fleet;
     fleet_free(fleet);
     return NULL;
@@ -263,7 +264,7 @@ void fleet_stop(struct fleet *fleet)
     fleet->stopping = true;
     pthread_cond_signal(&fleet->changed);
     pthread_mutex_unlock(&fleet->lock);
-    pthread_join(fleet->keeper, NULL);
+    pthread_join(fleet->thread, NULL);
 }
 
 void fleet_free(struct fleet *fleet)
@@ -273,13 +274,13 @@ void fleet_free(struct fleet *fleet)
     tickets_close(fleet->tickets);
     while (fleet->tasks)
         fleet_remove_task(fleet, fleet->tasks);
-    for (struct member *member = fleet->members, *next; member; member = next) {
-        next = member->next;
-        free(member);
+    for (struct fleet_worker *worker = fleet->workers, *next; worker; worker = next) {
+        next = worker->next;
+        free(worker);
     }
-    for (struct crew *crew = fleet->crews, *next; crew; crew = next) {
-        next = crew->next;
-        free(crew);
+    for (struct device_group *group = fleet->groups, *next; group; group = next) {
+        next = group->next;
+        free(group);
     }
     free(fleet);
 }

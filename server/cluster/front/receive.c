@@ -10,11 +10,11 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cluster/front/crew.h"
+#include "cluster/front/registry.h"
 
 #define STEP_BYTES MIB
 
-struct arrival {
+struct result_arrival {
     struct fleet *fleet;
     struct stream *body;
     struct column_folder *folder;
@@ -39,7 +39,7 @@ static bool read_bytes(struct stream *body, uint64_t count, struct bytes *out, s
     return true;
 }
 
-static bool read_message(struct arrival *arrival, struct error *error)
+static bool read_message(struct result_arrival *arrival, struct error *error)
 {
     struct bytes *received = &arrival->message.received;
     uint64_t length;
@@ -66,7 +66,8 @@ static bool copy_to_file(struct stream *body, int fd, uint64_t size, struct erro
     return ok && file_sync(fd, error);
 }
 
-static bool store_file(struct arrival *arrival, const struct column_info *info, struct error *error)
+static bool store_file(struct result_arrival *arrival, const struct column_info *info,
+                       struct error *error)
 {
     char name[COLUMN_FILE_NAME_SIZE];
     if (info->file - arrival->message.report.task_id >= TASK_FILES)
@@ -81,7 +82,7 @@ static bool store_file(struct arrival *arrival, const struct column_info *info, 
     return ok;
 }
 
-static bool store_outputs(struct arrival *arrival, struct error *error)
+static bool store_outputs(struct result_arrival *arrival, struct error *error)
 {
     const struct report *report = &arrival->message.report;
     for (uint32_t i = 0; i < report->outcome_count; i++) {
@@ -120,16 +121,16 @@ static void undo_arrival(struct fleet *fleet, uint64_t id)
 
 static void note_idle(struct fleet *fleet, const char *name, uint64_t memory_used)
 {
-    for (struct member *member = fleet->members; member; member = member->next) {
-        if (member->state.status == WORKER_BUSY && strcmp(member->state.name, name) == 0) {
-            member->state.status = WORKER_IDLE;
-            member->state.memory_used = memory_used;
-            fleet_show(fleet, member);
+    for (struct fleet_worker *worker = fleet->workers; worker; worker = worker->next) {
+        if (worker->state.status == WORKER_BUSY && strcmp(worker->state.name, name) == 0) {
+            worker->state.status = WORKER_IDLE;
+            worker->state.memory_used = memory_used;
+            fleet_show(fleet, worker);
         }
     }
 }
 
-static bool report_arrival(struct arrival *arrival, struct error *error)
+static bool report_arrival(struct result_arrival *arrival, struct error *error)
 {
     struct fleet *fleet = arrival->fleet;
     struct remote_task answered = {0};
@@ -141,20 +142,20 @@ static bool report_arrival(struct arrival *arrival, struct error *error)
         fleet_remove_task(fleet, task);
     }
     pthread_mutex_unlock(&fleet->lock);
-    if (!answered.crew)
+    if (!answered.group)
         return fleet_refuse_task(error);
 
     bool ok = scheduler_report(fleet->queue->scheduler, &arrival->message, answered.holder);
     arrival->message = (struct message){0};
     if (!ok)
-        scheduler_lose(fleet->queue->scheduler, &answered.crew->runner, answered.id, true);
+        scheduler_lose(fleet->queue->scheduler, &answered.group->runner, answered.id, true);
     return ok || fleet_refuse_task(error);
 }
 
 bool fleet_receive(struct fleet *fleet, struct stream *body, struct error *error)
 {
     struct store *store = fleet->queue->store;
-    struct arrival arrival = {fleet, body, store_folder(store)};
+    struct result_arrival arrival = {fleet, body, store_folder(store)};
     bool begun = read_message(&arrival, error) &&
                  begin_arrival(fleet, arrival.message.report.task_id, error);
     uint64_t id = arrival.message.report.task_id;

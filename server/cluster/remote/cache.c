@@ -56,8 +56,8 @@ static struct cached_file *touch(struct cache *cache, const struct column_info *
 }
 
 /* The old file is unlinked, not overwritten, since another device may have it mapped. */
-static bool fetch(struct cache *cache, const struct named_column *column, struct uplink *uplink,
-                  struct error *error)
+static bool fetch(struct cache *cache, const struct named_column *column,
+                  struct front_client *client, struct error *error)
 {
     char name[COLUMN_FILE_NAME_SIZE];
     column_file_name(column->info.file, name);
@@ -65,12 +65,12 @@ static bool fetch(struct cache *cache, const struct named_column *column, struct
     int fd = openat(cache->folder.fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return error_errno(error, "cannot make a file in the worker's folder");
-    bool ok = uplink_fetch(uplink, column->info.file, fd, error);
+    bool ok = front_client_fetch(client, column->info.file, fd, error);
     close(fd);
     return ok && call_verify_column(column, &cache->folder, error);
 }
 
-bool cache_hold(struct cache *cache, const struct named_column *column, struct uplink *uplink,
+bool cache_hold(struct cache *cache, const struct named_column *column, struct front_client *client,
                 bool *was_here, struct error *error)
 {
     struct cached_file *entry;
@@ -87,7 +87,7 @@ bool cache_hold(struct cache *cache, const struct named_column *column, struct u
     if (!entry || *was_here)
         return entry || error_memory(error);
 
-    bool ok = fetch(cache, column, uplink, error);
+    bool ok = fetch(cache, column, client, error);
     pthread_mutex_lock(&cache->lock);
     entry->is_arriving = false;
     entry->is_suspect = !ok;

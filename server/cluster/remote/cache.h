@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-#include "cluster/remote/uplink.h"
+#include "cluster/remote/front_client.h"
 
 struct cache {
     struct column_folder folder;
@@ -22,7 +22,7 @@ bool cache_open(struct cache *cache, const char *data_path, uint64_t bound, stru
 void cache_close(struct cache *cache);
 
 /* Keeps a large column here until cache_let_go, fetching and verifying it unless `was_here`. */
-bool cache_hold(struct cache *cache, const struct named_column *column, struct uplink *uplink,
+bool cache_hold(struct cache *cache, const struct named_column *column, struct front_client *client,
                 bool *was_here, struct error *error);
 /* A file that is `suspect` is fetched anew next time. */
 void cache_let_go(struct cache *cache, uint64_t file, bool suspect);

@@ -1,4 +1,4 @@
-#include "cluster/remote/uplink.h"
+#include "cluster/remote/front_client.h"
 
 #include <curl/curl.h>
 #include <fcntl.h>
@@ -17,22 +17,22 @@ enum {
     BUFFER_BYTES = 512 * 1024,
 };
 
-struct uplink {
-    struct uplink_options options;
+struct front_client {
+    struct front_client_options options;
     const atomic_bool *stop;
     CURL *curl;
     struct curl_slist *headers;
 };
 
 /* Part of a request's body: memory, or a whole column file. */
-struct piece {
+struct body_piece {
     const char *data;
     uint64_t file, length;
 };
 
-struct exchange {
-    struct uplink *uplink;
-    const struct piece *pieces; /* what is left to send; none for a GET */
+struct front_transfer {
+    struct front_client *client;
+    const struct body_piece *pieces; /* what is left to send; none for a GET */
     size_t piece_count;
     uint64_t sent; /* of the first piece */
     int folder, source_fd;
@@ -42,67 +42,67 @@ struct exchange {
     struct error fault; /* on our own side */
 };
 
-static bool read_piece(struct exchange *exchange, char *out, size_t length)
+static bool read_piece(struct front_transfer *transfer, char *out, size_t length)
 {
-    const struct piece *piece = exchange->pieces;
+    const struct body_piece *piece = transfer->pieces;
     char name[COLUMN_FILE_NAME_SIZE];
     if (!piece->file) {
-        memcpy(out, piece->data + exchange->sent, length);
+        memcpy(out, piece->data + transfer->sent, length);
         return true;
     }
     column_file_name(piece->file, name);
-    if (exchange->source_fd < 0)
-        exchange->source_fd = openat(exchange->folder, name, O_RDONLY | O_CLOEXEC);
-    if (exchange->source_fd < 0)
-        return error_errno(&exchange->fault, "cannot open the output %s", name);
-    return file_read_at(exchange->source_fd, out, length, exchange->sent, &exchange->fault);
+    if (transfer->source_fd < 0)
+        transfer->source_fd = openat(transfer->folder, name, O_RDONLY | O_CLOEXEC);
+    if (transfer->source_fd < 0)
+        return error_errno(&transfer->fault, "cannot open the output %s", name);
+    return file_read_at(transfer->source_fd, out, length, transfer->sent, &transfer->fault);
 }
 
-static void close_source(struct exchange *exchange)
+static void close_source(struct front_transfer *transfer)
 {
-    if (exchange->source_fd >= 0)
-        close(exchange->source_fd);
-    exchange->source_fd = -1;
+    if (transfer->source_fd >= 0)
+        close(transfer->source_fd);
+    transfer->source_fd = -1;
 }
 
 static size_t on_send(char *out, size_t size, size_t count, void *context)
 {
-    struct exchange *exchange = context;
+    struct front_transfer *transfer = context;
     size_t filled = 0;
-    while (filled < size * count && exchange->piece_count > 0) {
-        size_t step = MIN(size * count - filled, exchange->pieces->length - exchange->sent);
-        if (!read_piece(exchange, out + filled, step))
+    while (filled < size * count && transfer->piece_count > 0) {
+        size_t step = MIN(size * count - filled, transfer->pieces->length - transfer->sent);
+        if (!read_piece(transfer, out + filled, step))
             return CURL_READFUNC_ABORT;
         filled += step;
-        exchange->sent += step;
-        if (exchange->sent == exchange->pieces->length) {
-            close_source(exchange);
-            exchange->pieces++;
-            exchange->piece_count--;
-            exchange->sent = 0;
+        transfer->sent += step;
+        if (transfer->sent == transfer->pieces->length) {
+            close_source(transfer);
+            transfer->pieces++;
+            transfer->piece_count--;
+            transfer->sent = 0;
         }
     }
     return filled;
 }
 
-static long status_of(const struct uplink *uplink)
+static long status_of(const struct front_client *client)
 {
     long status = 0;
-    curl_easy_getinfo(uplink->curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
     return status;
 }
 
 static size_t on_receive(char *data, size_t size, size_t count, void *context)
 {
-    struct exchange *exchange = context;
-    struct bytes *out = status_of(exchange->uplink) == 200 ? exchange->reply : &exchange->refusal;
+    struct front_transfer *transfer = context;
+    struct bytes *out = status_of(transfer->client) == 200 ? transfer->reply : &transfer->refusal;
     size_t length = size * count;
     if (out)
         bytes_append(out, data, length);
-    bool ok = out ? bytes_check(out, &exchange->fault)
-                  : file_write_at(exchange->target_fd, data, length, exchange->received,
-                                  &exchange->fault);
-    exchange->received += length;
+    bool ok = out ? bytes_check(out, &transfer->fault)
+                  : file_write_at(transfer->target_fd, data, length, transfer->received,
+                                  &transfer->fault);
+    transfer->received += length;
     return ok ? length : 0;
 }
 
@@ -110,8 +110,8 @@ static int on_progress(void *context, curl_off_t to_receive, curl_off_t received
                        curl_off_t to_send, curl_off_t sent)
 {
     (void)to_receive, (void)received, (void)to_send, (void)sent;
-    const struct uplink *uplink = context;
-    return uplink->stop && *uplink->stop;
+    const struct front_client *client = context;
+    return client->stop && *client->stop;
 }
 
 static enum error_code code_of(long status)
@@ -129,10 +129,10 @@ static enum error_code code_of(long status)
     }
 }
 
-static bool explain_refusal(const struct exchange *exchange, struct error *error)
+static bool explain_refusal(const struct front_transfer *transfer, struct error *error)
 {
-    const struct bytes *body = &exchange->refusal;
-    long status = status_of(exchange->uplink);
+    const struct bytes *body = &transfer->refusal;
+    long status = status_of(transfer->client);
     cJSON *json = body->length ? json_parse(body->data, body->length, 4, error) : NULL;
     const cJSON *inner = cJSON_IsObject(json) ? json_member(json, "error") : NULL;
     const char *message =
@@ -144,35 +144,35 @@ static bool explain_refusal(const struct exchange *exchange, struct error *error
     return false;
 }
 
-static CURLcode aim(struct exchange *exchange, const char *url, long patience_s)
+static CURLcode set_request(struct front_transfer *transfer, const char *url, long patience_s)
 {
-    CURL *curl = exchange->uplink->curl;
+    CURL *curl = transfer->client->curl;
     curl_off_t length = 0;
-    for (size_t i = 0; i < exchange->piece_count; i++)
-        length += (curl_off_t)exchange->pieces[i].length;
+    for (size_t i = 0; i < transfer->piece_count; i++)
+        length += (curl_off_t)transfer->pieces[i].length;
     CURLcode code = curl_easy_setopt(curl, CURLOPT_URL, url);
     code = code ?: curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, length);
     code = code ?: curl_easy_setopt(curl, length ? CURLOPT_POST : CURLOPT_HTTPGET, 1L);
-    code = code ?: curl_easy_setopt(curl, CURLOPT_READDATA, exchange);
-    code = code ?: curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
+    code = code ?: curl_easy_setopt(curl, CURLOPT_READDATA, transfer);
+    code = code ?: curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
     return code ?: curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, patience_s);
 }
 
 /* Errors never quote the URL, which may hold a password. */
-static bool perform(struct exchange *exchange, const char *route, const char *name,
+static bool perform(struct front_transfer *transfer, const char *route, const char *name,
                     struct error *error)
 {
-    struct uplink *uplink = exchange->uplink;
-    const char *base = uplink->options.url;
+    struct front_client *client = transfer->client;
+    const char *base = client->options.url;
     struct bytes url = {0};
     bytes_append(&url, base, strlen(base) - (base[strlen(base) - 1] == '/'));
     bytes_printf(&url, "/cluster/%s%s", route, name);
-    exchange->source_fd = -1;
-    long patience_s = uplink->stop ? STALL_PATIENCE_S : HEARTBEAT_PATIENCE_S;
-    CURLcode code = url.failed ? CURLE_OUT_OF_MEMORY : aim(exchange, url.data, patience_s);
-    code = code ?: curl_easy_perform(uplink->curl);
-    if (exchange->fault.code)
-        *error = exchange->fault;
+    transfer->source_fd = -1;
+    long patience_s = client->stop ? STALL_PATIENCE_S : HEARTBEAT_PATIENCE_S;
+    CURLcode code = url.failed ? CURLE_OUT_OF_MEMORY : set_request(transfer, url.data, patience_s);
+    code = code ?: curl_easy_perform(client->curl);
+    if (transfer->fault.code)
+        *error = transfer->fault;
     else if (code == CURLE_ABORTED_BY_CALLBACK)
         error_fill(error, ERROR_CANCELLED, "", "the task was given up");
     else if (code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL)
@@ -180,71 +180,71 @@ static bool perform(struct exchange *exchange, const char *route, const char *na
     else if (code)
         error_fill(error, ERROR_UNAVAILABLE, "", "cannot reach the front: %s",
                    curl_easy_strerror(code));
-    bool ok = !code && (status_of(uplink) == 200 || explain_refusal(exchange, error));
-    close_source(exchange);
-    bytes_free(&exchange->refusal);
+    bool ok = !code && (status_of(client) == 200 || explain_refusal(transfer, error));
+    close_source(transfer);
+    bytes_free(&transfer->refusal);
     bytes_free(&url);
     return ok;
 }
 
-bool uplink_call(struct uplink *uplink, const char *route, const struct call *call,
-                 struct bytes *reply, struct error *error)
+bool front_client_call(struct front_client *client, const char *route, const struct call *call,
+                       struct bytes *reply, struct error *error)
 {
     struct bytes body = {0};
     call_encode(call, &body);
-    struct exchange exchange = {uplink, &(struct piece){body.data, 0, body.length}, 1,
-                                .reply = reply};
-    bool ok = bytes_check(&body, error) && perform(&exchange, route, "", error);
+    struct front_transfer transfer = {client, &(struct body_piece){body.data, 0, body.length}, 1,
+                                      .reply = reply};
+    bool ok = bytes_check(&body, error) && perform(&transfer, route, "", error);
     bytes_free(&body);
     return ok;
 }
 
-bool uplink_fetch(struct uplink *uplink, uint64_t file, int fd, struct error *error)
+bool front_client_fetch(struct front_client *client, uint64_t file, int fd, struct error *error)
 {
     char name[COLUMN_FILE_NAME_SIZE];
     column_file_name(file, name);
-    return perform(&(struct exchange){uplink, .target_fd = fd}, "files/", name, error);
+    return perform(&(struct front_transfer){client, .target_fd = fd}, "files/", name, error);
 }
 
-static void add_piece(struct bytes *pieces, struct piece piece)
+static void add_piece(struct bytes *pieces, struct body_piece piece)
 {
     bytes_append(pieces, &piece, sizeof piece);
 }
 
-bool uplink_deliver(struct uplink *uplink, const struct message *result, int folder,
-                    struct error *error)
+bool front_client_deliver(struct front_client *client, const struct message *result, int folder,
+                          struct error *error)
 {
     struct bytes encoded = {0}, pieces = {0}, reply = {0};
     bool ok = message_encode(result, &encoded, error);
     uint64_t length = encoded.length;
-    add_piece(&pieces, (struct piece){(const char *)&length, 0, sizeof length});
-    add_piece(&pieces, (struct piece){encoded.data, 0, length});
+    add_piece(&pieces, (struct body_piece){(const char *)&length, 0, sizeof length});
+    add_piece(&pieces, (struct body_piece){encoded.data, 0, length});
     for (uint32_t i = 0; i < result->report.outcome_count; i++) {
         const struct outcome *outcome = &result->report.outcomes[i];
         for (uint32_t j = 0; j < outcome->output_count; j++) {
             const struct column_info *info = &outcome->outputs[j].info;
             if (info->file)
-                add_piece(&pieces, (struct piece){NULL, info->file, call_file_bytes(info)});
+                add_piece(&pieces, (struct body_piece){NULL, info->file, call_file_bytes(info)});
         }
     }
-    struct exchange exchange = {uplink, (const struct piece *)pieces.data,
-                                pieces.length / sizeof(struct piece), .folder = folder,
-                                .reply = &reply};
-    ok = ok && bytes_check(&pieces, error) && perform(&exchange, "results", "", error);
+    struct front_transfer transfer = {client, (const struct body_piece *)pieces.data,
+                                      pieces.length / sizeof(struct body_piece), .folder = folder,
+                                      .reply = &reply};
+    ok = ok && bytes_check(&pieces, error) && perform(&transfer, "results", "", error);
     bytes_free(&encoded);
     bytes_free(&pieces);
     bytes_free(&reply);
     return ok;
 }
 
-static CURLcode set_up(struct uplink *uplink)
+static CURLcode set_up(struct front_client *client)
 {
-    const struct uplink_options *options = &uplink->options;
-    CURL *curl = uplink->curl;
+    const struct front_client_options *options = &client->options;
+    CURL *curl = client->curl;
     CURLcode code = curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     code = code ?: curl_easy_setopt(curl, CURLOPT_PROXY, "");
     code = code ?: curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    code = code ?: curl_easy_setopt(curl, CURLOPT_HTTPHEADER, uplink->headers);
+    code = code ?: curl_easy_setopt(curl, CURLOPT_HTTPHEADER, client->headers);
     code = code ?: curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_PATIENCE_S);
     code = code ?: curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     code = code ?: curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
@@ -255,7 +255,7 @@ static CURLcode set_up(struct uplink *uplink)
     code = code ?: curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_send);
     code = code ?: curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_receive);
     code = code ?: curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
-    code = code ?: curl_easy_setopt(curl, CURLOPT_XFERINFODATA, uplink);
+    code = code ?: curl_easy_setopt(curl, CURLOPT_XFERINFODATA, client);
     code = code ?: curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     if (!code && options->ca_path)
         code = curl_easy_setopt(curl, CURLOPT_CAINFO, options->ca_path);
@@ -265,27 +265,27 @@ static CURLcode set_up(struct uplink *uplink)
     return code;
 }
 
-struct uplink *uplink_open(const struct uplink_options *options, const atomic_bool *stop,
-                           struct error *error)
+struct front_client *front_client_open(const struct front_client_options *options,
+                                       const atomic_bool *stop, struct error *error)
 {
-    struct uplink *uplink = malloc(sizeof *uplink);
-    if (uplink)
-        *uplink =
-            (struct uplink){*options, stop, curl_easy_init(), curl_slist_append(NULL, "Expect:")};
+    struct front_client *client = malloc(sizeof *client);
+    if (client)
+        *client = (struct front_client){*options, stop, curl_easy_init(),
+                                        curl_slist_append(NULL, "Expect:")};
     CURLcode code =
-        uplink && uplink->curl && uplink->headers ? set_up(uplink) : CURLE_OUT_OF_MEMORY;
+        client && client->curl && client->headers ? set_up(client) : CURLE_OUT_OF_MEMORY;
     if (!code)
-        return uplink;
+        return client;
     error_fill(error, ERROR_UNAVAILABLE, "", "cannot set up libcurl: %s", curl_easy_strerror(code));
-    uplink_close(uplink);
+    front_client_close(client);
     return NULL;
 }
 
-void uplink_close(struct uplink *uplink)
+void front_client_close(struct front_client *client)
 {
-    if (!uplink)
+    if (!client)
         return;
-    curl_easy_cleanup(uplink->curl);
-    curl_slist_free_all(uplink->headers);
-    free(uplink);
+    curl_easy_cleanup(client->curl);
+    curl_slist_free_all(client->headers);
+    free(client);
 }

@@ -7,15 +7,15 @@
 #include "cluster/front/fleet.h"
 
 enum {
-    MEMBER_SILENCE_MS = 2 * TICKET_ACK_WAIT_MS /* then a worker is no longer listed */
+    WORKER_SILENCE_MS = 2 * TICKET_ACK_WAIT_MS /* then a worker is no longer listed */
 };
 
 /* Like devices, which share one consumer. To the scheduler they are one runner with many slots. */
-struct crew {
+struct device_group {
     struct runner runner;
-    struct crew *next;
+    struct device_group *next;
     struct fleet *fleet;
-    struct ticket_line line;
+    struct ticket_queue queue;
     bool is_registered, is_prepared;
     bool has_lost_track; /* of a task, for want of memory */
     double prepare_at;   /* when to see that its consumer exists */
@@ -23,9 +23,9 @@ struct crew {
     unsigned slots;      /* as the scheduler last heard */
 };
 
-struct member {
-    struct member *next;
-    struct crew *crew;
+struct fleet_worker {
+    struct fleet_worker *next;
+    struct device_group *group;
     struct worker_state state;
     double heard_at;
 };
@@ -45,7 +45,7 @@ enum remote_state {
 
 struct remote_task {
     struct remote_task *next; /* oldest first */
-    struct crew *crew;
+    struct device_group *group;
     uint64_t id;
     enum remote_state state;
     struct bytes encoded; /* until it is claimed */
@@ -58,26 +58,26 @@ struct fleet {
     struct queue *queue;
     struct tickets *tickets;
     uint64_t identity;
-    pthread_t keeper;
+    pthread_t thread;
 
     pthread_mutex_t lock;
-    pthread_cond_t changed; /* wakes the keeper */
-    struct crew *crews;     /* which last as long as the fleet */
-    struct member *members;
+    pthread_cond_t changed;      /* wakes the thread */
+    struct device_group *groups; /* which last as long as the fleet */
+    struct fleet_worker *workers;
     struct remote_task *tasks;
     bool stopping;
 };
 
-/* The keeper's thread. */
-void *fleet_keep(void *argument);
+/* The fleet's thread. */
+void *fleet_loop(void *argument);
 
-static inline bool member_takes_tasks(const struct worker_state *state)
+static inline bool worker_takes_tasks(const struct worker_state *state)
 {
     return state->status == WORKER_IDLE || state->status == WORKER_BUSY;
 }
 
-/* Copies a member to the roster. */
-bool fleet_show(struct fleet *fleet, const struct member *member);
+/* Copies a worker to the roster. */
+bool fleet_show(struct fleet *fleet, const struct fleet_worker *worker);
 /* NULL unless the task is still wanted. */
 struct remote_task *fleet_find_task(struct fleet *fleet, uint64_t id);
 void fleet_remove_task(struct fleet *fleet, struct remote_task *task);

@@ -1,0 +1,246 @@
+/*
+ * One task on a worker: claim it, gather its inputs, have the device's process compute it, and
+ * deliver the result. A task that cannot be finished is released, so that the front need not wait
+ * for its ticket to come round. While the front is out of reach each step is tried again, until a
+ * heartbeat's answer says that the task is no longer wanted.
+ */
+#include <poll.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cluster/remote/remote_device.h"
+#include "codecs/json.h"
+
+enum {
+    POLL_MS = 50,
+    MAX_FETCHES = 2, /* of a file that fails its checksum */
+};
+
+struct claimed_task {
+    struct remote_device *device;
+    struct cache *cache;
+    struct message message, result;
+    struct bytes held; /* of uint64_t, the inputs' files */
+    bool used_old_copy, met_damage, has_result;
+    struct error error;
+};
+
+static bool should_retry(struct claimed_task *claimed)
+{
+    return claimed->error.code == ERROR_UNAVAILABLE &&
+           remote_device_pause(claimed->device, REMOTE_RETRY_MS) && !claimed->device->is_unwanted;
+}
+
+static bool holds(const struct claimed_task *claimed, uint64_t file)
+{
+    const uint64_t *files = (const uint64_t *)claimed->held.data;
+    for (size_t i = 0; i < claimed->held.length / sizeof *files; i++) {
+        if (files[i] == file)
+            return true;
+    }
+    return false;
+}
+
+/* An input that is missing or damaged on the front is left out, which fails its job alone. */
+static bool gather_input(struct claimed_task *claimed, const struct named_column *input)
+{
+    struct error *error = &claimed->error;
+    bool was_here;
+    if (!bytes_reserve(&claimed->held, sizeof input->info.file))
+        return error_memory(error);
+    for (unsigned fetches = 0;
+         !cache_hold(claimed->cache, input, claimed->device->client, &was_here, error);) {
+        bool is_bad = error->code == ERROR_DAMAGED_ARRAY || error->code == ERROR_NOT_FOUND;
+        if (is_bad ? ++fetches == MAX_FETCHES : !should_retry(claimed))
+            return is_bad;
+    }
+    bytes_append(&claimed->held, &input->info.file, sizeof input->info.file);
+    claimed->used_old_copy |= was_here;
+    return true;
+}
+
+static bool gather_inputs(struct claimed_task *claimed)
+{
+    const struct task *task = &claimed->message.task;
+    for (uint32_t i = 0; i < task->job_count; i++) {
+        for (uint32_t j = 0; j < task->jobs[i].input_count; j++) {
+            const struct named_column *input = &task->jobs[i].inputs[j];
+            if (input->info.file && !holds(claimed, input->info.file) &&
+                !gather_input(claimed, input))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Takes one message from the device's process. */
+static bool hear(struct claimed_task *claimed)
+{
+    struct remote_device *device = claimed->device;
+    struct message message;
+    if (!message_receive(device->process.socket, &message, &claimed->error))
+        return false;
+    pthread_mutex_lock(&device->lock);
+    device->call.progress = message.report.progress;
+    device->call.worker.memory_used = message.report.memory_used;
+    pthread_mutex_unlock(&device->lock);
+    claimed->has_result = message.type == MESSAGE_RESULT;
+    if (claimed->has_result)
+        claimed->result = message;
+    else
+        message_free(&message);
+    return true;
+}
+
+static bool crash(struct claimed_task *claimed, const char *problem)
+{
+    remote_device_take_down(claimed->device, problem);
+    return error_set(&claimed->error, ERROR_WORKER_CRASHED, "the device's process failed");
+}
+
+static bool compute(struct claimed_task *claimed)
+{
+    struct remote_device *device = claimed->device;
+    struct error *error = &claimed->error;
+    struct pollfd socket = {device->process.socket, POLLIN};
+    struct message abandon = {MESSAGE_ABANDON, .abandoned_task = claimed->message.task.id};
+    double patience_ms = device->worker->options.queue->scheduler.hang_timeout_s * 1e3;
+    bool ok = message_send_encoded(socket.fd, &claimed->message.received, error), abandoned = false;
+    for (double heard_at = clock_ms(); ok && !claimed->has_result;) {
+        if (device->is_unwanted && !remote_device_pause(device, 0))
+            return error_set(error, ERROR_CANCELLED, "the worker is stopping");
+        if (device->is_unwanted && !abandoned)
+            ok = abandoned = message_send(socket.fd, &abandon, error);
+        if (ok && poll(&socket, 1, POLL_MS) > 0) {
+            ok = hear(claimed);
+            heard_at = clock_ms();
+        } else if (clock_ms() - heard_at > patience_ms) {
+            return crash(claimed, "the worker hung and was killed");
+        }
+    }
+    if (ok)
+        device->pause_ms = 0;
+    return ok || crash(claimed, NULL);
+}
+
+/* Damage may be this machine's doing, in which case the job deserves fresh copies. */
+static bool check_for_damage(struct claimed_task *claimed)
+{
+    const struct report *report = &claimed->result.report;
+    for (uint32_t i = 0; i < report->outcome_count; i++)
+        claimed->met_damage |= report->outcomes[i].code == ERROR_DAMAGED_ARRAY;
+    return !(claimed->met_damage && claimed->used_old_copy) ||
+           error_set(&claimed->error, ERROR_DAMAGED_ARRAY, "a cached array may be damaged");
+}
+
+static bool send_result(struct claimed_task *claimed)
+{
+    struct remote_device *device = claimed->device;
+    if (device->is_unwanted)
+        return error_set(&claimed->error, ERROR_CANCELLED, "the task was given up");
+    while (!front_client_deliver(device->client, &claimed->result, claimed->cache->folder.fd,
+                                 &claimed->error)) {
+        if (!should_retry(claimed))
+            return false;
+    }
+    return true;
+}
+
+static bool has_files(const struct outcome *outcome)
+{
+    bool found = false;
+    for (uint32_t i = 0; i < outcome->output_count; i++)
+        found |= outcome->outputs[i].info.file != 0;
+    return found;
+}
+
+/* The front has no room for the files, so the jobs that made them fail, as they would there. */
+static bool send_failures(struct claimed_task *claimed)
+{
+    const struct report *report = &claimed->result.report;
+    struct bytes json = {0};
+    json_put_error(&json, &claimed->error);
+    for (struct outcome *each = report->outcomes; each < report->outcomes + report->outcome_count;
+         each++) {
+        if (has_files(each)) {
+            each->code = claimed->error.code;
+            each->json = (struct span){json.data, json.length};
+            each->output_count = 0;
+        }
+    }
+    bool ok = bytes_check(&json, &claimed->error) && send_result(claimed);
+    bytes_free(&json);
+    cache_sweep(claimed->cache, report->task_id, TASK_FILES);
+    return ok;
+}
+
+static bool deliver(struct claimed_task *claimed)
+{
+    const struct report *report = &claimed->result.report;
+    if (!send_result(claimed))
+        return claimed->error.code == ERROR_STORAGE && send_failures(claimed);
+    for (uint32_t i = 0; i < report->outcome_count; i++) {
+        for (uint32_t j = 0; j < report->outcomes[i].output_count; j++) {
+            if (report->outcomes[i].outputs[j].info.file)
+                cache_adopt(claimed->cache, &report->outcomes[i].outputs[j].info);
+        }
+    }
+    return true;
+}
+
+/* A fault that may come again counts as a crash, so that no job goes round for ever. */
+static void release(struct claimed_task *claimed)
+{
+    struct remote_device *device = claimed->device;
+    struct call call = remote_device_describe(device);
+    enum error_code code = claimed->error.code;
+    struct bytes reply = {0};
+    if (device->is_unwanted || code == ERROR_NOT_FOUND) {
+        log_info("%s drops a task that is no longer wanted", call.worker.name);
+        return;
+    }
+    call.crashed = code != ERROR_DAMAGED_ARRAY;
+    if (code != ERROR_WORKER_CRASHED) {
+        log_warning("%s gives a task back: %s", call.worker.name, claimed->error.message);
+        snprintf(call.worker.problem, sizeof call.worker.problem, "%.255s", claimed->error.message);
+    }
+    while (!front_client_call(device->client, "release", &call, &reply, &claimed->error) &&
+           should_retry(claimed))
+        continue;
+    bytes_free(&reply);
+}
+
+static void let_inputs_go(struct claimed_task *claimed)
+{
+    const uint64_t *files = (const uint64_t *)claimed->held.data;
+    for (size_t i = 0; i < claimed->held.length / sizeof *files; i++)
+        cache_let_go(claimed->cache, files[i], claimed->met_damage);
+    bytes_free(&claimed->held);
+}
+
+static void run_to_end(struct claimed_task *claimed, uint64_t task_id)
+{
+    bool computed = message_decode(&claimed->message, &claimed->error) &&
+                    (claimed->message.type == MESSAGE_TASK ||
+                     error_set(&claimed->error, ERROR_INTERNAL, "the front sent no task")) &&
+                    gather_inputs(claimed) && compute(claimed) && check_for_damage(claimed);
+    let_inputs_go(claimed);
+    if (computed && deliver(claimed))
+        return;
+    release(claimed);
+    cache_sweep(claimed->cache, task_id, TASK_FILES);
+}
+
+bool claimed_task_run(struct remote_device *device, uint64_t task_id)
+{
+    struct claimed_task claimed = {device, &device->worker->cache};
+    struct call call = remote_device_describe(device);
+    bool ok = front_client_call(device->client, "claim", &call, &claimed.message.received,
+                                &claimed.error);
+    if (ok)
+        run_to_end(&claimed, task_id);
+    message_free(&claimed.message);
+    message_free(&claimed.result);
+    return ok || claimed.error.code == ERROR_NOT_FOUND;
+}
