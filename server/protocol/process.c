@@ -87,7 +87,7 @@ void process_stop(struct process *process, char *how, size_t capacity)
         snprintf(how, capacity, "the worker ended on signal %d", WTERMSIG(status));
     else
         snprintf(how, capacity, "the worker exited with status %d", WEXITSTATUS(status));
-    *process = (struct process){0, -1};
+    *process = NO_PROCESS;
 }
 
 static bool is_chosen(const struct device_roster *all, size_t index, const char *spec)

@@ -16,6 +16,7 @@ struct process {
     pid_t pid;
     int socket;
 };
+#define NO_PROCESS ((struct process){.socket = -1})
 
 /* Starts a worker and sends its SETUP. It is killed if the calling thread ends. */
 bool process_start(struct process *process, const struct device_options *setup, int folder_fd,

@@ -5,7 +5,6 @@
 
 #include "base/log.h"
 #include "protocol/process.h"
-#include "queue/supervisor.h"
 #include "store/records.h"
 #include "store/settings.h"
 
@@ -58,22 +57,20 @@ static bool load_counts(struct queue *queue, struct error *error)
     return store_end_read(queue->store, db, error);
 }
 
-static bool supervise(struct queue *queue, uint32_t index, const struct device_info *info,
-                      struct error *error)
+static bool start_worker(struct queue *queue, uint32_t index, const struct device_info *info,
+                         struct error *error)
 {
     struct supervisor_options options = {
         .device = queue->options.device,
         .info = *info,
         .folder_fd = store_folder(queue->store)->fd,
         .patience_s = queue->options.scheduler.hang_timeout_s,
-        .scheduler = queue->scheduler,
         .roster = &queue->roster,
     };
     options.device.index = index;
-    struct supervisor *supervisor = supervisor_start(&options, error);
-    if (!supervisor)
+    if (!local_worker_start(&queue->workers[queue->worker_count], queue->scheduler, options, error))
         return false;
-    queue->supervisors[queue->supervisor_count++] = supervisor;
+    queue->worker_count++;
     log_info("computing on %s (%s)", info->name, device_type_name(info));
     return true;
 }
@@ -86,11 +83,11 @@ static bool start_workers(struct queue *queue, struct error *error)
                                 options->device_spec_count, &choice, error))
         return false;
     for (size_t i = 0; i < choice.count; i++) {
-        if (!supervise(queue, choice.indices[i], &choice.infos[i], error))
+        if (!start_worker(queue, choice.indices[i], &choice.infos[i], error))
             return false;
     }
-    for (size_t i = 0; i < queue->supervisor_count; i++)
-        supervisor_await_start(queue->supervisors[i]);
+    for (size_t i = 0; i < queue->worker_count; i++)
+        supervisor_await_start(queue->workers[i].supervisor);
     return true;
 }
 
@@ -125,12 +122,12 @@ struct queue *queue_start(const struct queue_options *options, struct error *err
 void queue_stop(struct queue *queue)
 {
     retention_stop(queue->retention);
-    for (size_t i = 0; i < queue->supervisor_count; i++)
-        supervisor_stop(queue->supervisors[i]);
+    for (size_t i = 0; i < queue->worker_count; i++)
+        supervisor_stop(queue->workers[i].supervisor);
     writer_stop(queue->writer);
     scheduler_free(queue->scheduler);
-    for (size_t i = 0; i < queue->supervisor_count; i++)
-        supervisor_free(queue->supervisors[i]);
+    for (size_t i = 0; i < queue->worker_count; i++)
+        supervisor_free(queue->workers[i].supervisor);
     waiters_stop(queue->waiters);
     store_close(queue->store);
     bytes_free(&queue->roster.workers);
@@ -151,7 +148,7 @@ bool queue_check_health(struct queue *queue, struct error *error)
         return false;
     struct worker_state worker = {.problem = "no worker has joined"};
     for (size_t i = 0; roster_get(&queue->roster, i, &worker); i++) {
-        if (worker.status == WORKER_IDLE || worker.status == WORKER_BUSY)
+        if (worker_takes_tasks(&worker))
             return true;
     }
     return error_set(error, ERROR_UNAVAILABLE, "no device is working: %s",

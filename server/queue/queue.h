@@ -1,8 +1,8 @@
 /* The job queue: the store, its writer, the scheduler and the workers, put together. */
 #pragma once
 
+#include "queue/local_worker.h"
 #include "queue/retention.h"
-#include "queue/roster.h"
 #include "queue/waiters.h"
 
 struct queue_options {
@@ -28,8 +28,8 @@ struct queue {
     struct retention *retention;
     struct fleet *fleet; /* workers on other machines, if any may join; not the queue's own */
     struct roster roster;
-    struct supervisor *supervisors[DEVICE_MAX_COUNT];
-    size_t supervisor_count;
+    struct local_worker workers[DEVICE_MAX_COUNT];
+    size_t worker_count;
     _Atomic int64_t counts[KINDS_MAX][JOB_ABSENT + 1]; /* in the order of `kinds` */
     atomic_bool paused;
 };

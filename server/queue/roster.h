@@ -26,6 +26,11 @@ struct roster {
     struct bytes workers; /* of struct worker_state */
 };
 
+static inline bool worker_takes_tasks(const struct worker_state *state)
+{
+    return state->status == WORKER_IDLE || state->status == WORKER_BUSY;
+}
+
 const char *worker_status_name(enum worker_status status);
 
 /* Adds the worker, or replaces the one of that name. Only adding can fail. */

@@ -134,7 +134,7 @@ static void conclude_splits(struct scheduler *scheduler, bool committed)
     }
 }
 
-/* Gives up on silent workers, and returns when something is next due. */
+/* Gives up on silent machines, and returns when something is next due. */
 static double watch_clocks(struct scheduler *scheduler)
 {
     double now = scheduler->clock, patience = scheduler->options.hang_timeout_s * 1e3,
@@ -142,11 +142,13 @@ static double watch_clocks(struct scheduler *scheduler)
     for (struct assignment *each = scheduler->assignments; each; each = each->next) {
         if (each->state != ASSIGNMENT_SENT)
             continue;
-        if (now >= each->heard_at + patience) {
-            each->heard_at = now;
-            each->runner->give_up(each->runner, each->task_id);
+        if (each->runner->give_up) {
+            if (now >= each->heard_at + patience) {
+                each->heard_at = now;
+                each->runner->give_up(each->runner, each->task_id);
+            }
+            due = MIN(due, each->heard_at + patience);
         }
-        due = MIN(due, each->heard_at + patience);
         if (each->lead.timeout_s > 0 && !each->parts && !each->abandoned &&
             !is_interrupted(scheduler, each))
             due = MIN(due, now + each->lead.timeout_s * 1e3 - each->running_ms);
@@ -201,10 +203,8 @@ static struct assignment *hear_from(struct scheduler *scheduler, uint64_t task_i
     struct assignment *found = scheduler->assignments;
     while (found && !(found->task_id == task_id && found->state == ASSIGNMENT_SENT))
         found = found->next;
-    for (struct assignment *each = scheduler->assignments; found && each; each = each->next) {
-        if (each == found || (each->runner == found->runner && each->runner->nests))
-            each->heard_at = clock_ms();
-    }
+    if (found)
+        found->heard_at = clock_ms();
     return found;
 }
 

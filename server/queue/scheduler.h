@@ -18,7 +18,7 @@ struct runner {
     bool nests; /* it runs an urgent task inside the current one */
     void (*send)(struct runner *runner, uint64_t task_id, const struct bytes *encoded);
     void (*abandon)(struct runner *runner, uint64_t task_id);
-    /* Nothing has been heard of the task for too long. */
+    /* Nothing has been heard of the task for too long. NULL if a supervisor watches for that. */
     void (*give_up)(struct runner *runner, uint64_t task_id);
 
     /* The scheduler's own. */

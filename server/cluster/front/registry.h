@@ -71,11 +71,6 @@ struct fleet {
 /* The fleet's thread. */
 void *fleet_loop(void *argument);
 
-static inline bool worker_takes_tasks(const struct worker_state *state)
-{
-    return state->status == WORKER_IDLE || state->status == WORKER_BUSY;
-}
-
 /* Copies a worker to the roster. */
 bool fleet_show(struct fleet *fleet, const struct fleet_worker *worker);
 /* NULL unless the task is still wanted. */

@@ -4,16 +4,14 @@
  * for its ticket to come round. While the front is out of reach each step is tried again, until a
  * heartbeat's answer says that the task is no longer wanted.
  */
-#include <poll.h>
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "cluster/remote/remote_device.h"
 #include "codecs/json.h"
 
 enum {
-    POLL_MS = 50,
+
     MAX_FETCHES = 2, /* of a file that fails its checksum */
 };
 
@@ -22,7 +20,7 @@ struct claimed_task {
     struct cache *cache;
     struct message message, result;
     struct bytes held; /* of uint64_t, the inputs' files */
-    bool used_old_copy, met_damage, has_result;
+    bool used_old_copy, met_damage;
     struct error error;
 };
 
@@ -72,56 +70,6 @@ static bool gather_inputs(struct claimed_task *claimed)
         }
     }
     return true;
-}
-
-/* Takes one message from the device's process. */
-static bool hear(struct claimed_task *claimed)
-{
-    struct remote_device *device = claimed->device;
-    struct message message;
-    if (!message_receive(device->process.socket, &message, &claimed->error))
-        return false;
-    pthread_mutex_lock(&device->lock);
-    device->call.progress = message.report.progress;
-    device->call.worker.memory_used = message.report.memory_used;
-    pthread_mutex_unlock(&device->lock);
-    claimed->has_result = message.type == MESSAGE_RESULT;
-    if (claimed->has_result)
-        claimed->result = message;
-    else
-        message_free(&message);
-    return true;
-}
-
-static bool crash(struct claimed_task *claimed, const char *problem)
-{
-    remote_device_take_down(claimed->device, problem);
-    return error_set(&claimed->error, ERROR_WORKER_CRASHED, "the device's process failed");
-}
-
-static bool compute(struct claimed_task *claimed)
-{
-    struct remote_device *device = claimed->device;
-    struct error *error = &claimed->error;
-    struct pollfd socket = {device->process.socket, POLLIN};
-    struct message abandon = {MESSAGE_ABANDON, .abandoned_task = claimed->message.task.id};
-    double patience_ms = device->worker->options.queue->scheduler.hang_timeout_s * 1e3;
-    bool ok = message_send_encoded(socket.fd, &claimed->message.received, error), abandoned = false;
-    for (double heard_at = clock_ms(); ok && !claimed->has_result;) {
-        if (device->is_unwanted && !remote_device_pause(device, 0))
-            return error_set(error, ERROR_CANCELLED, "the worker is stopping");
-        if (device->is_unwanted && !abandoned)
-            ok = abandoned = message_send(socket.fd, &abandon, error);
-        if (ok && poll(&socket, 1, POLL_MS) > 0) {
-            ok = hear(claimed);
-            heard_at = clock_ms();
-        } else if (clock_ms() - heard_at > patience_ms) {
-            return crash(claimed, "the worker hung and was killed");
-        }
-    }
-    if (ok)
-        device->pause_ms = 0;
-    return ok || crash(claimed, NULL);
 }
 
 /* Damage may be this machine's doing, in which case the job deserves fresh copies. */
@@ -219,12 +167,23 @@ static void let_inputs_go(struct claimed_task *claimed)
     bytes_free(&claimed->held);
 }
 
+static bool compute(struct claimed_task *claimed)
+{
+    struct error *error = &claimed->error;
+    if (!message_decode(&claimed->message, error))
+        return false;
+    if (claimed->message.type != MESSAGE_TASK)
+        return error_set(error, ERROR_INTERNAL, "the front sent no task");
+    if (!gather_inputs(claimed))
+        return false;
+    if (!remote_device_compute(claimed->device, &claimed->message, &claimed->result, error))
+        return false;
+    return check_for_damage(claimed);
+}
+
 static void run_to_end(struct claimed_task *claimed, uint64_t task_id)
 {
-    bool computed = message_decode(&claimed->message, &claimed->error) &&
-                    (claimed->message.type == MESSAGE_TASK ||
-                     error_set(&claimed->error, ERROR_INTERNAL, "the front sent no task")) &&
-                    gather_inputs(claimed) && compute(claimed) && check_for_damage(claimed);
+    bool computed = compute(claimed);
     let_inputs_go(claimed);
     if (computed && deliver(claimed))
         return;
@@ -234,7 +193,7 @@ static void run_to_end(struct claimed_task *claimed, uint64_t task_id)
 
 bool claimed_task_run(struct remote_device *device, uint64_t task_id)
 {
-    struct claimed_task claimed = {device, &device->worker->cache};
+    struct claimed_task claimed = {.device = device, .cache = &device->worker->cache};
     struct call call = remote_device_describe(device);
     bool ok = front_client_call(device->client, "claim", &call, &claimed.message.received,
                                 &claimed.error);

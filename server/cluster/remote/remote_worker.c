@@ -1,20 +1,10 @@
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
-#include "base/log.h"
+#include "base/thread.h"
 #include "cluster/remote/remote_device.h"
-
-void remote_worker_refused(struct remote_worker *worker, const struct error *reason)
-{
-    if (atomic_flag_test_and_set(&worker->was_refused))
-        return;
-    worker->refusal = *reason;
-    kill(getpid(), SIGTERM);
-}
+#include "protocol/process.h"
 
 /* The first token in a file like the front's. */
 static bool load_token(struct remote_worker *worker, const char *path, struct error *error)
@@ -32,15 +22,24 @@ static bool load_token(struct remote_worker *worker, const char *path, struct er
     return error_invalid(error, "", "%s holds no token; copy one of the front's into it", path);
 }
 
-/* A name outlasts a restart, and tells apart the workers of one host. */
-static void name_device(const struct remote_worker *worker, uint32_t index,
-                        char name[WORKER_NAME_SIZE])
+static bool start_threads(struct remote_device *device, struct error *error)
 {
-    char host[65] = "";
-    if (gethostname(host, sizeof host - 1) != 0)
-        strcpy(host, "worker");
-    snprintf(name, WORKER_NAME_SIZE, "%s-%06x/%u", host,
-             (unsigned)(call_identity(worker->cache.folder.fd) & 0xffffff), index);
+    device->has_heartbeat_thread =
+        thread_start(&device->heartbeat_thread, "heartbeat", heartbeat_loop, device, error);
+    if (!device->has_heartbeat_thread)
+        return false;
+    device->has_pull_thread = thread_start(&device->pull_thread, "pull", pull_loop, device, error);
+    return device->has_pull_thread;
+}
+
+static void finish_device(struct remote_device *device)
+{
+    if (device->has_heartbeat_thread)
+        pthread_join(device->heartbeat_thread, NULL);
+    if (device->has_pull_thread)
+        pthread_join(device->pull_thread, NULL);
+    heartbeat_say_goodbye(device);
+    remote_device_close(device);
 }
 
 static bool start_devices(struct remote_worker *worker, struct error *error)
@@ -50,16 +49,29 @@ static bool start_devices(struct remote_worker *worker, struct error *error)
     if (!process_choose_devices(options->device.cache_path, options->device_specs,
                                 options->device_spec_count, &choice, error))
         return false;
+    if (choice.count == 0)
+        return error_invalid(error, "", "a worker needs a device, not none");
     for (size_t i = 0; i < choice.count; i++) {
-        struct worker_state state = {.info = choice.infos[i]};
-        name_device(worker, choice.indices[i], state.name);
-        log_info("computing on %s (%s) as %s", state.info.name, device_type_name(&state.info),
-                 state.name);
-        if (!remote_device_start(&worker->devices[worker->device_count++], worker,
-                                 choice.indices[i], &state, error))
+        struct remote_device *device = &worker->devices[worker->device_count++];
+        if (!remote_device_open(device, worker, choice.indices[i], &choice.infos[i], error))
+            return false;
+        if (!start_threads(device, error))
             return false;
     }
-    return choice.count > 0 || error_invalid(error, "", "a worker needs a device, not none");
+    return true;
+}
+
+static bool start_parts(struct remote_worker *worker, struct error *error)
+{
+    const struct remote_worker_options *options = &worker->options;
+    if (!cache_open(&worker->cache, options->queue->data_path, options->cache_bytes, error))
+        return false;
+    if (options->token_path && !load_token(worker, options->token_path, error))
+        return false;
+    worker->tickets = tickets_open(options->nats, NULL, NULL, error);
+    if (!worker->tickets)
+        return false;
+    return start_devices(worker, error);
 }
 
 struct remote_worker *remote_worker_start(const struct remote_worker_options *options,
@@ -75,11 +87,9 @@ struct remote_worker *remote_worker_start(const struct remote_worker_options *op
         return NULL;
     }
     worker->options = *options;
-    worker->front = (struct front_client_options){options->front_url, NULL, options->nats->ca_path};
-    if (cache_open(&worker->cache, options->queue->data_path, options->cache_bytes, error) &&
-        (!options->token_path || load_token(worker, options->token_path, error)) &&
-        (worker->tickets = tickets_open(options->nats, NULL, NULL, error)) &&
-        start_devices(worker, error))
+    worker->front.url = options->front_url;
+    worker->front.ca_path = options->nats->ca_path;
+    if (start_parts(worker, error))
         return worker;
     remote_worker_stop(worker, error);
     return NULL;
@@ -90,7 +100,7 @@ bool remote_worker_stop(struct remote_worker *worker, struct error *error)
     for (size_t i = 0; i < worker->device_count; i++)
         remote_device_interrupt(&worker->devices[i]);
     for (size_t i = 0; i < worker->device_count; i++)
-        remote_device_join(&worker->devices[i]);
+        finish_device(&worker->devices[i]);
     tickets_close(worker->tickets);
     cache_close(&worker->cache);
     bytes_free(&worker->token_file);

@@ -1,4 +1,12 @@
-/* `clerkd worker`: lends this machine's devices to a front elsewhere. */
+/*
+ * `clerkd worker`: lends this machine's devices to a front elsewhere.
+ *
+ * remote_worker.c starts and stops the whole. Each device (remote_device.c) has the same
+ * supervisor for its process as the front's own devices, and two threads. One pulls tickets from
+ * NATS (pull.c) and takes each task from its claim to its delivery (claimed_task.c); the other
+ * keeps the front informed (heartbeat.c). Both speak HTTP through front_client.c, and all devices
+ * share one cache.c of the front's array files.
+ */
 #pragma once
 
 #include "cluster/tickets.h"
