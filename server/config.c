@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <getopt.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -142,20 +143,85 @@ static bool set(struct config *config, const struct flag *flag, const char *text
     }
 }
 
-/* Takes `--name value` or `--name=value` from the front of `arguments`, and moves past it. */
-static bool parse_flag(struct config *config, char ***arguments, bool *given, struct error *error)
+/* What getopt returns for each argument. */
+enum {
+    OPTION_OPERAND = 1,
+    OPTION_LACKS_VALUE = ':',
+    OPTION_HELP = 'h',
+    OPTION_VERSION = 256,
+    OPTION_FIRST_FLAG, /* and so on, in the order of `flags` */
+};
+
+static bool refuse_argument(const char *argument, struct error *error)
 {
-    const char *argument = **arguments, *name = argument + strspn(argument, "-");
-    size_t length = strcspn(name, "=");
-    for (size_t i = 0; i < COUNT_OF(flags); i++) {
-        if (strlen(flags[i].name) != length || strncmp(flags[i].name, name, length) != 0)
-            continue;
-        const char *text = name[length] ? name + length + 1 : (*arguments)[1] ? *++*arguments : "";
-        given[i] = true;
-        return set(config, &flags[i], text, error) || error_wrap(error, "--%s", flags[i].name);
-    }
     return error_invalid(error, "", "there is no flag %.*s; see --help",
                          (int)strcspn(argument, "="), argument);
+}
+
+/* getopt takes abbreviations. We do not, since any new flag could make one ambiguous. */
+static bool spells_out(const char *argument, const char *name)
+{
+    return strcspn(argument + strspn(argument, "-"), "=") == strlen(name);
+}
+
+static bool add_operand(struct config *config, const char *argument, struct error *error)
+{
+    for (size_t i = 0; i < CONFIG_MAX_OPERANDS; i++) {
+        if (!config->operands[i]) {
+            config->operands[i] = argument;
+            return true;
+        }
+    }
+    return refuse_argument(argument, error);
+}
+
+static bool take_option(struct config *config, int option, const char *argument, bool *given,
+                        struct error *error)
+{
+    if (option == OPTION_OPERAND)
+        return add_operand(config, argument, error);
+    if (option == OPTION_HELP && (spells_out(argument, "h") || spells_out(argument, "help"))) {
+        config->wants_help = true;
+        return true;
+    }
+    if (option == OPTION_VERSION && spells_out(argument, "version")) {
+        config->wants_version = true;
+        return true;
+    }
+    bool has_value = option != OPTION_LACKS_VALUE;
+    int index = (has_value ? option : optopt) - OPTION_FIRST_FLAG;
+    if (index < 0 || !spells_out(argument, flags[index].name))
+        return refuse_argument(argument, error);
+    given[index] = true;
+    if (!set(config, &flags[index], has_value ? optarg : "", error))
+        return error_wrap(error, "--%s", flags[index].name);
+    return true;
+}
+
+/* Flags and operands come in any order, and a flag may start with one dash or two. */
+static bool parse_arguments(struct config *config, int argc, char **argv, bool *given,
+                            struct error *error)
+{
+    struct option options[2 + COUNT_OF(flags) + 1] = {
+        {.name = "help", .val = OPTION_HELP},
+        {.name = "version", .val = OPTION_VERSION},
+    };
+    for (int i = 0; i < (int)COUNT_OF(flags); i++)
+        options[2 + i] = (struct option){
+            .name = flags[i].name, .has_arg = required_argument, .val = OPTION_FIRST_FLAG + i};
+    while (optind < argc) {
+        const char *argument = argv[optind];
+        int option = getopt_long_only(argc, argv, "-:h", options, NULL);
+        if (option == -1)
+            break;
+        if (!take_option(config, option, argument, given, error))
+            return false;
+    }
+    for (int i = optind; i < argc; i++) { /* after a `--` */
+        if (!add_operand(config, argv[i], error))
+            return false;
+    }
+    return true;
 }
 
 static bool fall_back(struct config *config, const struct flag *flag, struct error *error)
@@ -166,7 +232,9 @@ static bool fall_back(struct config *config, const struct flag *flag, struct err
         *at = *at == '-' ? '_' : (char)toupper((unsigned char)*at);
     const char *text = getenv(variable);
     text = text && text[0] ? text : flag->fallback;
-    return !text || set(config, flag, text, error) || error_wrap(error, "%s", variable);
+    if (text && !set(config, flag, text, error))
+        return error_wrap(error, "%s", variable);
+    return true;
 }
 
 /* Appends our folder under an XDG base folder; false if the user has no home. */
@@ -180,21 +248,12 @@ static bool xdg_folder(const char *variable, const char *under_home, struct byte
     return path->length > 0;
 }
 
-bool config_parse(struct config *config, char **arguments, struct error *error)
+bool config_parse(struct config *config, int argc, char **argv, struct error *error)
 {
     bool given[COUNT_OF(flags)] = {0};
-    size_t operands = 0;
     *config = (struct config){0};
-    for (; *arguments; arguments++) {
-        if (strcmp(*arguments, "--help") == 0 || strcmp(*arguments, "-h") == 0)
-            config->wants_help = true;
-        else if (strcmp(*arguments, "--version") == 0)
-            config->wants_version = true;
-        else if (**arguments != '-' && operands < CONFIG_MAX_OPERANDS)
-            config->operands[operands++] = *arguments;
-        else if (!parse_flag(config, &arguments, given, error))
-            return false;
-    }
+    if (!parse_arguments(config, argc, argv, given, error))
+        return false;
     for (size_t i = 0; i < COUNT_OF(flags); i++) {
         if (!given[i] && !fall_back(config, &flags[i], error))
             return false;
@@ -223,7 +282,9 @@ static bool make_writable_folder(const struct bytes *path, struct error *error)
 bool config_prepare_cache(struct config *config, struct error *error)
 {
     struct bytes *path = &config->cache;
-    bool ok = xdg_folder("XDG_CACHE_HOME", ".cache", path) && make_writable_folder(path, error);
+    bool ok = xdg_folder("XDG_CACHE_HOME", ".cache", path);
+    if (ok)
+        ok = make_writable_folder(path, error);
     if (!ok) {
         bytes_free(path);
         bytes_printf(path, "%s/cache", config->queue.data_path);

@@ -26,8 +26,8 @@ struct config {
     struct bytes default_data, cache;
 };
 
-/* The config points into `arguments` and at itself, and needs config_free even after a failure. */
-bool config_parse(struct config *config, char **arguments, struct error *error);
+/* The config points into `argv` and at itself, and needs config_free even after a failure. */
+bool config_parse(struct config *config, int argc, char **argv, struct error *error);
 /* Makes a folder for built programs: the user's cache, else one in the data folder. */
 bool config_prepare_cache(struct config *config, struct error *error);
 void config_free(struct config *config);

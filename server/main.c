@@ -146,7 +146,7 @@ int main(int argc, char **argv)
 
     struct config config;
     struct error error;
-    bool ok = config_parse(&config, argv + 1, &error);
+    bool ok = config_parse(&config, argc, argv, &error);
     log_use_json(config.json_logs);
     if (ok && config.wants_help)
         print_help();

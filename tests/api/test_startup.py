@@ -14,6 +14,14 @@ from harness import SANITIZED_BINARY, until
     ("arguments", "advice"),
     [
         (["--lisen", "x"], "--help"),
+        (["--max-bat=2"], "no flag --max-bat;"),
+        (["--max-bat"], "no flag --max-bat;"),
+        (["--vers"], "no flag --vers;"),
+        (["-x"], "no flag -x;"),
+        (["--max-batch="], "--max-batch: needs N"),
+        (["-max-batch", "0"], "from 1"),
+        (["--max-batch", "--help"], "from 1"),
+        (["check", "--max-upload=1", "x", "y"], "no flag y;"),
         (["--listen", "8470"], "HOST:PORT"),
         (["--max-batch", "0"], "from 1"),
         (["--device-memory", "1Q"], "K, M, G"),
@@ -39,6 +47,7 @@ def test_variables_stand_in_for_flags(start):
 
 def test_help_and_version():
     assert "--device-memory" in command("--help").stdout
+    assert command("worker", "-h").stdout == command("--help").stdout
     assert command("--version").stdout.startswith("clerkd 1.")
 
 
