@@ -30,10 +30,22 @@ static sigset_t stop_signals(void)
     return signals;
 }
 
-static void announce_and_wait(const struct config *config, const char *url)
+/* Call it before any thread exists, so that all inherit it. */
+static void block_stop_signals(void)
+{
+    sigset_t signals = stop_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+static void await_stop_signal(void)
 {
     sigset_t signals = stop_signals();
     int received;
+    sigwait(&signals, &received);
+}
+
+static void announce_and_wait(const struct config *config, const char *url)
+{
     log_info("clerkd " CLERKD_VERSION " keeps its data in %s", config->queue.data_path);
     printf("listening on %s\n", url);
     fflush(stdout);
@@ -42,15 +54,13 @@ static void announce_and_wait(const struct config *config, const char *url)
                 "try: curl %s-d '{\"kind\":\"pair_match\",\"values\":[0,3,2,1],\"k\":1}' "
                 "'%s/jobs?wait=60'\n",
                 config->http.token_file ? "-H \"Authorization: Bearer $TOKEN\" " : "", url);
-    sigwait(&signals, &received);
+    await_stop_signal();
     log_info("stopping");
 }
 
 static bool serve(struct config *config, struct error *error)
 {
-    sigset_t signals = stop_signals();
-    pthread_sigmask(SIG_BLOCK, &signals,
-                    NULL); /* before any thread exists, so that all inherit it */
+    block_stop_signals();
     struct http *http = http_open(&config->http, error);
     if (!http)
         return false;
@@ -61,7 +71,9 @@ static bool serve(struct config *config, struct error *error)
     struct fleet *fleet = NULL;
     if (queue && config->nats.urls)
         fleet = queue->fleet = fleet_start(queue, &config->nats, error);
-    bool ok = queue && (fleet || !config->nats.urls) && http_serve(http, queue, error);
+    bool ok = queue && (fleet || !config->nats.urls);
+    if (ok)
+        ok = http_serve(http, queue, error);
     if (ok)
         announce_and_wait(config, http_url(http));
     if (!http_stop(http)) {
@@ -79,14 +91,14 @@ static bool serve(struct config *config, struct error *error)
 
 static bool lend_devices(struct config *config, struct error *error)
 {
-    sigset_t signals = stop_signals();
-    int received;
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    struct remote_worker *worker =
-        config_prepare_cache(config, error) ? remote_worker_start(&config->worker, error) : NULL;
-    if (worker)
-        sigwait(&signals, &received);
-    return worker && remote_worker_stop(worker, error);
+    block_stop_signals();
+    if (!config_prepare_cache(config, error))
+        return false;
+    struct remote_worker *worker = remote_worker_start(&config->worker, error);
+    if (!worker)
+        return false;
+    await_stop_signal();
+    return remote_worker_stop(worker, error);
 }
 
 static bool back_up(struct config *config, struct error *error)
@@ -100,10 +112,15 @@ static bool check(struct config *config, struct error *error)
 }
 
 static const struct command commands[] = {
-    {NULL, NULL, serve, "serve GPU jobs over HTTP"},
-    {"worker", NULL, lend_devices, "compute for the daemon at --front, through --nats"},
-    {"backup", "DIR", back_up, "copy the data folder into a new one, also while it is served"},
-    {"check", NULL, check, "verify the database and every array"},
+    {.run = serve, .help = "serve GPU jobs over HTTP"},
+    {.name = "worker",
+     .run = lend_devices,
+     .help = "compute for the daemon at --front, through --nats"},
+    {.name = "backup",
+     .operand = "DIR",
+     .run = back_up,
+     .help = "copy the data folder into a new one, also while it is served"},
+    {.name = "check", .run = check, .help = "verify the database and every array"},
 };
 
 static void print_help(void)

@@ -1,5 +1,7 @@
 /*
- * What a worker on another machine sends to the front, all of it over HTTP:
+ * A cluster has two halves: front/ hands tasks to other machines, and remote/ computes them there.
+ * They meet in two files. tickets.c says through NATS that a task is waiting, and call.c is what a
+ * worker then sends to the front, all of it over HTTP:
  *
  *     POST /cluster/heartbeat   a call; answered with a call_answer
  *     POST /cluster/claim       a call naming a ticket's task; answered with its TASK, once only

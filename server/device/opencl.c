@@ -29,8 +29,10 @@ static bool write_vendor(int folder, const char *name, const char *library)
 {
     struct error ignored;
     int fd = openat(folder, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    bool ok = fd >= 0 && file_write_at(fd, library, strlen(library), 0, &ignored);
-    return (fd < 0 || close(fd) == 0) && ok;
+    if (fd < 0)
+        return false;
+    bool ok = file_write_at(fd, library, strlen(library), 0, &ignored);
+    return close(fd) == 0 && ok;
 }
 
 /* Fills a folder with NVIDIA's driver and the system's others. */
@@ -60,8 +62,11 @@ static bool load_with_nvidia(const char *scratch_path)
     if (folder < 0)
         return false;
     cl_uint count;
-    bool ok = write_vendors(folder) && setenv("OCL_ICD_VENDORS", path, 1) == 0 &&
-              clGetPlatformIDs(0, NULL, &count) == CL_SUCCESS;
+    bool ok = write_vendors(folder);
+    if (ok)
+        ok = setenv("OCL_ICD_VENDORS", path, 1) == 0;
+    if (ok)
+        ok = clGetPlatformIDs(0, NULL, &count) == CL_SUCCESS;
     char **names = file_list(folder, ".");
     for (char **name = names; name && *name; name++)
         unlinkat(folder, *name, 0);
@@ -78,7 +83,8 @@ void opencl_load_drivers(const char *scratch_path)
     setenv("POCL_SIGFPE_HANDLER", "0", 0);
 
     /* Containers often have NVIDIA's library without the file that registers it. */
-    bool user_chose = getenv("OCL_ICD_VENDORS");
-    if (!user_chose && dlopen(NVIDIA_LIBRARY, RTLD_LAZY) && !load_with_nvidia(scratch_path))
+    if (getenv("OCL_ICD_VENDORS") || !dlopen(NVIDIA_LIBRARY, RTLD_LAZY))
+        return;
+    if (!load_with_nvidia(scratch_path))
         log_warning("found " NVIDIA_LIBRARY " but could not register it through %s", scratch_path);
 }

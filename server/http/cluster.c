@@ -32,8 +32,11 @@ static void answer_call(struct request *request,
     struct call call;
     struct bytes body = {0};
     struct error error;
-    bool ok = check_fleet(request, &error) && call_decode(&request->body, &call, &error) &&
-              answer(request->queue->fleet, &call, &body, &error);
+    bool ok = check_fleet(request, &error);
+    if (ok)
+        ok = call_decode(&request->body, &call, &error);
+    if (ok)
+        ok = answer(request->queue->fleet, &call, &body, &error);
     reply_binary(request, ok, &body, &error);
 }
 
@@ -55,8 +58,9 @@ static void release_task(struct request *request)
 static void take_result(struct request *request)
 {
     struct error error;
-    bool ok = check_fleet(request, &error) &&
-              fleet_receive(request->queue->fleet, upload_content(request->upload)->body, &error);
+    bool ok = check_fleet(request, &error);
+    if (ok)
+        ok = fleet_receive(request->queue->fleet, upload_content(request->upload)->body, &error);
     reply_binary(request, ok, &(struct bytes){0}, &error);
 }
 

@@ -11,8 +11,8 @@ void journal_init(struct journal *journal)
 void journal_append(struct journal *journal, const struct job_change *changes, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        journal->entries[journal->latest++ % JOURNAL_ENTRIES] =
-            (struct journal_entry){changes[i].id, changes[i].kind, changes[i].to};
+        journal->entries[journal->latest++ % JOURNAL_ENTRIES] = (struct journal_entry){
+            .job_id = changes[i].id, .kind = changes[i].kind, .status = changes[i].to};
     if (journal->latest - journal->oldest > JOURNAL_ENTRIES)
         journal->oldest = journal->latest - JOURNAL_ENTRIES;
 }

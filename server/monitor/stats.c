@@ -65,7 +65,7 @@ static struct activity *this_second(struct stats *stats)
     int64_t number = (int64_t)stats_uptime_s(stats);
     struct second *second = &stats->seconds[number % STATS_SECONDS];
     if (second->number != number)
-        *second = (struct second){number};
+        *second = (struct second){.number = number};
     stats->still_from = number + STATS_SECONDS;
     return &second->activity;
 }

@@ -1,6 +1,10 @@
 /*
  * What has happened to jobs since the daemon started, and in each of the last seconds. It is all
  * counted as it is committed, so reading it costs the same however many jobs are stored.
+ *
+ * This folder hears of each change after its commit, and keeps nothing on disk. stats.c counts the
+ * changes, with times and sizes in a histogram.c each; journal.c keeps the latest ones themselves,
+ * for clients that follow events.
  */
 #pragma once
 

@@ -19,10 +19,12 @@ static _Noreturn void become_worker(pid_t parent, int socket, int folder_fd)
     static char *const arguments[] = {"clerkd", WORKER_COMMAND, NULL};
     socket = fcntl(socket, F_DUPFD_CLOEXEC, WORKER_FOLDER_FD + 1);
     folder_fd = fcntl(folder_fd, F_DUPFD_CLOEXEC, WORKER_FOLDER_FD + 1);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
-        dup2(socket, WORKER_SOCKET_FD) >= 0 && dup2(folder_fd, WORKER_FOLDER_FD) >= 0 &&
-        dup2(STDERR_FILENO, STDOUT_FILENO) >= 0)
-        execv("/proc/self/exe", arguments);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
+        _exit(127);
+    if (dup2(socket, WORKER_SOCKET_FD) < 0 || dup2(folder_fd, WORKER_FOLDER_FD) < 0 ||
+        dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        _exit(127);
+    execv("/proc/self/exe", arguments);
     _exit(127);
 }
 
@@ -33,7 +35,7 @@ bool process_start(struct process *process, const struct device_options *setup, 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return error_set(error, ERROR_UNAVAILABLE, "cannot make a socket: %s", strerror(errno));
     pid_t parent = getpid();
-    *process = (struct process){fork(), sockets[0]};
+    *process = (struct process){.pid = fork(), .socket = sockets[0]};
     if (process->pid == 0)
         become_worker(parent, sockets[1], folder_fd);
     int cause = errno;
@@ -42,17 +44,19 @@ bool process_start(struct process *process, const struct device_options *setup, 
         close(sockets[0]);
         return error_set(error, ERROR_UNAVAILABLE, "cannot start a worker: %s", strerror(cause));
     }
-    struct timeval patience = {(time_t)patience_s + 1, 0};
+    struct timeval patience = {.tv_sec = (time_t)patience_s + 1};
+    struct message message = {.type = MESSAGE_SETUP, .setup = *setup};
     if (setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0)
         error_fill(error, ERROR_UNAVAILABLE, "", "cannot set a timeout: %s", strerror(errno));
-    else if (message_send(sockets[0], &(struct message){MESSAGE_SETUP, .setup = *setup}, error))
+    else if (message_send(sockets[0], &message, error))
         return true;
     process_stop(process, NULL, 0);
     return false;
 }
 
-bool process_await_devices(const struct process *process, struct message *devices,
-                           struct error *error)
+/* Waits for the DEVICES message that answers the SETUP. */
+static bool await_devices(const struct process *process, struct message *devices,
+                          struct error *error)
 {
     if (!message_receive(process->socket, devices, error))
         return error_wrap(error, "the OpenCL driver crashed or hung while starting");
@@ -68,7 +72,7 @@ bool process_await_device(const struct process *process, const struct device_inf
                           struct error *error)
 {
     struct message devices;
-    if (!process_await_devices(process, &devices, error))
+    if (!await_devices(process, &devices, error))
         return false;
     bool same =
         devices.devices.count == 1 && strcmp(devices.devices.infos->name, expected->name) == 0;
@@ -142,7 +146,7 @@ bool process_choose_devices(const char *cache_path, const char *const *specs, si
     enum {
         PATIENCE_S = 120
     };
-    struct device_options setup = {SETUP_LIST_DEVICES, .cache_path = cache_path};
+    struct device_options setup = {.index = SETUP_LIST_DEVICES, .cache_path = cache_path};
     struct process process;
     struct message message;
     choice->count = 0;
@@ -150,7 +154,7 @@ bool process_choose_devices(const char *cache_path, const char *const *specs, si
         return true;
     if (!process_start(&process, &setup, STDERR_FILENO, PATIENCE_S, error)) /* it needs no folder */
         return false;
-    bool listed = process_await_devices(&process, &message, error);
+    bool listed = await_devices(&process, &message, error);
     process_stop(&process, NULL, 0);
     if (!listed)
         return false;

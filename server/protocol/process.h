@@ -21,10 +21,7 @@ struct process {
 /* Starts a worker and sends its SETUP. It is killed if the calling thread ends. */
 bool process_start(struct process *process, const struct device_options *setup, int folder_fd,
                    double patience_s, struct error *error);
-/* Waits for the DEVICES message that answers the SETUP. */
-bool process_await_devices(const struct process *process, struct message *devices,
-                           struct error *error);
-/* The same, for a worker that should have opened this device. */
+/* Waits for the answer to the SETUP, which must name this device. */
 bool process_await_device(const struct process *process, const struct device_info *expected,
                           struct error *error);
 /* Kills and reaps it, and says how it ended. */

@@ -65,15 +65,15 @@ struct scheduler {
     double clock; /* when running_ms was last brought up to date */
 };
 
-/* Claims work for every runner that has room. */
-void dispatch_all(struct scheduler *scheduler, struct db *db);
-void runner_note_files(struct runner *runner, const struct named_column *columns, size_t count);
-
-/* Records what came of the tasks that are answered or lost, and fails jobs whose time is up. */
-void settle_all(struct scheduler *scheduler, struct db *db);
+void assignment_abandon(struct assignment *assignment);
 /* Removes the files of outputs that were not published. */
 void assignment_free(struct scheduler *scheduler, struct assignment *assignment);
-void assignment_abandon(struct assignment *assignment);
+void runner_note_files(struct runner *runner, const struct named_column *columns, size_t count);
+
+/* Claims work for every runner that has room. */
+void dispatch_all(struct scheduler *scheduler, struct db *db);
+/* Records what came of the tasks that are answered or lost, and fails jobs whose time is up. */
+void settle_all(struct scheduler *scheduler, struct db *db);
 
 /* How many parts suit a job on `slots` devices, `peers` of them like this one; 0 for none. */
 uint32_t split_choose_parts(const struct ready_job *job, const struct runner *runner,

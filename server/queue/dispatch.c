@@ -109,9 +109,11 @@ static void bid_on_parts(const struct scheduler *scheduler, struct db *db, struc
         if (may_run(bid, &split->job) && comes_before(&split->job, &bid->job) &&
             split_next_part(scheduler, split, bid->runner->info.is_gpu, &part) &&
             (part < split->parts || !is_outclassed(scheduler, bid, &split->job)) &&
-            jobs_status(db, split->job.id) == JOB_RUNNING)
-            *bid =
-                (struct bid){bid->runner, bid->is_busy, bid->interrupted, split->job, split, part};
+            jobs_status(db, split->job.id) == JOB_RUNNING) {
+            bid->job = split->job;
+            bid->split = split;
+            bid->part = part;
+        }
     }
 }
 
@@ -130,15 +132,6 @@ static bool beats(struct db *db, const struct bid *a, const struct bid *b)
     if (a->runner->info.is_gpu != b->runner->info.is_gpu)
         return a->runner->info.is_gpu;
     return bytes_held(db, a) > bytes_held(db, b);
-}
-
-void runner_note_files(struct runner *runner, const struct named_column *columns, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (columns[i].info.file)
-            runner->recent_files[runner->recent_count++ % RUNNER_RECENT_FILES] =
-                columns[i].info.file;
-    }
 }
 
 static size_t load_job(struct db *db, const struct bid *bid, int64_t id, struct task *task)
@@ -179,7 +172,7 @@ static bool encode_merge(const struct split *split, struct task task, struct byt
         job.inputs[job.input_count++] =
             split->shares[part].done->answer.report.outcomes[0].outputs[0];
     task.jobs = &job;
-    bool ok = message_encode(&(struct message){MESSAGE_TASK, .task = task}, out, error);
+    bool ok = message_encode(&(struct message){.type = MESSAGE_TASK, .task = task}, out, error);
     free(job.inputs);
     return ok;
 }
@@ -203,11 +196,12 @@ static bool assign(struct scheduler *scheduler, const struct bid *bid, const str
         .job_count = task->job_count,
     };
     for (size_t i = 0; i < task->job_count; i++)
-        assignment->jobs[i] = (struct assigned_job){task->jobs[i].id, .running = true};
-    struct bytes *out = &assignment->encoded;
-    if (bid->split && task->part == task->parts
-            ? encode_merge(bid->split, *task, out, error)
-            : message_encode(&(struct message){MESSAGE_TASK, .task = *task}, out, error)) {
+        assignment->jobs[i] = (struct assigned_job){.id = task->jobs[i].id, .running = true};
+    struct message message = {.type = MESSAGE_TASK, .task = *task};
+    bool is_merge = bid->split && task->part == task->parts;
+    bool ok = is_merge ? encode_merge(bid->split, *task, &assignment->encoded, error)
+                       : message_encode(&message, &assignment->encoded, error);
+    if (ok) {
         scheduler->assignments = assignment;
         return true;
     }
@@ -249,7 +243,7 @@ void dispatch_all(struct scheduler *scheduler, struct db *db)
     while (store_ok(db)) {
         struct bid best = {0};
         for (struct runner *runner = scheduler->runners; runner; runner = runner->next) {
-            struct bid bid = {runner};
+            struct bid bid = {.runner = runner};
             if (!find_room(scheduler, &bid))
                 continue;
             if (!paused)

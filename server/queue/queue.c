@@ -94,8 +94,43 @@ static bool start_workers(struct queue *queue, struct error *error)
 static bool start_retention(struct queue *queue, struct error *error)
 {
     const struct retention_limits *limits = &queue->options.retention;
-    return (limits->age_s == 0 && limits->bytes == 0) ||
-           (queue->retention = retention_start(queue->writer, limits, error));
+    if (limits->age_s == 0 && limits->bytes == 0)
+        return true;
+    queue->retention = retention_start(queue->writer, limits, error);
+    return queue->retention;
+}
+
+static bool start_scheduler(struct queue *queue, struct error *error)
+{
+    struct writer_hooks hooks = {.context = queue,
+                                 .before_commit = before_commit,
+                                 .after_commit = after_commit,
+                                 .announce = announce};
+    queue->scheduler = scheduler_create(queue->store, &queue->options.scheduler, error);
+    if (!queue->scheduler)
+        return false;
+    queue->writer = writer_start(queue->store, &hooks, error);
+    if (!queue->writer)
+        return false;
+    scheduler_attach(queue->scheduler, queue->writer);
+    return true;
+}
+
+static bool start_parts(struct queue *queue, struct error *error)
+{
+    queue->store = store_open(queue->options.data_path, error);
+    if (!queue->store)
+        return false;
+    if (!load_counts(queue, error))
+        return false;
+    queue->waiters = waiters_start(queue->options.max_waiters, error);
+    if (!queue->waiters)
+        return false;
+    if (!start_scheduler(queue, error))
+        return false;
+    if (!start_workers(queue, error))
+        return false;
+    return start_retention(queue, error);
 }
 
 struct queue *queue_start(const struct queue_options *options, struct error *error)
@@ -105,16 +140,9 @@ struct queue *queue_start(const struct queue_options *options, struct error *err
         error_memory(error);
         return NULL;
     }
-    *queue = (struct queue){*options, .roster = {PTHREAD_MUTEX_INITIALIZER}};
-    struct writer_hooks hooks = {queue, before_commit, after_commit, announce};
-    if ((queue->store = store_open(options->data_path, error)) && load_counts(queue, error) &&
-        (queue->waiters = waiters_start(options->max_waiters, error)) &&
-        (queue->scheduler = scheduler_create(queue->store, &options->scheduler, error)) &&
-        (queue->writer = writer_start(queue->store, &hooks, error))) {
-        scheduler_attach(queue->scheduler, queue->writer);
-        if (start_workers(queue, error) && start_retention(queue, error))
-            return queue;
-    }
+    *queue = (struct queue){.options = *options, .roster.lock = PTHREAD_MUTEX_INITIALIZER};
+    if (start_parts(queue, error))
+        return queue;
     queue_stop(queue);
     return NULL;
 }

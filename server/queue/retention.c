@@ -55,7 +55,9 @@ struct retention *retention_start(struct writer *writer, const struct retention_
         error_memory(error);
         return NULL;
     }
-    *retention = (struct retention){writer, *limits, .lock = PTHREAD_MUTEX_INITIALIZER,
+    *retention = (struct retention){.writer = writer,
+                                    .limits = *limits,
+                                    .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .stopped = PTHREAD_COND_INITIALIZER};
     if (thread_start(&retention->thread, "retention", patrol, retention, error))
         return retention;

@@ -18,7 +18,8 @@ struct scheduler *scheduler_create(struct store *store, const struct scheduler_o
 {
     struct scheduler *scheduler = malloc(sizeof *scheduler);
     if (scheduler)
-        *scheduler = (struct scheduler){PTHREAD_MUTEX_INITIALIZER, *options, store};
+        *scheduler = (struct scheduler){
+            .lock = PTHREAD_MUTEX_INITIALIZER, .options = *options, .store = store};
     else
         error_memory(error);
     return scheduler;
@@ -72,13 +73,6 @@ void scheduler_before_commit(struct scheduler *scheduler, struct db *db)
     settle_all(scheduler, db);
     dispatch_all(scheduler, db);
     pthread_mutex_unlock(&scheduler->lock);
-}
-
-void assignment_abandon(struct assignment *assignment)
-{
-    if (assignment->state == ASSIGNMENT_SENT && !assignment->abandoned)
-        assignment->runner->abandon(assignment->runner, assignment->task_id);
-    assignment->abandoned = true;
 }
 
 /* A job has been cancelled, or has failed or ended in some other way, under its workers' feet. */

@@ -1,26 +1,9 @@
 /* What becomes of jobs whose task has been answered or lost, or whose time is up. */
-#include <stdlib.h>
-
 #include "queue/assignment.h"
 
 enum {
     MAX_CRASHES = 3
 };
-
-void assignment_free(struct scheduler *scheduler, struct assignment *assignment)
-{
-    const struct report *report = &assignment->answer.report;
-    if (assignment->state == ASSIGNMENT_LOST)
-        store_remove_files(scheduler->store, assignment->task_id, TASK_FILES);
-    for (uint32_t i = 0; i < report->outcome_count; i++) {
-        const struct outcome *outcome = &report->outcomes[i];
-        for (uint32_t j = 0; j < outcome->output_count && !assignment->jobs[i].published; j++)
-            column_remove_file(store_folder(scheduler->store), outcome->outputs[j].info.file);
-    }
-    message_free(&assignment->answer);
-    bytes_free(&assignment->encoded);
-    free(assignment);
-}
 
 static void fail_for_crashes(struct db *db, int64_t id)
 {
@@ -35,7 +18,9 @@ static void fail_for_crashes(struct db *db, int64_t id)
 /* A crash counts against a job only if nothing else could have caused it. */
 static void settle_lost_job(struct db *db, const struct assignment *assignment, int64_t id)
 {
-    if (assignment->crashed && !assignment->had_company && jobs_count_crash(db, id) >= MAX_CRASHES)
+    bool is_to_blame = assignment->crashed && !assignment->had_company;
+    int64_t crashes = is_to_blame ? jobs_count_crash(db, id) : 0;
+    if (crashes >= MAX_CRASHES)
         fail_for_crashes(db, id);
     else
         jobs_requeue(db, id, assignment->crashed ? COMPANY_NONE : COMPANY_BATCH);
@@ -50,7 +35,8 @@ static bool was_crowded_out(const struct assignment *assignment, const struct ou
 static void publish(struct db *db, struct assignment *assignment, size_t index,
                     const struct outcome *outcome, const char *shares)
 {
-    struct job_ending ending = {outcome, &assignment->runner->info, shares};
+    struct job_ending ending = {
+        .outcome = outcome, .device = &assignment->runner->info, .shares = shares};
     assignment->jobs[index].published = jobs_end(db, assignment->jobs[index].id, &ending);
     runner_note_files(assignment->runner, outcome->outputs, outcome->output_count);
 }

@@ -37,7 +37,8 @@ struct split *split_begin(struct scheduler *scheduler, const struct ready_job *j
 {
     struct split *split = calloc(1, sizeof *split + (parts + 1) * sizeof(struct share));
     if (split) {
-        *split = (struct split){scheduler->splits, *job, false, scheduler->clock, parts};
+        *split = (struct split){
+            .next = scheduler->splits, .job = *job, .started_at = scheduler->clock, .parts = parts};
         scheduler->splits = split;
     }
     return split;
@@ -106,6 +107,14 @@ static bool same_worker(const struct split *split, uint32_t a, uint32_t b)
     return strcmp(split->shares[a].done->worker, split->shares[b].done->worker) == 0;
 }
 
+static void add_timings(struct run_timings *sum, const struct run_timings *more)
+{
+    sum->build += more->build;
+    sum->upload += more->upload;
+    sum->compute += more->compute;
+    sum->download += more->download;
+}
+
 /* Writes the share of the worker whose first part this is, and returns its time. */
 static struct run_timings summarise_worker(const struct split *split, uint32_t first,
                                            struct bytes *out)
@@ -122,8 +131,7 @@ static struct run_timings summarise_worker(const struct split *split, uint32_t f
         if (!same_worker(split, first, part))
             continue;
         bytes_printf(out, part == first ? "%u" : ",%u", part);
-        sum = (struct run_timings){sum.build + each->build, sum.upload + each->upload,
-                                   sum.compute + each->compute, sum.download + each->download};
+        add_timings(&sum, each);
     }
     bytes_printf(out, "],\"compute_ms\":%.6f}", sum.compute);
     return sum;
@@ -143,8 +151,5 @@ void split_summarise(const struct split *split, struct outcome *merged, struct b
         longest = sum.compute >= longest.compute ? sum : longest;
     }
     bytes_putc(shares, ']');
-    merged->timings.build += longest.build;
-    merged->timings.upload += longest.upload;
-    merged->timings.compute += longest.compute;
-    merged->timings.download += longest.download;
+    add_timings(&merged->timings, &longest);
 }

@@ -129,7 +129,7 @@ void waiters_add(struct waiters *waiters, struct waiter *waiter)
     for (size_t i = 0; i < waiter->remaining; i++) {
         struct watch *watch = &waiter->watches[i];
         struct watch **bucket = &waiters->buckets[((uint64_t)waiter->first_job + i) % BUCKETS];
-        *watch = (struct watch){*bucket, bucket, waiter};
+        *watch = (struct watch){.next = *bucket, .link = bucket, .waiter = waiter};
         if (*bucket)
             (*bucket)->link = &watch->next;
         *bucket = watch;

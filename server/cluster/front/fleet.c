@@ -22,29 +22,6 @@ enum {
     HOLDER_SILENCE_MS = TICKET_ACK_WAIT_MS * 3 / 4 /* any less, and NATS is what went wrong */
 };
 
-struct remote_task *fleet_find_task(struct fleet *fleet, uint64_t id)
-{
-    struct remote_task *task = fleet->tasks;
-    while (task && task->id != id)
-        task = task->next;
-    return task && task->state < REMOTE_DROPPED ? task : NULL;
-}
-
-void fleet_remove_task(struct fleet *fleet, struct remote_task *task)
-{
-    struct remote_task **link = &fleet->tasks;
-    while (*link != task)
-        link = &(*link)->next;
-    *link = task->next;
-    bytes_free(&task->encoded);
-    free(task);
-}
-
-bool fleet_refuse_task(struct error *error)
-{
-    return error_set(error, ERROR_NOT_FOUND, "the task has ended, or gone to another worker");
-}
-
 static void drop(struct fleet *fleet, struct remote_task *task, bool crashed)
 {
     task->state = crashed ? REMOTE_CRASHED : REMOTE_DROPPED;
@@ -93,16 +70,22 @@ static void give_up(struct runner *runner, uint64_t task_id)
 
 static struct device_group *enter_group(struct fleet *fleet, const struct device_info *info)
 {
-    struct ticket_queue queue = {
-        fleet->identity, XXH3_64bits_withSeed(info->name, strlen(info->name), info->is_gpu)};
+    uint64_t id = XXH3_64bits_withSeed(info->name, strlen(info->name), info->is_gpu);
     struct device_group *group = fleet->groups;
-    while (group && group->queue.group != queue.group)
+    while (group && group->queue.group != id)
         group = group->next;
-    if (!group && (group = malloc(sizeof *group))) {
-        *group = (struct device_group){
-            {*info, false, offer_task, abandon_task, give_up}, fleet->groups, fleet, queue};
-        fleet->groups = group;
-    }
+    if (group)
+        return group;
+    group = malloc(sizeof *group);
+    if (!group)
+        return NULL;
+    *group = (struct device_group){
+        .runner = {.info = *info, .send = offer_task, .abandon = abandon_task, .give_up = give_up},
+        .next = fleet->groups,
+        .fleet = fleet,
+        .queue = {.front = fleet->identity, .group = id},
+    };
+    fleet->groups = group;
     return group;
 }
 
@@ -111,23 +94,15 @@ static struct fleet_worker *enter_worker(struct fleet *fleet, const struct worke
     struct fleet_worker *worker = fleet->workers;
     while (worker && strcmp(worker->state.name, state->name) != 0)
         worker = worker->next;
-    if (!worker && (worker = malloc(sizeof *worker))) {
-        *worker = (struct fleet_worker){fleet->workers};
-        fleet->workers = worker;
-        log_info("worker %s has joined, with %s", state->name, state->info.name);
-    }
+    if (worker)
+        return worker;
+    worker = malloc(sizeof *worker);
+    if (!worker)
+        return NULL;
+    *worker = (struct fleet_worker){.next = fleet->workers};
+    fleet->workers = worker;
+    log_info("worker %s has joined, with %s", state->name, state->info.name);
     return worker;
-}
-
-bool fleet_show(struct fleet *fleet, const struct fleet_worker *worker)
-{
-    struct worker_state shown = worker->state;
-    const struct device_group *group = worker->group;
-    if (!group->is_prepared && shown.status != WORKER_BUSY) {
-        shown.status = group->problem[0] ? WORKER_DOWN : WORKER_STARTING;
-        memcpy(shown.problem, group->problem, sizeof shown.problem);
-    }
-    return roster_update(&fleet->queue->roster, &shown);
 }
 
 /* Every call says how its worker is. That sets the number of slots, and takes no task away. */
@@ -146,7 +121,10 @@ static struct device_group *note_caller(struct fleet *fleet, const struct call *
     worker->group = group;
     worker->state = call->worker;
     worker->heard_at = call->leaving ? -INFINITY : clock_ms();
-    return fleet_show(fleet, worker) || error_memory(error) ? group : NULL;
+    if (fleet_show(fleet, worker))
+        return group;
+    error_memory(error);
+    return NULL;
 }
 
 static void note_holder_alive(struct remote_task *task)
@@ -172,11 +150,13 @@ bool fleet_heartbeat(struct fleet *fleet, const struct call *call, struct bytes 
         note_holder_alive(task);
     pthread_mutex_unlock(&fleet->lock);
 
-    struct message progress = {MESSAGE_PROGRESS, .report = {call->task_id, call->progress}};
+    struct message progress = {.type = MESSAGE_PROGRESS,
+                               .report = {.task_id = call->task_id, .progress = call->progress}};
     if (is_held)
         scheduler_report(fleet->queue->scheduler, &progress, call->worker.name);
     if (group)
-        call_answer_encode(&(struct call_answer){group->queue, is_wanted}, reply);
+        call_answer_encode(
+            &(struct call_answer){.queue = group->queue, .task_is_wanted = is_wanted}, reply);
     return group;
 }
 
@@ -203,7 +183,9 @@ bool fleet_claim(struct fleet *fleet, const struct call *call, struct bytes *rep
                  struct error *error)
 {
     pthread_mutex_lock(&fleet->lock);
-    bool ok = note_caller(fleet, call, error) && hand_over(fleet, call, reply, error);
+    bool ok = note_caller(fleet, call, error);
+    if (ok)
+        ok = hand_over(fleet, call, reply, error);
     pthread_mutex_unlock(&fleet->lock);
     return ok;
 }

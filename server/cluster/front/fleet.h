@@ -1,4 +1,11 @@
-/* The front's side of a cluster: the workers on other machines, and the tasks that they have. */
+/*
+ * The front's half of a cluster. The fleet is the workers on other machines and their tasks.
+ *
+ * registry.c holds the lists: workers, their groups of like devices, and tasks. Each group is one
+ * runner to the scheduler. fleet.c takes the scheduler's tasks and answers the workers' calls, and
+ * receive.c stores their results. loop.c is the one thread, which publishes tickets, notices
+ * silence and tells the scheduler.
+ */
 #pragma once
 
 #include "cluster/call.h"

@@ -71,8 +71,12 @@ static void shed_tasks(struct fleet *fleet, const struct device_group *group, un
     for (struct remote_task *task = fleet->tasks; task; task = task->next) {
         if (task->group != group || task->state >= REMOTE_DROPPED)
             continue;
-        if (task->state == REMOTE_OFFERED ? ++tasks > group->slots : workers == 0)
-            task->state = task->state == REMOTE_OFFERED ? REMOTE_DROPPED : REMOTE_CRASHED;
+        if (task->state == REMOTE_OFFERED) {
+            if (++tasks > group->slots)
+                task->state = REMOTE_DROPPED;
+        } else if (workers == 0) {
+            task->state = REMOTE_CRASHED;
+        }
     }
 }
 
@@ -94,7 +98,7 @@ static void tell_scheduler(struct fleet *fleet, struct device_group *group, unsi
     pthread_mutex_lock(&fleet->lock);
 }
 
-/* True if there was a step. */
+/* True if it let go of the lock. */
 static bool update_group(struct fleet_round *round, struct device_group *group)
 {
     struct fleet *fleet = round->fleet;
@@ -165,7 +169,7 @@ void *fleet_loop(void *argument)
     struct fleet *fleet = argument;
     pthread_mutex_lock(&fleet->lock);
     while (!fleet->stopping) {
-        struct fleet_round round = {fleet, clock_ms(), INFINITY};
+        struct fleet_round round = {.fleet = fleet, .now = clock_ms(), .due = INFINITY};
         if (!do_one_step(&round))
             thread_wait_until(&fleet->changed, &fleet->lock, round.due);
     }

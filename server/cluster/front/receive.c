@@ -31,8 +31,10 @@ static bool read_bytes(struct stream *body, uint64_t count, struct bytes *out, s
         if (!room)
             return error_memory(error);
         ssize_t step = body->read(body, room, wanted, error);
-        if (step <= 0)
-            return step == 0 && error_invalid(error, "", "the result ends too soon");
+        if (step < 0)
+            return false;
+        if (step == 0)
+            return error_invalid(error, "", "the result ends too soon");
         bytes_resize(out, out->length + (size_t)step);
         count -= (uint64_t)step;
     }
@@ -47,10 +49,13 @@ static bool read_message(struct result_arrival *arrival, struct error *error)
         return false;
     memcpy(&length, received->data, sizeof length);
     bytes_resize(received, 0);
-    return read_bytes(arrival->body, length, received, error) &&
-           message_decode(&arrival->message, error) &&
-           (arrival->message.type == MESSAGE_RESULT ||
-            error_invalid(error, "", "the message is no result"));
+    if (!read_bytes(arrival->body, length, received, error))
+        return false;
+    if (!message_decode(&arrival->message, error))
+        return false;
+    if (arrival->message.type != MESSAGE_RESULT)
+        return error_invalid(error, "", "the message is no result");
+    return true;
 }
 
 static bool copy_to_file(struct stream *body, int fd, uint64_t size, struct error *error)
@@ -59,8 +64,9 @@ static bool copy_to_file(struct stream *body, int fd, uint64_t size, struct erro
     bool ok = true;
     for (uint64_t offset = 0; ok && offset < size; offset += STEP_BYTES) {
         step.length = 0;
-        ok = read_bytes(body, MIN(size - offset, STEP_BYTES), &step, error) &&
-             file_write_at(fd, step.data, step.length, offset, error);
+        ok = read_bytes(body, MIN(size - offset, STEP_BYTES), &step, error);
+        if (ok)
+            ok = file_write_at(fd, step.data, step.length, offset, error);
     }
     bytes_free(&step);
     return ok && file_sync(fd, error);
@@ -88,8 +94,9 @@ static bool store_outputs(struct result_arrival *arrival, struct error *error)
     for (uint32_t i = 0; i < report->outcome_count; i++) {
         for (uint32_t j = 0; j < report->outcomes[i].output_count; j++) {
             const struct named_column *output = &report->outcomes[i].outputs[j];
-            if ((output->info.file && !store_file(arrival, &output->info, error)) ||
-                !call_verify_column(output, arrival->folder, error))
+            if (output->info.file && !store_file(arrival, &output->info, error))
+                return false;
+            if (!call_verify_column(output, arrival->folder, error))
                 return false;
         }
     }
@@ -152,18 +159,31 @@ static bool report_arrival(struct result_arrival *arrival, struct error *error)
     return ok || fleet_refuse_task(error);
 }
 
+/* A failure leaves no file behind. */
+static bool take_result(struct result_arrival *arrival, struct error *error)
+{
+    struct fleet *fleet = arrival->fleet;
+    uint64_t id = arrival->message.report.task_id;
+    if (!begin_arrival(fleet, id, error))
+        return false;
+    bool ok = store_outputs(arrival, error);
+    if (ok)
+        ok = report_arrival(arrival, error);
+    if (ok)
+        return true;
+    if (arrival->has_files)
+        store_remove_files(fleet->queue->store, id, TASK_FILES);
+    undo_arrival(fleet, id);
+    return false;
+}
+
 bool fleet_receive(struct fleet *fleet, struct stream *body, struct error *error)
 {
-    struct store *store = fleet->queue->store;
-    struct result_arrival arrival = {fleet, body, store_folder(store)};
-    bool begun = read_message(&arrival, error) &&
-                 begin_arrival(fleet, arrival.message.report.task_id, error);
-    uint64_t id = arrival.message.report.task_id;
-    bool ok = begun && store_outputs(&arrival, error) && report_arrival(&arrival, error);
-    if (!ok && arrival.has_files)
-        store_remove_files(store, id, TASK_FILES);
-    if (!ok && begun)
-        undo_arrival(fleet, id);
+    struct result_arrival arrival = {
+        .fleet = fleet, .body = body, .folder = store_folder(fleet->queue->store)};
+    bool ok = read_message(&arrival, error);
+    if (ok)
+        ok = take_result(&arrival, error);
     message_free(&arrival.message);
     return ok;
 }

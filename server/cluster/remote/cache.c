@@ -138,7 +138,12 @@ void cache_sweep(struct cache *cache, uint64_t first, uint64_t count)
 bool cache_open(struct cache *cache, const char *data_path, uint64_t bound, struct error *error)
 {
     struct bytes path = {0};
-    *cache = (struct cache){{-1}, bound, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    *cache = (struct cache){
+        .folder.fd = -1,
+        .bound = bound,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .fetched = PTHREAD_COND_INITIALIZER,
+    };
     bytes_printf(&path, "%s/worker", data_path);
     if (bytes_check(&path, error))
         cache->folder.fd = file_make_folder(path.data, error);

@@ -26,8 +26,10 @@ struct claimed_task {
 
 static bool should_retry(struct claimed_task *claimed)
 {
-    return claimed->error.code == ERROR_UNAVAILABLE &&
-           remote_device_pause(claimed->device, REMOTE_RETRY_MS) && !claimed->device->is_unwanted;
+    if (claimed->error.code != ERROR_UNAVAILABLE)
+        return false;
+    remote_device_pause(claimed->device, REMOTE_RETRY_MS);
+    return !claimed->device->is_unwanted;
 }
 
 static bool holds(const struct claimed_task *claimed, uint64_t file)
@@ -47,11 +49,14 @@ static bool gather_input(struct claimed_task *claimed, const struct named_column
     bool was_here;
     if (!bytes_reserve(&claimed->held, sizeof input->info.file))
         return error_memory(error);
-    for (unsigned fetches = 0;
-         !cache_hold(claimed->cache, input, claimed->device->client, &was_here, error);) {
-        bool is_bad = error->code == ERROR_DAMAGED_ARRAY || error->code == ERROR_NOT_FOUND;
-        if (is_bad ? ++fetches == MAX_FETCHES : !should_retry(claimed))
-            return is_bad;
+    unsigned bad_fetches = 0;
+    while (!cache_hold(claimed->cache, input, claimed->device->client, &was_here, error)) {
+        if (error->code == ERROR_DAMAGED_ARRAY || error->code == ERROR_NOT_FOUND) {
+            if (++bad_fetches == MAX_FETCHES)
+                return true;
+        } else if (!should_retry(claimed)) {
+            return false;
+        }
     }
     bytes_append(&claimed->held, &input->info.file, sizeof input->info.file);
     claimed->used_old_copy |= was_here;
@@ -64,8 +69,9 @@ static bool gather_inputs(struct claimed_task *claimed)
     for (uint32_t i = 0; i < task->job_count; i++) {
         for (uint32_t j = 0; j < task->jobs[i].input_count; j++) {
             const struct named_column *input = &task->jobs[i].inputs[j];
-            if (input->info.file && !holds(claimed, input->info.file) &&
-                !gather_input(claimed, input))
+            if (!input->info.file || holds(claimed, input->info.file))
+                continue;
+            if (!gather_input(claimed, input))
                 return false;
         }
     }
@@ -113,11 +119,13 @@ static bool send_failures(struct claimed_task *claimed)
          each++) {
         if (has_files(each)) {
             each->code = claimed->error.code;
-            each->json = (struct span){json.data, json.length};
+            each->json = (struct span){.data = json.data, .length = json.length};
             each->output_count = 0;
         }
     }
-    bool ok = bytes_check(&json, &claimed->error) && send_result(claimed);
+    bool ok = bytes_check(&json, &claimed->error);
+    if (ok)
+        ok = send_result(claimed);
     bytes_free(&json);
     cache_sweep(claimed->cache, report->task_id, TASK_FILES);
     return ok;
@@ -127,7 +135,7 @@ static bool deliver(struct claimed_task *claimed)
 {
     const struct report *report = &claimed->result.report;
     if (!send_result(claimed))
-        return claimed->error.code == ERROR_STORAGE && send_failures(claimed);
+        return claimed->error.code == ERROR_STORAGE ? send_failures(claimed) : false;
     for (uint32_t i = 0; i < report->outcome_count; i++) {
         for (uint32_t j = 0; j < report->outcomes[i].output_count; j++) {
             if (report->outcomes[i].outputs[j].info.file)

@@ -180,7 +180,9 @@ static bool perform(struct front_transfer *transfer, const char *route, const ch
     else if (code)
         error_fill(error, ERROR_UNAVAILABLE, "", "cannot reach the front: %s",
                    curl_easy_strerror(code));
-    bool ok = !code && (status_of(client) == 200 || explain_refusal(transfer, error));
+    bool ok = !code;
+    if (ok && status_of(client) != 200)
+        ok = explain_refusal(transfer, error);
     close_source(transfer);
     bytes_free(&transfer->refusal);
     bytes_free(&url);
@@ -192,9 +194,12 @@ bool front_client_call(struct front_client *client, const char *route, const str
 {
     struct bytes body = {0};
     call_encode(call, &body);
-    struct front_transfer transfer = {client, &(struct body_piece){body.data, 0, body.length}, 1,
-                                      .reply = reply};
-    bool ok = bytes_check(&body, error) && perform(&transfer, route, "", error);
+    struct body_piece piece = {.data = body.data, .length = body.length};
+    struct front_transfer transfer = {
+        .client = client, .pieces = &piece, .piece_count = 1, .reply = reply};
+    bool ok = bytes_check(&body, error);
+    if (ok)
+        ok = perform(&transfer, route, "", error);
     bytes_free(&body);
     return ok;
 }
@@ -203,7 +208,8 @@ bool front_client_fetch(struct front_client *client, uint64_t file, int fd, stru
 {
     char name[COLUMN_FILE_NAME_SIZE];
     column_file_name(file, name);
-    return perform(&(struct front_transfer){client, .target_fd = fd}, "files/", name, error);
+    return perform(&(struct front_transfer){.client = client, .target_fd = fd}, "files/", name,
+                   error);
 }
 
 static void add_piece(struct bytes *pieces, struct body_piece piece)
@@ -217,20 +223,28 @@ bool front_client_deliver(struct front_client *client, const struct message *res
     struct bytes encoded = {0}, pieces = {0}, reply = {0};
     bool ok = message_encode(result, &encoded, error);
     uint64_t length = encoded.length;
-    add_piece(&pieces, (struct body_piece){(const char *)&length, 0, sizeof length});
-    add_piece(&pieces, (struct body_piece){encoded.data, 0, length});
+    add_piece(&pieces, (struct body_piece){.data = (const char *)&length, .length = sizeof length});
+    add_piece(&pieces, (struct body_piece){.data = encoded.data, .length = length});
     for (uint32_t i = 0; i < result->report.outcome_count; i++) {
         const struct outcome *outcome = &result->report.outcomes[i];
         for (uint32_t j = 0; j < outcome->output_count; j++) {
             const struct column_info *info = &outcome->outputs[j].info;
             if (info->file)
-                add_piece(&pieces, (struct body_piece){NULL, info->file, call_file_bytes(info)});
+                add_piece(&pieces,
+                          (struct body_piece){.file = info->file, .length = call_file_bytes(info)});
         }
     }
-    struct front_transfer transfer = {client, (const struct body_piece *)pieces.data,
-                                      pieces.length / sizeof(struct body_piece), .folder = folder,
-                                      .reply = &reply};
-    ok = ok && bytes_check(&pieces, error) && perform(&transfer, "results", "", error);
+    struct front_transfer transfer = {
+        .client = client,
+        .pieces = (const struct body_piece *)pieces.data,
+        .piece_count = pieces.length / sizeof(struct body_piece),
+        .folder = folder,
+        .reply = &reply,
+    };
+    if (ok)
+        ok = bytes_check(&pieces, error);
+    if (ok)
+        ok = perform(&transfer, "results", "", error);
     bytes_free(&encoded);
     bytes_free(&pieces);
     bytes_free(&reply);
@@ -270,8 +284,12 @@ struct front_client *front_client_open(const struct front_client_options *option
 {
     struct front_client *client = malloc(sizeof *client);
     if (client)
-        *client = (struct front_client){*options, stop, curl_easy_init(),
-                                        curl_slist_append(NULL, "Expect:")};
+        *client = (struct front_client){
+            .options = *options,
+            .stop = stop,
+            .curl = curl_easy_init(),
+            .headers = curl_slist_append(NULL, "Expect:"),
+        };
     CURLcode code =
         client && client->curl && client->headers ? set_up(client) : CURLE_OUT_OF_MEMORY;
     if (!code)

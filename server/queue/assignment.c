@@ -1,0 +1,34 @@
+#include "queue/assignment.h"
+
+#include <stdlib.h>
+
+void assignment_abandon(struct assignment *assignment)
+{
+    if (assignment->state == ASSIGNMENT_SENT && !assignment->abandoned)
+        assignment->runner->abandon(assignment->runner, assignment->task_id);
+    assignment->abandoned = true;
+}
+
+void assignment_free(struct scheduler *scheduler, struct assignment *assignment)
+{
+    const struct report *report = &assignment->answer.report;
+    if (assignment->state == ASSIGNMENT_LOST)
+        store_remove_files(scheduler->store, assignment->task_id, TASK_FILES);
+    for (uint32_t i = 0; i < report->outcome_count; i++) {
+        const struct outcome *outcome = &report->outcomes[i];
+        for (uint32_t j = 0; j < outcome->output_count && !assignment->jobs[i].published; j++)
+            column_remove_file(store_folder(scheduler->store), outcome->outputs[j].info.file);
+    }
+    message_free(&assignment->answer);
+    bytes_free(&assignment->encoded);
+    free(assignment);
+}
+
+void runner_note_files(struct runner *runner, const struct named_column *columns, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (columns[i].info.file)
+            runner->recent_files[runner->recent_count++ % RUNNER_RECENT_FILES] =
+                columns[i].info.file;
+    }
+}
