@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 BUILD_PACKAGES = gcc libc6-dev libmicrohttpd-dev libcjson-dev libsqlite3-dev ocl-icd-opencl-dev \
 	pocl-opencl-icd zlib1g-dev libxxhash-dev librandom123-dev libnats-dev libcurl4-openssl-dev
 TEST_PACKAGES = curl openssl python3-numpy python3-pytest python3-pytest-xdist python3-hypothesis oclgrind
-LINT_PACKAGES = clang-format clang-tidy python3-venv
+LINT_PACKAGES = clang-format clang-tidy shellcheck python3-venv
 
 C_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -Iserver -pthread \
 	-Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
@@ -92,9 +92,11 @@ FORMATTED = $(shell find $(wildcard server kernels clients tests) \
 	-name '*.[ch]' -o -name '*.cl' -o -name '*.cu' -o -name '*.cpp')
 TIDIED = $(filter %.c,$(FORMATTED))
 TYPED = $(shell find $(wildcard server clients) -name '*.py')
+SHELL_SCRIPTS = $(shell grep -rlIE '^\#!/.*\b(ba)?sh$$' .ci server clients tests --exclude='*.py')
 
 lint: build/lint-tools/ready $(TIDIED:%=build/tidy/%.ok)
 	.ci/check-layers
+	shellcheck $(SHELL_SCRIPTS)
 	clang-format --dry-run --Werror $(FORMATTED)
 	build/lint-tools/bin/ruff check .
 	build/lint-tools/bin/ruff format --check .

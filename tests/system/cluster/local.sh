@@ -11,7 +11,9 @@ rm -f "$folder"/*.ports
 started=()
 stop() {
     for ((i = ${#started[@]} - 1; i >= 0; i--)); do
-        kill "${started[i]}" 2>/dev/null && wait "${started[i]}" || true
+        if kill "${started[i]}" 2>/dev/null; then
+            wait "${started[i]}" || true
+        fi
     done
 }
 trap stop EXIT
