@@ -1,4 +1,9 @@
-/* Worker processes: this binary, executed anew. */
+/*
+ * Worker processes: this binary, executed anew, at the other end of a socket.
+ *
+ * This folder is all that a worker and its parent share. process.c starts and ends one, message.c
+ * is what they say to each other, and wire.c lays each message out in bytes.
+ */
 #pragma once
 
 #include <sys/types.h>
