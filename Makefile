@@ -6,13 +6,14 @@ PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 
 BUILD_PACKAGES = gcc libc6-dev libmicrohttpd-dev libcjson-dev libsqlite3-dev ocl-icd-opencl-dev \
-	pocl-opencl-icd zlib1g-dev libxxhash-dev librandom123-dev libnats-dev libcurl4-openssl-dev
+	pocl-opencl-icd zlib1g-dev libxxhash-dev librandom123-dev libnats-dev libcurl4-openssl-dev \
+	libunistring-dev
 TEST_PACKAGES = curl openssl python3-numpy python3-pytest python3-pytest-xdist python3-hypothesis oclgrind
 LINT_PACKAGES = clang-format clang-tidy shellcheck python3-venv
 
 C_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -Iserver -pthread \
 	-Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
-LIBRARIES = -lmicrohttpd -lcjson -lsqlite3 -lOpenCL -lnats -lcurl -lxxhash -lz -lm
+LIBRARIES = -lmicrohttpd -lcjson -lsqlite3 -lOpenCL -lnats -lcurl -lxxhash -lunistring -lz -lm
 SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES = $(wildcard server/*.c server/*/*.c server/*/*/*.c)

@@ -1,32 +1,18 @@
 #include "base/utf8.h"
 
+#include <unistr.h>
+
 size_t utf8_character(const char *text, size_t length)
 {
-    static const uint32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0x80)
+    if ((unsigned char)text[0] < 0x80)
         return 1;
-    size_t size = bytes[0] >= 0xF0 ? 4 : bytes[0] >= 0xE0 ? 3 : 2;
-    if (bytes[0] < 0xC0 || bytes[0] > 0xF4 || size > length)
-        return 0;
-    uint32_t point = bytes[0] & (0x7FU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xC0) != 0x80)
-            return 0;
-        point = point << 6 | (bytes[i] & 0x3F);
-    }
-    bool surrogate = point >= 0xD800 && point <= 0xDFFF;
-    return point < lowest[size] || point > 0x10FFFF || surrogate ? 0 : size;
+    int size = u8_mblen((const uint8_t *)text, length);
+    return size > 0 ? (size_t)size : 0;
 }
 
 bool utf8_valid(const char *text, size_t length)
 {
-    for (size_t at = 0, size; at < length; at += size) {
-        size = utf8_character(text + at, length - at);
-        if (size == 0)
-            return false;
-    }
-    return true;
+    return length == 0 || !u8_check((const uint8_t *)text, length);
 }
 
 void utf8_escape(struct bytes *out, const char *text, size_t length, bool quoted)

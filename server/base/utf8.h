@@ -1,3 +1,4 @@
+/* Checking UTF-8, which libunistring does, and showing any bytes as text. */
 #pragma once
 
 #include "base/bytes.h"

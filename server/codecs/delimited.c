@@ -32,7 +32,7 @@ void delimited_close(struct delimited *reader)
 
 struct text_position delimited_position(const struct delimited *reader)
 {
-    return (struct text_position){cursor_offset(&reader->cursor), reader->line};
+    return (struct text_position){.offset = cursor_offset(&reader->cursor), .line = reader->line};
 }
 
 static inline bool is_class(const struct delimited *reader, char byte, unsigned classes)
@@ -143,12 +143,14 @@ static bool read_quoted(struct delimited *reader, const char *start, struct cell
         return refuse_quote(reader, "is not closed, within a megabyte", error);
     *end = is_class(reader, close[1], CLASS_CELL_END) ? close + 1
                                                       : skip_class(reader, close + 1, CLASS_BLANK);
-    if (!is_class(reader, **end, CLASS_CELL_END))
-        return (find_class(reader, start, CLASS_CELL_END) > close && close[-1] != '\\') ||
-               refuse_quote(reader, "goes on after its closing quote", error);
+    if (!is_class(reader, **end, CLASS_CELL_END)) {
+        if (find_class(reader, start, CLASS_CELL_END) > close && close[-1] != '\\')
+            return true;
+        return refuse_quote(reader, "goes on after its closing quote", error);
+    }
     *cell = (struct cell){.text = start + 1, .length = (size_t)(close - start - 1), .quoted = true};
     reader->line += count_line_ends(cell->text, cell->length);
-    return !doubled || undouble_quotes(reader, cell, error);
+    return doubled ? undouble_quotes(reader, cell, error) : true;
 }
 
 bool delimited_read_cell(struct delimited *reader, struct cell *cell, struct error *error)
@@ -197,6 +199,7 @@ size_t delimited_count_cells(const struct delimited *reader)
 
 bool delimited_skip_line(struct delimited *reader, struct error *error)
 {
-    return cursor_fill(&reader->cursor, error) &&
-           pass_end(reader, find_class(reader, reader->cursor.at, CLASS_LINE_END), error);
+    if (!cursor_fill(&reader->cursor, error))
+        return false;
+    return pass_end(reader, find_class(reader, reader->cursor.at, CLASS_LINE_END), error);
 }

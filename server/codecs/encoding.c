@@ -1,31 +1,42 @@
-/* These few conversions are written out because iconv's modules are absent from small systems. */
 #include "codecs/encoding.h"
 
+#include <ctype.h>
+#include <errno.h>
+#include <iconv.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistr.h>
 
 #include "base/utf8.h"
 
 #define PIECE_BYTES (256 * KIB)
+#define RUN_CHARACTERS 16
+#define UTF8_MARK "\xEF\xBB\xBF"
 
-const char *const encoding_names[ENCODING_COUNT] = {
-    [ENCODING_UNKNOWN] = "auto",
-    [ENCODING_UTF8] = "utf-8",
-    [ENCODING_UTF16LE] = "utf-16le",
-    [ENCODING_UTF16BE] = "utf-16be",
-    [ENCODING_UTF32LE] = "utf-32le",
-    [ENCODING_UTF32BE] = "utf-32be",
-    [ENCODING_WINDOWS_1252] = "windows-1252",
-};
+static const struct encoding utf8 = {.name = "utf-8"}, windows_1252 = {.name = "windows-1252"};
 
-char *encoding_put_utf8(char *out, uint32_t point)
+static bool open_converter(const struct encoding *encoding, iconv_t *converter)
 {
-    static const uint8_t leads[] = {0, 0xC0, 0xE0, 0xF0};
-    unsigned more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    *out++ = (char)(leads[more] | point >> 6 * more);
-    while (more-- > 0)
-        *out++ = (char)(0x80 | (point >> 6 * more & 0x3F));
-    return out;
+    *converter = iconv_open("UTF-8", encoding->name);
+    return (intptr_t)*converter != -1;
+}
+
+bool encoding_parse(const char *name, struct encoding *encoding)
+{
+    *encoding = (struct encoding){0};
+    if (strcasecmp(name, "auto") == 0)
+        return true;
+    /* To iconv, a name without letters or digits means the locale's encoding. */
+    if (!isalnum((unsigned char)name[0]) || strlen(name) >= sizeof encoding->name)
+        return false;
+    for (size_t i = 0; name[i]; i++)
+        encoding->name[i] = (char)tolower((unsigned char)name[i]);
+    iconv_t converter;
+    if (!open_converter(encoding, &converter))
+        return false;
+    iconv_close(converter);
+    return true;
 }
 
 /* Text in a Latin script has a zero in every other byte, and no control character in the rest. */
@@ -43,43 +54,54 @@ static bool looks_like_utf16(const unsigned char *head, size_t length, size_t hi
     return plain > units / 2;
 }
 
-enum encoding encoding_detect(const char *head, size_t length, size_t *mark_length)
+static struct encoding detect(const char *head, size_t length)
 {
     static const struct {
         const char *mark;
         size_t length;
-        enum encoding encoding;
+        struct encoding encoding;
     } marks[] = {
-        {"\xEF\xBB\xBF", 3, ENCODING_UTF8},    {"\xFF\xFE\0\0", 4, ENCODING_UTF32LE},
-        {"\0\0\xFE\xFF", 4, ENCODING_UTF32BE}, {"\xFF\xFE", 2, ENCODING_UTF16LE},
-        {"\xFE\xFF", 2, ENCODING_UTF16BE},
+        {.mark = UTF8_MARK, .length = 3, .encoding.name = "utf-8"},
+        {.mark = "\xFF\xFE\0\0", .length = 4, .encoding.name = "utf-32le"},
+        {.mark = "\0\0\xFE\xFF", .length = 4, .encoding.name = "utf-32be"},
+        {.mark = "\xFF\xFE", .length = 2, .encoding.name = "utf-16le"},
+        {.mark = "\xFE\xFF", .length = 2, .encoding.name = "utf-16be"},
     };
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        *mark_length = marks[i].length;
-        if (length >= *mark_length && memcmp(head, marks[i].mark, *mark_length) == 0)
+        if (length >= marks[i].length && memcmp(head, marks[i].mark, marks[i].length) == 0)
             return marks[i].encoding;
     }
-    *mark_length = 0;
     if (looks_like_utf16((const unsigned char *)head, length, 1))
-        return ENCODING_UTF16LE;
-    return looks_like_utf16((const unsigned char *)head, length, 0) ? ENCODING_UTF16BE
-                                                                    : ENCODING_UNKNOWN;
+        return (struct encoding){.name = "utf-16le"};
+    if (looks_like_utf16((const unsigned char *)head, length, 0))
+        return (struct encoding){.name = "utf-16be"};
+    return (struct encoding){0};
+}
+
+/* The other marks stay until the text is converted: plain "utf-16" takes its byte order from one.
+ */
+size_t encoding_detect(const char *head, size_t length, struct encoding *encoding)
+{
+    if (!encoding->name[0])
+        *encoding = detect(head, length);
+    return length >= 3 && memcmp(head, UTF8_MARK, 3) == 0 ? 3 : 0;
 }
 
 static bool refuse_binary(uint64_t offset, struct error *error)
 {
-    return error_at(error, ERROR_UNSUPPORTED_FORMAT, "format",
-                    "the file is neither .npy nor text: byte %" PRIu64 " is a NUL or control code; "
-                    "for bare little-endian numbers add ?format=raw&dtype=int32, or their own type",
-                    offset);
+    return error_at(
+        error, ERROR_UNSUPPORTED_FORMAT, "format",
+        "the file is neither .npy nor text: it has a NUL or control code near byte %" PRIu64 "; "
+        "for bare little-endian numbers add ?format=raw&dtype=int32, or their own type",
+        offset);
 }
 
-static bool refuse_malformed(enum encoding encoding, uint64_t offset, struct error *error)
+static bool refuse_malformed(const struct encoding *encoding, uint64_t offset, struct error *error)
 {
     return error_at(error, ERROR_BAD_FILE, "encoding",
                     "the text is %s up to byte %" PRIu64 ", but not there; save it again as UTF-8, "
                     "or name its encoding, as in ?encoding=windows-1252",
-                    encoding_names[encoding], offset);
+                    encoding->name, offset);
 }
 
 struct utf8_census {
@@ -96,29 +118,44 @@ static unsigned count_plain(const char *at)
     return odd ? (unsigned)__builtin_ctzll(odd) / 8 : 8;
 }
 
-/* Well short of the window's edge, so that a character which starts before here is whole. */
-static const char *piece_end(const struct cursor *cursor)
+/* Counts the characters beyond ASCII at the cursor, up to and with the first malformed byte. */
+static void count_run(struct cursor *cursor, struct utf8_census *census)
 {
-    return cursor->at + MIN((size_t)(cursor->end - cursor->at), PIECE_BYTES);
+    const uint8_t *start = (const uint8_t *)cursor->at, *end = start;
+    uint64_t leads = 0;
+    while (*end >= 0xC0 && leads < RUN_CHARACTERS) {
+        leads++;
+        const uint8_t *lead = end++;
+        while ((*end & 0xC0) == 0x80 && end - lead < 4)
+            end++;
+    }
+    const uint8_t *fault = end > start ? u8_check(start, (size_t)(end - start)) : start;
+    cursor->at = (const char *)(fault ? fault : end);
+    census->characters += fault ? u8_mbsnlen(start, (size_t)(fault - start)) : leads;
+    if (!fault)
+        return;
+    if (census->malformed++ == 0)
+        census->first_malformed = cursor_offset(cursor);
+    cursor->at++;
 }
 
+/* Stops well short of the window's edge, so that a run which starts within the piece is whole. */
 static bool count_piece(struct cursor *cursor, struct utf8_census *census, struct error *error)
 {
-    const char *at = cursor->at;
-    for (const char *stop = piece_end(cursor); at < stop;) {
-        unsigned plain = stop - at >= 8 ? count_plain(at) : 0;
+    const char *at = cursor->at, *stop = at + MIN((size_t)(cursor->end - at), PIECE_BYTES);
+    while (at < stop) {
+        unsigned plain = stop - at >= 8 ? count_plain(at) : *at != '\0' && isascii(*at);
         if (plain == 8) {
             at += 8;
-            continue;
+        } else if (plain > 0) {
+            at += plain;
+        } else {
+            cursor->at = at;
+            if (*at == '\0')
+                return refuse_binary(cursor_offset(cursor), error);
+            count_run(cursor, census);
+            at = cursor->at;
         }
-        cursor->at = at += plain;
-        if (*at == '\0')
-            return refuse_binary(cursor_offset(cursor), error);
-        size_t size = utf8_character(at, (size_t)(cursor->end - at));
-        census->characters += size > 1;
-        if (size == 0 && census->malformed++ == 0)
-            census->first_malformed = cursor_offset(cursor);
-        at += MAX(size, 1);
     }
     cursor->at = at;
     return true;
@@ -129,95 +166,118 @@ static bool take_census(const struct spool *text, struct utf8_census *census, st
     struct cursor cursor;
     cursor_open(&cursor, text, 0);
     bool ok = true;
-    while (ok && cursor_offset(&cursor) < spool_size(text))
-        ok = cursor_fill(&cursor, error) && count_piece(&cursor, census, error);
+    while (ok && cursor_offset(&cursor) < spool_size(text)) {
+        ok = cursor_fill(&cursor, error);
+        if (ok)
+            ok = count_piece(&cursor, census, error);
+    }
     cursor_close(&cursor);
     return ok;
 }
 
-static uint32_t decode_windows_1252(unsigned char byte)
+struct conversion {
+    const struct encoding *encoding;
+    iconv_t converter;
+    struct cursor from;
+    struct spool to;
+    char piece[PIECE_BYTES];
+};
+
+/* Checks what iconv made of the input that starts at `offset`, and spools it. */
+static bool keep_piece(struct conversion *conversion, size_t length, uint64_t offset,
+                       struct error *error)
 {
-    static const uint16_t from_0x80[32] = {
-        0x20AC, 0x0081, 0x201A, 0x0192, 0x201E, 0x2026, 0x2020, 0x2021, 0x02C6, 0x2030, 0x0160,
-        0x2039, 0x0152, 0x008D, 0x017D, 0x008F, 0x0090, 0x2018, 0x2019, 0x201C, 0x201D, 0x2022,
-        0x2013, 0x2014, 0x02DC, 0x2122, 0x0161, 0x203A, 0x0153, 0x009D, 0x017E, 0x0178};
-    return byte >= 0x80 && byte < 0xA0 ? from_0x80[byte - 0x80] : byte;
+    const char *piece = conversion->piece;
+    for (size_t i = 0; i < length; i++) {
+        if ((unsigned char)piece[i] < '\t') {
+            uint64_t taken = cursor_offset(&conversion->from) - offset;
+            return refuse_binary(offset + taken * i / length, error);
+        }
+    }
+    if (!utf8_valid(piece, length)) /* iconv lets code points past U+10FFFF through */
+        return refuse_malformed(conversion->encoding, offset, error);
+    size_t mark = offset == 0 && length >= 3 && memcmp(piece, UTF8_MARK, 3) == 0 ? 3 : 0;
+    return spool_append(&conversion->to, piece + mark, length - mark, error);
 }
 
-static bool take_unit(struct cursor *cursor, enum encoding encoding, uint32_t *unit)
+static bool convert_piece(struct conversion *conversion, struct error *error)
 {
-    size_t size = encoding >= ENCODING_UTF32LE ? 4 : 2;
-    if ((size_t)(cursor->end - cursor->at) < size)
+    struct cursor *from = &conversion->from;
+    if (!cursor_fill(from, error))
         return false;
-    *unit = 0;
-    memcpy(unit, cursor->at, size);
-    if (encoding == ENCODING_UTF16BE || encoding == ENCODING_UTF32BE)
-        *unit = __builtin_bswap32(*unit) >> (32 - 8 * size);
-    cursor->at += size;
+    uint64_t offset = cursor_offset(from);
+    char *in = (char *)from->at, *out = conversion->piece;
+    size_t left = (size_t)(from->end - from->at), room = PIECE_BYTES - 2;
+    size_t outcome = iconv(conversion->converter, &in, &left, &out, &room);
+    /* A character that the window's edge cuts is whole in the next piece. */
+    bool malformed =
+        outcome == (size_t)-1 && (errno == EILSEQ || (errno == EINVAL && from->unread == 0));
+    if (malformed && strcmp(conversion->encoding->name, windows_1252.name) == 0) {
+        /* glibc leaves five bytes undefined, which Windows reads as the controls of that number. */
+        out += u8_uctomb((uint8_t *)out, (unsigned char)*in++, 2);
+        malformed = false;
+    }
+    from->at = in;
+    if (!keep_piece(conversion, (size_t)(out - conversion->piece), offset, error))
+        return false;
+    if (malformed)
+        return refuse_malformed(conversion->encoding, cursor_offset(from), error);
     return true;
 }
 
-static bool take_point(struct cursor *cursor, enum encoding encoding, uint32_t *point)
+static bool convert_pieces(struct conversion *conversion, uint64_t size, struct error *error)
 {
-    if (encoding == ENCODING_WINDOWS_1252) {
-        *point = decode_windows_1252((unsigned char)*cursor->at++);
-        return true;
+    while (cursor_offset(&conversion->from) < size) {
+        if (!convert_piece(conversion, error))
+            return false;
     }
-    if (!take_unit(cursor, encoding, point))
-        return false;
-    if (*point < 0xD800 || *point > 0xDFFF)
-        return *point <= 0x10FFFF;
-    uint32_t low;
-    if (*point >= 0xDC00 || !take_unit(cursor, encoding, &low) || low >> 10 != 0xDC00 >> 10)
-        return false;
-    *point = 0x10000 + ((*point & 0x3FF) << 10 | (low & 0x3FF));
-    return true;
+    /* Some converters hold a letter back, in case an accent follows. */
+    char *out = conversion->piece;
+    size_t room = PIECE_BYTES;
+    if (iconv(conversion->converter, NULL, NULL, &out, &room) == (size_t)-1)
+        return refuse_malformed(conversion->encoding, size, error);
+    return keep_piece(conversion, PIECE_BYTES - room, size, error);
 }
 
-static bool convert_piece(struct cursor *cursor, enum encoding encoding, char *piece,
-                          struct spool *converted, struct error *error)
+static bool convert(struct spool *text, const struct encoding *encoding, struct error *error)
 {
-    char *out = piece;
-    for (const char *stop = piece_end(cursor); cursor->at < stop;) {
-        uint32_t point;
-        if (!take_point(cursor, encoding, &point))
-            return refuse_malformed(encoding, cursor_offset(cursor), error);
-        if (point < '\t')
-            return refuse_binary(cursor_offset(cursor) - 1, error);
-        out = encoding_put_utf8(out, point);
+    struct conversion *conversion = calloc(1, sizeof *conversion);
+    if (!conversion)
+        return error_memory(error);
+    if (!open_converter(encoding, &conversion->converter)) {
+        free(conversion);
+        return error_at(error, ERROR_UNAVAILABLE, "encoding",
+                        "the server's iconv could not be opened for %s; send the text as UTF-8",
+                        encoding->name);
     }
-    return spool_append(converted, piece, (size_t)(out - piece), error);
-}
-
-static bool convert(struct spool *text, enum encoding encoding, struct error *error)
-{
-    struct spool converted = {.folder = text->folder};
-    struct bytes piece = {0};
-    struct cursor cursor;
-    cursor_open(&cursor, text, 0);
-    bool ok = bytes_reserve(&piece, 4 * MIN(spool_size(text), PIECE_BYTES)) || error_memory(error);
-    while (ok && cursor_offset(&cursor) < spool_size(text))
-        ok = cursor_fill(&cursor, error) &&
-             convert_piece(&cursor, encoding, piece.data, &converted, error);
-    cursor_close(&cursor);
-    bytes_free(&piece);
+    conversion->encoding = encoding;
+    conversion->to.folder = text->folder;
+    cursor_open(&conversion->from, text, 0);
+    bool ok = convert_pieces(conversion, spool_size(text), error);
+    cursor_close(&conversion->from);
+    iconv_close(conversion->converter);
     spool_clear(text);
-    *text = converted;
+    *text = conversion->to;
+    free(conversion);
     return ok;
 }
 
-bool encoding_convert(struct spool *text, enum encoding *encoding, struct error *error)
+bool encoding_convert(struct spool *text, struct encoding *encoding, bool *fell_back,
+                      struct error *error)
 {
-    if (*encoding > ENCODING_UTF8)
-        return convert(text, *encoding, error);
+    bool known = encoding->name[0];
+    *fell_back = false;
+    if (known && strcmp(encoding->name, utf8.name) != 0)
+        return convert(text, encoding, error);
     struct utf8_census census = {0};
     if (!take_census(text, &census, error))
         return false;
     /* Windows-1252 forms a UTF-8 character now and then by chance, but not as a rule. */
-    if (*encoding == ENCODING_UNKNOWN && census.malformed > 4 * census.characters) {
-        *encoding = ENCODING_WINDOWS_1252;
-        return convert(text, *encoding, error);
-    }
-    *encoding = ENCODING_UTF8;
-    return census.malformed == 0 || refuse_malformed(*encoding, census.first_malformed, error);
+    *fell_back = !known && census.malformed > 4 * census.characters;
+    *encoding = *fell_back ? windows_1252 : utf8;
+    if (*fell_back)
+        return convert(text, encoding, error);
+    if (census.malformed > 0)
+        return refuse_malformed(encoding, census.first_malformed, error);
+    return true;
 }

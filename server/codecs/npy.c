@@ -158,18 +158,21 @@ bool npy_header_length(const char *prefix, size_t *length, struct error *error)
 bool npy_parse_header(const char *text, size_t length, struct npy_header *header,
                       struct error *error)
 {
-    struct literal literal = {text + literal_offset(text), text + length};
+    struct literal literal = {.at = text + literal_offset(text), .end = text + length};
     unsigned seen = 0;
     *header = (struct npy_header){0};
     if (!take(&literal, "{"))
         return refuse_malformed(error);
     for (bool comma = true; !take(&literal, "}"); comma = take(&literal, ",")) {
-        if (comma ? !parse_member(&literal, header, &seen, error) : !refuse_malformed(error))
+        if (!comma)
+            return refuse_malformed(error);
+        if (!parse_member(&literal, header, &seen, error))
             return false;
     }
     take(&literal, "");
     if (seen != 7 || literal.at != literal.end)
         return refuse_malformed(error);
-    return header->dimensions <= 2 ||
-           refuse_array(error, "more than two dimensions", "flatten it first, with ravel()");
+    if (header->dimensions > 2)
+        return refuse_array(error, "more than two dimensions", "flatten it first, with ravel()");
+    return true;
 }

@@ -2,22 +2,24 @@
  * .npy and raw uploads. They stream through one buffer into the column, and are changed on the way
  * only if they must be. A Fortran-ordered matrix is spooled first, and then read across.
  */
+#include "ingest/binary.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistr.h>
 
 #include "base/utf8.h"
 #include "codecs/gzip.h"
 #include "codecs/npy.h"
 #include "codecs/number.h"
 #include "column/column_writer.h"
-#include "ingest/upload.h"
 
 #define PIECE_BYTES MIB
 
 struct binary {
-    struct upload *upload;
+    struct import *import;
     struct npy_header header;
     enum dtype found, wanted;
     uint32_t width;
@@ -65,7 +67,7 @@ static double widen_half(uint16_t half)
 
 static bool append_converted(struct binary *binary, size_t index)
 {
-    struct error *error = binary->upload->error;
+    struct error *error = binary->import->error;
     struct number number = {.dtype = dtype_widened(binary->found)};
     union scalar value;
     if (binary->header.kind == 'f' && binary->header.item_size == 2)
@@ -88,9 +90,10 @@ static bool narrow_string(char *item, size_t *length)
     for (size_t at = 0; at < *length; at += sizeof(uint32_t)) {
         uint32_t point;
         memcpy(&point, item + at, sizeof point);
-        if (point > 0x10FFFF)
+        int size = u8_uctomb((uint8_t *)out, point, sizeof point);
+        if (size < 0)
             return false;
-        out = encoding_put_utf8(out, point);
+        out += size;
     }
     *length = (size_t)(out - item);
     return true;
@@ -104,8 +107,8 @@ static bool append_string(struct binary *binary, size_t index)
     while (length > 0 && item[length - 1] == '\0')
         length--;
     if (ok && utf8_valid(item, length))
-        return column_writer_append_word(binary->writer, item, length, binary->upload->error);
-    return error_set(binary->upload->error, ERROR_BAD_FILE,
+        return column_writer_append_word(binary->writer, item, length, binary->import->error);
+    return error_set(binary->import->error, ERROR_BAD_FILE,
                      "string %" PRIu64 " of the .npy file is not text; decode the strings first, "
                      "or view binary codes as rows of uint8",
                      binary->elements + index);
@@ -127,7 +130,7 @@ static bool append_piece(struct binary *binary, size_t count)
         for (size_t i = 0; ok && i < count; i++)
             ok = append_converted(binary, i);
     } else {
-        ok = column_writer_append(binary->writer, binary->piece, count, binary->upload->error);
+        ok = column_writer_append(binary->writer, binary->piece, count, binary->import->error);
     }
     binary->elements += count;
     return ok;
@@ -135,10 +138,10 @@ static bool append_piece(struct binary *binary, size_t count)
 
 static bool append_stream(struct binary *binary, uint64_t *bytes)
 {
-    struct upload *upload = binary->upload;
+    struct import *import = binary->import;
     size_t size = binary->header.item_size, capacity = binary->piece_items * size;
     for (size_t got = capacity; got == capacity; *bytes += got) {
-        if (!source_read(&upload->source, binary->piece, capacity, &got, upload->error) ||
+        if (!source_read(&import->source, binary->piece, capacity, &got, import->error) ||
             !append_piece(binary, got / size))
             return false;
     }
@@ -147,7 +150,7 @@ static bool append_stream(struct binary *binary, uint64_t *bytes)
 
 static bool append_transposed(struct binary *binary, const struct spool *columns)
 {
-    struct error *error = binary->upload->error;
+    struct error *error = binary->import->error;
     size_t size = binary->header.item_size, width = binary->width;
     uint64_t rows = binary->header.shape[0], tile = binary->piece_items / width;
     char *stretch = malloc(tile * size);
@@ -172,8 +175,9 @@ static bool check_npy_length(const struct binary *binary, uint64_t bytes)
     if (__builtin_mul_overflow(header->shape[0], header->shape[1], &expected) ||
         __builtin_mul_overflow(expected, header->item_size, &expected))
         expected = UINT64_MAX;
-    return bytes == expected ||
-           error_set(binary->upload->error, ERROR_BAD_FILE,
+    if (bytes == expected)
+        return true;
+    return error_set(binary->import->error, ERROR_BAD_FILE,
                      "the .npy file is too %s: its header promises %" PRIu64
                      " bytes of data, and it has %" PRIu64 "; %s",
                      bytes < expected ? "short" : "long", expected, bytes,
@@ -181,65 +185,90 @@ static bool check_npy_length(const struct binary *binary, uint64_t bytes)
                                       : "save one array to a file");
 }
 
+static bool append_fortran_order(struct binary *binary, struct spool *columns)
+{
+    struct import *import = binary->import;
+    if (!source_spool(&import->source, columns, import->error))
+        return false;
+    if (!check_npy_length(binary, spool_size(columns)))
+        return false;
+    return append_transposed(binary, columns);
+}
+
 static bool append_npy(struct binary *binary)
 {
-    struct upload *upload = binary->upload;
+    if (binary->header.fortran_order && binary->width > 0) {
+        struct spool columns = {.folder = binary->import->request->folder};
+        bool ok = append_fortran_order(binary, &columns);
+        spool_clear(&columns);
+        return ok;
+    }
     uint64_t bytes = 0;
-    if (!binary->header.fortran_order || binary->width == 0)
-        return append_stream(binary, &bytes) && check_npy_length(binary, bytes);
-    struct spool columns = {.folder = upload->request->folder};
-    bool ok = source_spool(&upload->source, &columns, upload->error) &&
-              check_npy_length(binary, spool_size(&columns)) && append_transposed(binary, &columns);
-    spool_clear(&columns);
-    return ok;
+    if (!append_stream(binary, &bytes))
+        return false;
+    return check_npy_length(binary, bytes);
 }
 
 static bool append_raw(struct binary *binary)
 {
     uint64_t bytes = 0, row_bytes = (uint64_t)MAX(binary->width, 1) * binary->header.item_size;
-    return append_stream(binary, &bytes) &&
-           (bytes % row_bytes == 0 ||
-            error_at(binary->upload->error, ERROR_BAD_FILE, "dtype",
-                     "%" PRIu64 " bytes are not a whole number of %s %s of %" PRIu64
-                     " bytes; check the type, and send the file with curl -T",
-                     bytes, dtype_name(binary->found), binary->width ? "rows" : "elements",
-                     row_bytes));
+    if (!append_stream(binary, &bytes))
+        return false;
+    if (bytes % row_bytes == 0)
+        return true;
+    return error_at(binary->import->error, ERROR_BAD_FILE, "dtype",
+                    "%" PRIu64 " bytes are not a whole number of %s %s of %" PRIu64
+                    " bytes; check the type, and send the file with curl -T",
+                    bytes, dtype_name(binary->found), binary->width ? "rows" : "elements",
+                    row_bytes);
 }
 
 static bool write_column(struct binary *binary, bool (*append)(struct binary *))
 {
-    struct upload *upload = binary->upload;
+    struct import *import = binary->import;
+    if (!import_make_columns(import, 1))
+        return false;
+    binary->writer =
+        column_writer_open(import->request->folder, binary->wanted, binary->width, import->error);
+    if (!binary->writer)
+        return false;
     binary->piece_items = divide_up(PIECE_BYTES, binary->header.item_size);
     size_t piece_bytes = binary->piece_items * binary->header.item_size;
     binary->piece = aligned_alloc(COPY_ALIGNMENT, round_up(piece_bytes, COPY_ALIGNMENT));
-    binary->writer =
-        column_writer_open(upload->request->folder, binary->wanted, binary->width, upload->error);
-    bool ok = binary->writer && (binary->piece || error_memory(upload->error)) &&
-              upload_make_columns(upload, 1) && append(binary);
+    bool ok = binary->piece ? append(binary) : error_memory(import->error);
     free(binary->piece);
     if (ok)
-        return column_writer_finish(binary->writer, upload->ingested->columns, upload->error);
+        return column_writer_finish(binary->writer, import->ingested->columns, import->error);
     column_writer_abort(binary->writer);
     return false;
 }
 
-static bool read_npy_header(struct upload *upload, struct npy_header *header)
+static bool read_header_text(struct import *import, char *text, size_t length,
+                             struct npy_header *header)
 {
-    struct source *source = &upload->source;
-    size_t length = NPY_PREFIX_BYTES, got;
+    size_t got;
+    if (!source_read(&import->source, text, length, &got, import->error))
+        return false;
+    if (got < length)
+        return error_set(import->error, ERROR_BAD_FILE,
+                         "the .npy file is too short: it is truncated within its header; send all "
+                         "of it, with curl -T");
+    return npy_parse_header(text, length, header, import->error);
+}
+
+static bool read_npy_header(struct import *import, struct npy_header *header)
+{
+    struct import_source *source = &import->source;
+    size_t length = NPY_PREFIX_BYTES;
     if (!source_starts_with(source, NPY_MAGIC))
-        return error_at(upload->error, ERROR_BAD_FILE, "format",
+        return error_at(import->error, ERROR_BAD_FILE, "format",
                         "the upload is not a .npy file; leave ?format= out to have it recognised");
-    if (source->head_length >= length && !npy_header_length(source->head, &length, upload->error))
+    if (source->head_length >= length && !npy_header_length(source->head, &length, import->error))
         return false;
     char *text = malloc(length);
-    bool ok = (text || error_memory(upload->error)) &&
-              source_read(source, text, length, &got, upload->error) &&
-              (got == length ||
-               error_set(upload->error, ERROR_BAD_FILE,
-                         "the .npy file is too short: it is truncated within its header; send all "
-                         "of it, with curl -T")) &&
-              npy_parse_header(text, length, header, upload->error);
+    if (!text)
+        return error_memory(import->error);
+    bool ok = read_header_text(import, text, length, header);
     free(text);
     return ok;
 }
@@ -247,54 +276,61 @@ static bool read_npy_header(struct upload *upload, struct npy_header *header)
 /* Only bit codes are 2-D. Any other matrix must be a single row or column. */
 static bool choose_width(struct binary *binary)
 {
-    struct upload *upload = binary->upload;
+    struct import *import = binary->import;
     const uint64_t *shape = binary->header.shape;
     if (binary->header.dimensions < 2)
         return true;
-    if (dtype_is_unsigned(binary->wanted) && shape[1] >= 1 && shape[1] <= UPLOAD_MAX_WIDTH) {
+    if (dtype_is_unsigned(binary->wanted) && shape[1] >= 1 && shape[1] <= IMPORT_MAX_WIDTH) {
         binary->width = (uint32_t)shape[1];
         if (binary->header.kind == 'b')
-            upload_warn(upload, "each bool takes a byte, so a code is 8 times as wide as its row; "
+            import_warn(import, "each bool takes a byte, so a code is 8 times as wide as its row; "
                                 "numpy.packbits(codes, axis=1) makes it narrower and faster");
         return true;
     }
     if (shape[0] != 1 && shape[1] != 1)
-        return error_set(upload->error, ERROR_UNSUPPORTED_FORMAT,
+        return error_set(import->error, ERROR_UNSUPPORTED_FORMAT,
                          "the .npy file holds a 2-D array of %s, %" PRIu64 " by %" PRIu64
                          "; only bit codes may be 2-D, as rows of 1 to %d unsigned integers. "
                          "Save each column apart, or convert codes to an unsigned type",
-                         dtype_name(binary->wanted), shape[0], shape[1], UPLOAD_MAX_WIDTH);
-    upload_warn(upload, "the 2-D array, %" PRIu64 " by %" PRIu64 ", was read as 1-D", shape[0],
+                         dtype_name(binary->wanted), shape[0], shape[1], IMPORT_MAX_WIDTH);
+    import_warn(import, "the 2-D array, %" PRIu64 " by %" PRIu64 ", was read as 1-D", shape[0],
                 shape[1]);
     return true;
 }
 
-bool binary_read_npy(struct upload *upload)
+bool binary_is_npy(const char *head, size_t length)
 {
-    struct binary binary = {.upload = upload};
-    if (!read_npy_header(upload, &binary.header))
-        return false;
-    binary.found = dtype_of(&binary.header);
-    binary.wanted = upload->options.has_dtype ? upload->options.dtype : binary.found;
-    if ((binary.found == DTYPE_TEXT) != (binary.wanted == DTYPE_TEXT))
-        return error_invalid(upload->error, "dtype",
-                             "the .npy file holds %s, which does not become %s; leave dtype out",
-                             dtype_name(binary.found), dtype_name(binary.wanted));
-    return choose_width(&binary) && write_column(&binary, append_npy);
+    return length >= strlen(NPY_MAGIC) && memcmp(head, NPY_MAGIC, strlen(NPY_MAGIC)) == 0;
 }
 
-bool binary_read_raw(struct upload *upload)
+bool binary_read_npy(struct import *import)
 {
-    const struct options *options = &upload->options;
-    struct binary binary = {.upload = upload,
+    struct binary binary = {.import = import};
+    if (!read_npy_header(import, &binary.header))
+        return false;
+    binary.found = dtype_of(&binary.header);
+    binary.wanted = import->options.has_dtype ? import->options.dtype : binary.found;
+    if ((binary.found == DTYPE_TEXT) != (binary.wanted == DTYPE_TEXT))
+        return error_invalid(import->error, "dtype",
+                             "the .npy file holds %s, which does not become %s; leave dtype out",
+                             dtype_name(binary.found), dtype_name(binary.wanted));
+    if (!choose_width(&binary))
+        return false;
+    return write_column(&binary, append_npy);
+}
+
+bool binary_read_raw(struct import *import)
+{
+    const struct import_options *options = &import->options;
+    struct binary binary = {.import = import,
                             .header.item_size = (uint32_t)dtype_size(options->dtype),
                             .found = options->dtype,
                             .wanted = options->dtype,
                             .width = options->width};
-    if (options->gzip == CHOICE_OPEN && source_starts_with(&upload->source, GZIP_MAGIC))
-        upload_warn(upload, "the bytes start as a gzip file does; if they are one, add gzip=true");
-    if (source_starts_with(&upload->source, NPY_MAGIC))
-        upload_warn(upload, "the bytes start as a .npy file does; if they are one, leave format "
+    if (options->gzip == CHOICE_OPEN && source_starts_with(&import->source, GZIP_MAGIC))
+        import_warn(import, "the bytes start as a gzip file does; if they are one, add gzip=true");
+    if (source_starts_with(&import->source, NPY_MAGIC))
+        import_warn(import, "the bytes start as a .npy file does; if they are one, leave format "
                             "and dtype out");
     return write_column(&binary, append_raw);
 }

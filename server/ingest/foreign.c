@@ -1,50 +1,74 @@
-/* Formats that people send and that are not read, known by their first bytes. */
-#include <string.h>
+#include "ingest/foreign.h"
 
-#include "ingest/upload.h"
+#include <string.h>
 
 #define AS_CSV "save it as CSV"
 #define UNPACK "unpack it, and send the file inside, plain or gzipped"
+#define JSON_SPACES " \t\r\n"
 #define ZIP "PK\3\4"
 
-static const struct signature {
+static const struct file_signature {
     const char *magic;
     const char *later; /* somewhere in the head too, if not NULL */
     const char *name, *remedy;
 } signatures[] = {
-    {ZIP, "xl/", "an Excel workbook (xlsx, a zip archive)", AS_CSV},
-    {ZIP, "[Content_Types].xml", "an Office file (xlsx or the like, a zip archive)", AS_CSV},
-    {ZIP, "opendocument", "an OpenDocument file (ods, a zip archive)", AS_CSV},
-    {ZIP, ".npy", "a NumPy .npz file (a zip archive)", "save each array with numpy.save"},
-    {ZIP, NULL, "a zip archive (or xlsx)", UNPACK},
-    {"PK\5\6", NULL, "an empty zip archive", "send the file itself"},
-    {"\xD0\xCF\x11\xE0", NULL, "an old Excel workbook (xls)", AS_CSV},
-    {"PAR1", NULL, "a Parquet file", AS_CSV ", or each column as .npy"},
-    {"ARROW1", NULL, "an Arrow or Feather file", AS_CSV ", or each column as .npy"},
-    {"\x89HDF", NULL, "an HDF5 file", "save each array with numpy.save"},
-    {"MATLAB 5.0", NULL, "a MATLAB file", AS_CSV},
-    {"SQLite format 3", NULL, "an SQLite database", "export the table as CSV"},
-    {"\x80\x04\x95", NULL, "a Python pickle", "save the array with numpy.save"},
-    {"\x80\x05\x95", NULL, "a Python pickle", "save the array with numpy.save"},
-    {"BZh", "1AY&SY", "a bzip2 file", UNPACK},
-    {"\3757zXZ", NULL, "an xz file", UNPACK},
-    {"\x28\xB5\x2F\xFD", NULL, "a Zstandard (zstd) file", UNPACK},
-    {"7z\xBC\xAF", NULL, "a 7z archive", UNPACK},
-    {"Rar!\x1A", NULL, "a RAR archive", UNPACK},
-    {"\x1F\x8B", NULL, "still gzipped", "compress it only once, and leave ?gzip= out"},
-    {"%PDF-", NULL, "a PDF document", "send the table as CSV"},
-    {"\x89PNG", NULL, "a PNG image", "send a list of image hashes instead"},
-    {"\xFF\xD8\xFF", NULL, "a JPEG image", "send a list of image hashes instead"},
-    {"{\\rtf", NULL, "an RTF document", "save it as plain text"},
-    {"<?xml", NULL, "an XML document", AS_CSV},
-    {"<!DOCTYPE", NULL, "an HTML page", "send the data file itself"},
-    {"<!doctype", NULL, "an HTML page", "send the data file itself"},
-    {"<html", NULL, "an HTML page", "send the data file itself"},
-    {"--", "\r\nContent-Disposition: form-data", "a multipart form, as curl -F sends",
-     "send the file alone, with curl -T FILE"},
+    {.magic = ZIP,
+     .later = "xl/",
+     .name = "an Excel workbook (xlsx, a zip archive)",
+     .remedy = AS_CSV},
+    {.magic = ZIP,
+     .later = "[Content_Types].xml",
+     .name = "an Office file (xlsx or the like, a zip archive)",
+     .remedy = AS_CSV},
+    {.magic = ZIP,
+     .later = "opendocument",
+     .name = "an OpenDocument file (ods, a zip archive)",
+     .remedy = AS_CSV},
+    {.magic = ZIP,
+     .later = ".npy",
+     .name = "a NumPy .npz file (a zip archive)",
+     .remedy = "save each array with numpy.save"},
+    {.magic = ZIP, .name = "a zip archive (or xlsx)", .remedy = UNPACK},
+    {.magic = "PK\5\6", .name = "an empty zip archive", .remedy = "send the file itself"},
+    {.magic = "\xD0\xCF\x11\xE0", .name = "an old Excel workbook (xls)", .remedy = AS_CSV},
+    {.magic = "PAR1", .name = "a Parquet file", .remedy = AS_CSV ", or each column as .npy"},
+    {.magic = "ARROW1",
+     .name = "an Arrow or Feather file",
+     .remedy = AS_CSV ", or each column as .npy"},
+    {.magic = "\x89HDF", .name = "an HDF5 file", .remedy = "save each array with numpy.save"},
+    {.magic = "MATLAB 5.0", .name = "a MATLAB file", .remedy = AS_CSV},
+    {.magic = "SQLite format 3", .name = "an SQLite database", .remedy = "export the table as CSV"},
+    {.magic = "\x80\x04\x95",
+     .name = "a Python pickle",
+     .remedy = "save the array with numpy.save"},
+    {.magic = "\x80\x05\x95",
+     .name = "a Python pickle",
+     .remedy = "save the array with numpy.save"},
+    {.magic = "BZh", .later = "1AY&SY", .name = "a bzip2 file", .remedy = UNPACK},
+    {.magic = "\3757zXZ", .name = "an xz file", .remedy = UNPACK},
+    {.magic = "\x28\xB5\x2F\xFD", .name = "a Zstandard (zstd) file", .remedy = UNPACK},
+    {.magic = "7z\xBC\xAF", .name = "a 7z archive", .remedy = UNPACK},
+    {.magic = "Rar!\x1A", .name = "a RAR archive", .remedy = UNPACK},
+    {.magic = "\x1F\x8B",
+     .name = "still gzipped",
+     .remedy = "compress it only once, and leave ?gzip= out"},
+    {.magic = "%PDF-", .name = "a PDF document", .remedy = "send the table as CSV"},
+    {.magic = "\x89PNG", .name = "a PNG image", .remedy = "send a list of image hashes instead"},
+    {.magic = "\xFF\xD8\xFF",
+     .name = "a JPEG image",
+     .remedy = "send a list of image hashes instead"},
+    {.magic = "{\\rtf", .name = "an RTF document", .remedy = "save it as plain text"},
+    {.magic = "<?xml", .name = "an XML document", .remedy = AS_CSV},
+    {.magic = "<!DOCTYPE", .name = "an HTML page", .remedy = "send the data file itself"},
+    {.magic = "<!doctype", .name = "an HTML page", .remedy = "send the data file itself"},
+    {.magic = "<html", .name = "an HTML page", .remedy = "send the data file itself"},
+    {.magic = "--",
+     .later = "\r\nContent-Disposition: form-data",
+     .name = "a multipart form, as curl -F sends",
+     .remedy = "send the file alone, with curl -T FILE"},
 };
 
-static bool matches(const struct source *source, const struct signature *signature)
+static bool matches(const struct import_source *source, const struct file_signature *signature)
 {
     return source_starts_with(source, signature->magic) &&
            (!signature->later ||
@@ -57,12 +81,25 @@ static bool refuse(const char *name, const char *remedy, struct error *error)
                      name, remedy);
 }
 
-bool foreign_check(const struct source *source, struct error *error)
+bool foreign_check(const struct import_source *source, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(signatures); i++) {
         if (matches(source, &signatures[i]))
             return refuse(signatures[i].name, signatures[i].remedy, error);
     }
-    bool is_tar = strlen(source->head) < 257 && strncmp(source->head + 257, "ustar", 5) == 0;
-    return !is_tar || refuse("a tar archive", UNPACK, error);
+    if (strlen(source->head) < 257 && strncmp(source->head + 257, "ustar", 5) == 0)
+        return refuse("a tar archive", UNPACK, error);
+    return true;
+}
+
+bool foreign_check_text(const char *head, struct error *error)
+{
+    head += strspn(head, JSON_SPACES);
+    if (*head != '{')
+        return true;
+    char next = head[1 + strspn(head + 1, JSON_SPACES)];
+    if (next != '"' && next != '}')
+        return true; /* a table may start with a brace too, as in {3F2504E0-...} */
+    return refuse("a JSON object, or JSON Lines",
+                  "send one list, such as [1, 2, 3], or a table as CSV", error);
 }

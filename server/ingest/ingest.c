@@ -1,159 +1,147 @@
-/*
- * An upload is inflated if it is gzipped, and then known by its first bytes. Binary formats stream
- * straight into a column. Text is spooled, because its encoding and its columns' types can be told
- * only from all of it; memory use does not grow with the file, except for text's dictionaries.
- */
 #include "ingest/ingest.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "codecs/gzip.h"
-#include "codecs/json_list.h"
-#include "codecs/npy.h"
-#include "ingest/upload.h"
+#include "ingest/binary.h"
+#include "ingest/csv/csv.h"
+#include "ingest/foreign.h"
+#include "ingest/json.h"
 
-#define SPACES " \t\r\n"
+/* Recognition tries them in this order. */
+static const struct import_reader readers[] = {
+    {.name = "npy", .recognise = binary_is_npy, .read = binary_read_npy},
+    {.name = "json", .recognise = json_is_upload, .read = json_read_upload, .is_text = true},
+    {.name = "csv", .read = csv_read, .is_text = true, .is_delimited = true},
+    {.name = "raw", .read = binary_read_raw, .is_bare = true},
+    {0},
+};
 
-static void report_format(struct upload *upload, enum upload_format format)
+static const struct import_reader *recognise(const char *head, size_t length, bool is_text)
 {
-    upload_report(upload, "format", options_format_names[format]);
-    if (format != FORMAT_CSV && upload->options.csv_option)
-        upload_warn(upload, "%.200s was ignored: it is for delimited text, and this is %s",
-                    upload->options.csv_option, options_format_names[format]);
+    for (const struct import_reader *reader = readers; reader->name; reader++) {
+        if (reader->is_text == is_text && reader->recognise && reader->recognise(head, length))
+            return reader;
+    }
+    return NULL;
 }
 
-/* A table may start with a bracket too, as in "[id],[name]" or "{3F2504E0-...}". */
-static bool guess_text_format(const struct spool *text, enum upload_format *format,
-                              struct error *error)
+/* Any text that is nothing else is taken to be delimited. */
+static const struct import_reader *recognise_text(struct import *import)
 {
     char head[4 * KIB] = {0};
-    if (!spool_read(text, 0, MIN(spool_size(text), sizeof head - 1), head, error))
-        return false;
-    const char *first = head + strspn(head, SPACES);
-    const char *second = *first ? first + 1 + strspn(first + 1, SPACES) : first;
-    if (*first == '{' && *second && strchr("\"}", *second))
-        return error_set(error, ERROR_UNSUPPORTED_FORMAT,
-                         "the upload is a JSON object, or JSON Lines, which is not read; send one "
-                         "list, such as [1, 2, 3], or a table as CSV");
-    bool is_list = *first == '[' && (strchr("0123456789-\"'[]{", *second) || !strchr(second, ']') ||
-                                     strchr(second, ']')[1] != ',');
-    *format = is_list ? FORMAT_JSON : FORMAT_CSV;
-    return true;
+    size_t length = MIN(spool_size(&import->text), sizeof head - 1);
+    if (!spool_read(&import->text, 0, length, head, import->error))
+        return NULL;
+    const struct import_reader *reader = recognise(head, length, true);
+    if (reader)
+        return reader;
+    if (!foreign_check_text(head, import->error))
+        return NULL;
+    for (reader = readers; !reader->is_delimited; reader++)
+        continue;
+    return reader;
 }
 
-static bool read_json(struct upload *upload, const struct spool *text)
+static bool spool_text(struct import *import, struct encoding *encoding)
 {
-    const struct options *options = &upload->options;
-    if (!upload_make_columns(upload, 1))
-        return false;
-    if (json_list_read_spool(text, options->has_dtype ? &options->dtype : NULL,
-                             upload->request->folder, upload->ingested->columns, upload->error))
-        return true;
-    if (upload->error->code == ERROR_INVALID_JSON && options->format == FORMAT_UNKNOWN)
-        return error_wrap(upload->error, "taken for JSON (if it is a table, add ?format=csv)");
-    return false;
-}
-
-static bool spool_text(struct upload *upload, struct spool *text, enum encoding *encoding)
-{
-    struct source *source = &upload->source;
+    struct import_source *source = &import->source;
     char mark[sizeof(uint32_t)];
-    size_t mark_length;
-    enum encoding given = upload->options.encoding;
-    *encoding = encoding_detect(source->head, source->head_length, &mark_length);
-    if (given != ENCODING_UNKNOWN)
-        *encoding = given;
-    if (!source_read(source, mark, mark_length, &mark_length, upload->error) ||
-        !source_spool(source, text, upload->error) ||
-        !encoding_convert(text, encoding, upload->error))
+    size_t mark_length = encoding_detect(source->head, source->head_length, encoding);
+    if (!source_read(source, mark, mark_length, &mark_length, import->error))
         return false;
-    if (*encoding == ENCODING_WINDOWS_1252 && given == ENCODING_UNKNOWN)
-        upload_warn(upload, "the text is not UTF-8, and was read as Windows-1252; if its letters "
-                            "come out wrong, save it as UTF-8");
+    if (!source_spool(source, &import->text, import->error))
+        return false;
+    bool fell_back;
+    if (!encoding_convert(&import->text, encoding, &fell_back, import->error))
+        return false;
+    if (fell_back)
+        import_warn(import, "the text is not UTF-8, and was read as Windows-1252; if its letters "
+                            "come out wrong, name its encoding, as in encoding=iso-8859-2");
     return true;
 }
 
-static bool warn_of_stripped_lines(struct upload *upload, const struct spool *text)
+static void report_format(struct import *import, const struct import_reader *reader)
 {
-    struct cursor cursor;
-    cursor_open(&cursor, text, 0);
-    bool ok = cursor_fill(&cursor, upload->error);
-    if (ok && !strpbrk(cursor.at, "\r\n"))
-        upload_warn(upload, "the text has no line end, and came as curl -d sends it, which strips "
-                            "them; send files with curl -T");
-    cursor_close(&cursor);
-    return ok;
+    import_report(import, "format", reader->name);
+    if (import->options.csv_option && !reader->is_delimited)
+        import_warn(import, "%.200s was ignored: it is for delimited text, and this is %s",
+                    import->options.csv_option, reader->name);
 }
 
-static bool read_delimited(struct upload *upload, const struct spool *text)
+static bool read_text(struct import *import, const struct import_reader *reader)
 {
-    return (!upload->request->form_encoded || warn_of_stripped_lines(upload, text)) &&
-           table_read(upload, text);
-}
-
-static bool read_text(struct upload *upload)
-{
-    struct spool text = {.folder = upload->request->folder};
-    enum upload_format format = upload->options.format;
-    enum encoding encoding;
-    bool ok = spool_text(upload, &text, &encoding) &&
-              (format != FORMAT_UNKNOWN || guess_text_format(&text, &format, upload->error));
-    if (ok) {
-        report_format(upload, format);
-        upload_report(upload, "encoding", encoding_names[encoding]);
-        ok = format == FORMAT_JSON ? read_json(upload, &text) : read_delimited(upload, &text);
-    }
-    spool_clear(&text);
-    return ok;
-}
-
-static bool read_plain(struct upload *upload)
-{
-    enum upload_format format = upload->options.format;
-    const struct source *source = &upload->source;
-    if (format == FORMAT_UNKNOWN && source_starts_with(source, NPY_MAGIC))
-        format = FORMAT_NPY;
-    if (format == FORMAT_UNKNOWN && !foreign_check(source, upload->error))
+    struct encoding encoding = import->options.encoding;
+    if (!spool_text(import, &encoding))
         return false;
-    if (format != FORMAT_NPY && format != FORMAT_RAW)
-        return read_text(upload);
-    report_format(upload, format);
-    return format == FORMAT_NPY ? binary_read_npy(upload) : binary_read_raw(upload);
+    if (!reader)
+        reader = recognise_text(import);
+    if (!reader)
+        return false;
+    report_format(import, reader);
+    import_report(import, "encoding", encoding.name);
+    return reader->read(import);
 }
 
-static bool read_gzipped(struct upload *upload)
+static bool read_plain(struct import *import)
 {
-    struct source compressed = upload->source;
-    upload_report(upload, "compression", "gzip");
-    struct stream *gzip = gzip_open(&compressed.stream, upload->error);
-    bool ok = gzip &&
-              source_open(&upload->source, gzip, upload->request->max_bytes, upload->error) &&
-              read_plain(upload);
+    const struct import_source *source = &import->source;
+    const struct import_reader *reader = import->options.format;
+    if (!reader)
+        reader = recognise(source->head, source->head_length, false);
+    if (!reader && !foreign_check(source, import->error))
+        return false;
+    if (!reader || reader->is_text)
+        return read_text(import, reader);
+    report_format(import, reader);
+    return reader->read(import);
+}
+
+static bool read_gzipped(struct import *import)
+{
+    struct import_source compressed = import->source;
+    struct stream *gzip = gzip_open(&compressed.stream, import->error);
+    if (!gzip)
+        return false;
+    import_report(import, "compression", "gzip");
+    bool ok = source_open(&import->source, gzip, import->request->max_bytes, import->error);
+    if (ok)
+        ok = read_plain(import);
     gzip_close(gzip);
     return ok;
 }
 
-static bool read_body(struct upload *upload)
+static bool is_gzipped(const struct import *import)
 {
-    const struct ingest_request *request = upload->request;
-    const struct options *options = &upload->options;
-    if (!source_open(&upload->source, request->body, request->max_bytes, upload->error))
+    const struct import_options *options = &import->options;
+    if (options->gzip != CHOICE_OPEN)
+        return options->gzip == CHOICE_YES;
+    if (options->format && options->format->is_bare)
+        return false; /* bare numbers can start with any bytes */
+    return source_starts_with(&import->source, GZIP_MAGIC);
+}
+
+static bool read_body(struct import *import)
+{
+    const struct ingest_request *request = import->request;
+    if (!options_parse(&import->options, request, readers, import->error))
         return false;
-    bool looks_gzipped =
-        options->format != FORMAT_RAW && source_starts_with(&upload->source, GZIP_MAGIC);
-    bool gzipped = options->gzip == CHOICE_OPEN ? looks_gzipped : options->gzip == CHOICE_YES;
-    return gzipped ? read_gzipped(upload) : read_plain(upload);
+    if (!source_open(&import->source, request->body, request->max_bytes, import->error))
+        return false;
+    if (!(is_gzipped(import) ? read_gzipped(import) : read_plain(import)))
+        return false;
+    return import_finish_report(import);
 }
 
 bool ingest_read(const struct ingest_request *request, struct ingested *ingested,
                  struct error *error)
 {
     *ingested = (struct ingested){0};
-    struct upload upload = {.request = request, .ingested = ingested, .error = error};
-    bool ok = options_parse(&upload.options, request, error) && read_body(&upload) &&
-              upload_finish_report(&upload);
-    bytes_free(&upload.warnings);
+    struct import import = {
+        .request = request, .text.folder = request->folder, .ingested = ingested, .error = error};
+    bool ok = read_body(&import);
+    spool_clear(&import.text);
+    bytes_free(&import.warnings);
     if (ok)
         return true;
     for (size_t i = 0; i < ingested->count; i++)

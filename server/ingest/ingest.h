@@ -1,4 +1,16 @@
-/* Turns an uploaded file into columns. Runs on the upload's own thread, and may block. */
+/*
+ * Turns an uploaded file into columns. Runs on the upload's own thread, and may block.
+ *
+ * ingest.c holds the table of readers (reader.h), one row for each format. It checks the options
+ * (options.c), inflates the body if it is gzipped, and shows its first bytes (source.c) to each
+ * reader of a binary format. What none of them knows is refused by name (foreign.c), or else is
+ * text. Text is spooled and made UTF-8, because its encoding and its types can be told only from
+ * all of it, and is then shown to the readers of text.
+ *
+ * The readers are binary.c, json.c and csv/. Each is handed the import (import.h), through which it
+ * makes its columns, reports its guesses and warns. Memory does not grow with the file, except for
+ * the distinct values of text columns.
+ */
 #pragma once
 
 #include "base/bytes.h"

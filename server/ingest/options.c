@@ -3,10 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "codecs/delimited.h"
 #include "codecs/number.h"
-#include "ingest/upload.h"
-
-const char *const options_format_names[FORMAT_COUNT] = {"auto", "npy", "json", "csv", "raw"};
 
 static const struct {
     const char *name;
@@ -29,13 +27,6 @@ const char *options_column(const struct ingest_option *option)
     return strncmp(option->name, COLUMN_DTYPE_PREFIX, length) == 0 ? option->name + length : NULL;
 }
 
-static int find_name(const char *value, const char *const *names, int count)
-{
-    while (--count >= 0 && strcasecmp(value, names[count]) != 0)
-        continue;
-    return count;
-}
-
 static char parse_mark(const char *value)
 {
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
@@ -48,9 +39,13 @@ static char parse_mark(const char *value)
 static bool parse_choice(const char *value, enum choice *choice)
 {
     static const char *const names[] = {"false", "true", "no", "yes", "0", "1"};
-    int index = find_name(value, names, COUNT_OF(names));
-    *choice = index % 2 ? CHOICE_YES : CHOICE_NO;
-    return index >= 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcasecmp(value, names[i]) == 0) {
+            *choice = i % 2 ? CHOICE_YES : CHOICE_NO;
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool parse_count(const char *value, uint64_t *count)
@@ -61,112 +56,141 @@ static bool parse_count(const char *value, uint64_t *count)
     return ok;
 }
 
-static bool parse_format(struct options *options, const char *value)
-{
-    int index = find_name(value, options_format_names, FORMAT_COUNT);
-    options->format = (enum upload_format)MAX(index, 0);
-    return index >= 0;
-}
-
-static bool parse_gzip(struct options *options, const char *value)
+static bool parse_gzip(struct import_options *options, const char *value)
 {
     return parse_choice(value, &options->gzip);
 }
 
-static bool parse_dtype(struct options *options, const char *value)
+static bool parse_dtype(struct import_options *options, const char *value)
 {
     options->has_dtype = true;
     return dtype_parse(value, &options->dtype);
 }
 
-static bool check_column_dtype(struct options *options, const char *value)
+static bool check_column_dtype(struct import_options *options, const char *value)
 {
     (void)options;
     return dtype_parse(value, &(enum dtype){0});
 }
 
-static bool parse_width(struct options *options, const char *value)
+static bool parse_width(struct import_options *options, const char *value)
 {
     uint64_t width;
-    bool ok = parse_count(value, &width) && width >= 1 && width <= UPLOAD_MAX_WIDTH;
+    if (!parse_count(value, &width))
+        return false;
     options->width = (uint32_t)width;
-    return ok;
+    return width >= 1 && width <= IMPORT_MAX_WIDTH;
 }
 
-static bool parse_encoding(struct options *options, const char *value)
+static bool parse_encoding(struct import_options *options, const char *value)
 {
-    int index = find_name(value, encoding_names, ENCODING_COUNT);
-    options->encoding = (enum encoding)MAX(index, 0);
-    return index >= 0;
+    return encoding_parse(value, &options->encoding);
 }
 
-static bool parse_delimiter(struct options *options, const char *value)
+static bool parse_delimiter(struct import_options *options, const char *value)
 {
     char mark = options->delimiter = parse_mark(value);
     return isascii(mark) && !isalnum(mark) && !strchr("\"\r", mark);
 }
 
-static bool parse_decimal(struct options *options, const char *value)
+static bool parse_decimal(struct import_options *options, const char *value)
 {
     options->decimal = parse_mark(value);
     return options->decimal == '.' || options->decimal == ',';
 }
 
-static bool parse_header(struct options *options, const char *value)
+static bool parse_header(struct import_options *options, const char *value)
 {
     return parse_choice(value, &options->header);
 }
 
-static bool parse_quotes(struct options *options, const char *value)
+static bool parse_quotes(struct import_options *options, const char *value)
 {
     return parse_choice(value, &options->quotes);
 }
 
-static bool parse_comments(struct options *options, const char *value)
+static bool parse_comments(struct import_options *options, const char *value)
 {
     return parse_choice(value, &options->comments);
 }
 
-static bool parse_skip(struct options *options, const char *value)
+static bool parse_skip(struct import_options *options, const char *value)
 {
     options->has_skip = true;
     return parse_count(value, &options->skip);
 }
 
-static const struct rule {
+static const struct option_rule {
     const char *name;
-    bool (*parse)(struct options *options, const char *value);
-    bool csv_only;
+    bool (*parse)(struct import_options *options, const char *value);
     const char *values;
+    bool csv_only;
 } rules[] = {
-    {"format", parse_format, false, "npy, json, csv or raw"},
-    {"gzip", parse_gzip, false, "true or false"},
-    {"dtype", parse_dtype, false, DTYPE_NAMES},
-    {"width", parse_width, false, "a number from 1 to 4096"},
-    {"encoding", parse_encoding, false,
-     "utf-8, utf-16le, utf-16be, utf-32le, utf-32be or windows-1252"},
-    {COLUMN_DTYPE_PREFIX, check_column_dtype, true, DTYPE_NAMES},
-    {"delimiter", parse_delimiter, true,
-     "comma, semicolon, tab, pipe, space, none, or one punctuation mark"},
-    {"decimal", parse_decimal, true, "point or comma"},
-    {"header", parse_header, true, "true or false"},
-    {"quotes", parse_quotes, true, "true or false"},
-    {"comments", parse_comments, true, "true or false"},
-    {"skip", parse_skip, true, "a number of lines"},
+    {.name = "gzip", .parse = parse_gzip, .values = "true or false"},
+    {.name = "dtype", .parse = parse_dtype, .values = DTYPE_NAMES},
+    {.name = "width", .parse = parse_width, .values = "a number from 1 to 4096"},
+    {.name = "encoding",
+     .parse = parse_encoding,
+     .values = "a name that iconv -l lists, such as utf-8, utf-16le or windows-1252"},
+    {.name = COLUMN_DTYPE_PREFIX,
+     .parse = check_column_dtype,
+     .values = DTYPE_NAMES,
+     .csv_only = true},
+    {.name = "delimiter",
+     .parse = parse_delimiter,
+     .values = "comma, semicolon, tab, pipe, space, none, or one punctuation mark",
+     .csv_only = true},
+    {.name = "decimal", .parse = parse_decimal, .values = "point or comma", .csv_only = true},
+    {.name = "header", .parse = parse_header, .values = "true or false", .csv_only = true},
+    {.name = "quotes", .parse = parse_quotes, .values = "true or false", .csv_only = true},
+    {.name = "comments", .parse = parse_comments, .values = "true or false", .csv_only = true},
+    {.name = "skip", .parse = parse_skip, .values = "a number of lines", .csv_only = true},
 };
 
-static bool parse_option(struct options *options, const struct ingest_option *option,
-                         struct error *error)
+static bool refuse_format(const char *value, const struct import_reader *readers,
+                          struct error *error)
+{
+    struct bytes names = {0};
+    for (const struct import_reader *reader = readers; reader->name; reader++) {
+        if (reader != readers)
+            bytes_puts(&names, reader[1].name ? ", " : " or ");
+        bytes_puts(&names, reader->name);
+    }
+    if (bytes_check(&names, error))
+        error_fill(error, ERROR_INVALID_REQUEST, "format", "format must be %s, not \"%.40s\"",
+                   names.data, value);
+    bytes_free(&names);
+    return false;
+}
+
+static bool parse_format(struct import_options *options, const char *value,
+                         const struct import_reader *readers, struct error *error)
+{
+    options->format = NULL;
+    for (const struct import_reader *reader = readers; reader->name; reader++) {
+        if (strcasecmp(value, reader->name) == 0)
+            options->format = reader;
+    }
+    if (options->format || strcasecmp(value, "auto") == 0)
+        return true;
+    return refuse_format(value, readers, error);
+}
+
+static bool parse_option(struct import_options *options, const struct ingest_option *option,
+                         const struct import_reader *readers, struct error *error)
 {
     const char *name = options_column(option) ? COLUMN_DTYPE_PREFIX : option->name;
     const char *value = option->value ? option->value : "";
-    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+    if (strcmp(name, "format") == 0)
+        return parse_format(options, value, readers, error);
+    for (const struct option_rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
         if (strcmp(name, rule->name) != 0)
             continue;
         if (rule->csv_only)
             options->csv_option = option->name;
-        return rule->parse(options, value) ||
-               error_invalid(error, option->name, "%.200s must be %s, not \"%.40s\"", option->name,
+        if (rule->parse(options, value))
+            return true;
+        return error_invalid(error, option->name, "%.200s must be %s, not \"%.40s\"", option->name,
                              rule->values, value);
     }
     return error_at(error, ERROR_UNKNOWN_FIELD, name,
@@ -176,18 +200,19 @@ static bool parse_option(struct options *options, const struct ingest_option *op
                     name);
 }
 
-bool options_parse(struct options *options, const struct ingest_request *request,
-                   struct error *error)
+bool options_parse(struct import_options *options, const struct ingest_request *request,
+                   const struct import_reader *readers, struct error *error)
 {
-    *options = (struct options){0};
+    *options = (struct import_options){0};
     for (size_t i = 0; i < request->option_count; i++) {
-        if (!parse_option(options, &request->options[i], error))
+        if (!parse_option(options, &request->options[i], readers, error))
             return false;
     }
-    if (options->format == FORMAT_RAW && (!options->has_dtype || options->dtype == DTYPE_TEXT))
+    bool is_bare = options->format && options->format->is_bare;
+    if (is_bare && (!options->has_dtype || options->dtype == DTYPE_TEXT))
         return error_invalid(error, "dtype",
                              "raw bytes need a numeric type, as in ?format=raw&dtype=int32");
-    if (options->width && (options->format != FORMAT_RAW || !dtype_is_unsigned(options->dtype)))
+    if (options->width && (!is_bare || !dtype_is_unsigned(options->dtype)))
         return error_invalid(
             error, "width", "width is for rows of bit codes; add format=raw and an unsigned dtype");
     return true;

@@ -1,20 +1,13 @@
 /* An upload's query arguments, checked. What is not given is guessed. */
 #pragma once
 
-#include "codecs/delimited.h"
 #include "codecs/encoding.h"
 #include "ingest/ingest.h"
+#include "ingest/reader.h"
 
-enum upload_format {
-    FORMAT_UNKNOWN,
-    FORMAT_NPY,
-    FORMAT_JSON,
-    FORMAT_CSV,
-    FORMAT_RAW,
-    FORMAT_COUNT
+enum {
+    IMPORT_MAX_WIDTH = 4096 /* elements in a row of a 2-D array */
 };
-
-extern const char *const options_format_names[FORMAT_COUNT];
 
 enum choice {
     CHOICE_OPEN,
@@ -24,13 +17,13 @@ enum choice {
 
 #define COLUMN_DTYPE_PREFIX "dtype."
 
-struct options {
-    enum upload_format format;
+struct import_options {
+    const struct import_reader *format; /* NULL if it is to be recognised */
     enum choice gzip;
     bool has_dtype;
     enum dtype dtype;
     uint32_t width; /* of raw rows */
-    enum encoding encoding;
+    struct encoding encoding;
 
     const char *csv_option;  /* the name of one that only delimited text takes, if any was given */
     char delimiter, decimal; /* NUL if not given */
@@ -39,8 +32,9 @@ struct options {
     uint64_t skip;
 };
 
-bool options_parse(struct options *options, const struct ingest_request *request,
-                   struct error *error);
+/* `readers` are the formats that may be named. */
+bool options_parse(struct import_options *options, const struct ingest_request *request,
+                   const struct import_reader *readers, struct error *error);
 /* The COLUMN of a dtype.COLUMN option, or NULL for any other. */
 const char *options_column(const struct ingest_option *option);
 /* A delimiter as the option would spell it. NULL for one that has no name. */

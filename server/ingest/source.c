@@ -21,7 +21,7 @@ static bool read_fully(struct stream *stream, char *destination, size_t length, 
 static ssize_t read_some(struct stream *stream, void *destination, size_t capacity,
                          struct error *error)
 {
-    struct source *source = (struct source *)stream;
+    struct import_source *source = (struct import_source *)stream;
     ssize_t got = 0;
     if (source->position < source->head_length) {
         got = (ssize_t)MIN(capacity, source->head_length - source->position);
@@ -40,32 +40,37 @@ static ssize_t read_some(struct stream *stream, void *destination, size_t capaci
     return -1;
 }
 
-bool source_open(struct source *source, struct stream *inner, uint64_t limit, struct error *error)
+bool source_open(struct import_source *source, struct stream *inner, uint64_t limit,
+                 struct error *error)
 {
-    *source = (struct source){.stream.read = read_some, .inner = inner, .limit = limit};
+    *source = (struct import_source){.stream.read = read_some, .inner = inner, .limit = limit};
     bool ok = read_fully(inner, source->head, sizeof source->head - 1, &source->head_length, error);
     source->ended = source->head_length < sizeof source->head - 1;
     return ok;
 }
 
-bool source_starts_with(const struct source *source, const char *text)
+bool source_starts_with(const struct import_source *source, const char *text)
 {
     return strncmp(source->head, text, strlen(text)) == 0;
 }
 
-bool source_read(struct source *source, void *destination, size_t length, size_t *got,
+bool source_read(struct import_source *source, void *destination, size_t length, size_t *got,
                  struct error *error)
 {
     return read_fully(&source->stream, destination, length, got, error);
 }
 
-bool source_spool(struct source *source, struct spool *spool, struct error *error)
+bool source_spool(struct import_source *source, struct spool *spool, struct error *error)
 {
     char *piece = aligned_alloc(COPY_ALIGNMENT, PIECE_BYTES);
-    bool ok = piece || error_memory(error);
-    for (size_t got = PIECE_BYTES; ok && got == PIECE_BYTES;)
-        ok = source_read(source, piece, PIECE_BYTES, &got, error) &&
-             spool_append(spool, piece, got, error);
+    if (!piece)
+        return error_memory(error);
+    bool ok = true;
+    for (size_t got = PIECE_BYTES; ok && got == PIECE_BYTES;) {
+        ok = source_read(source, piece, PIECE_BYTES, &got, error);
+        if (ok)
+            ok = spool_append(spool, piece, got, error);
+    }
     free(piece);
     return ok;
 }

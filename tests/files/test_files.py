@@ -194,6 +194,8 @@ def test_raw_bytes_are_inflated_only_when_asked(server):
         ("delimiter=ab", "delimiter"),
         ("decimal=x", "decimal"),
         ("encoding=ebcdic", "encoding"),
+        ("encoding=", "encoding"),
+        ("encoding=//", "encoding"),
         ("skip=-1", "skip"),
         ("sep=comma", "sep"),
     ],

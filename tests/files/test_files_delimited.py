@@ -201,6 +201,9 @@ def test_reading(server, content, query, expected, warning):
         ("1\nNA\n", "dtype=int64", "dtype", "float64"),
         (b"\xc3\xa9\n\xe9\n", "", "encoding", "byte 3"),
         (b"\xff\xfe1\0\0\xd8", "", "encoding", "utf-16le"),
+        (b"1\n\x81", "encoding=shift_jis", "encoding", "byte 2"),
+        (b"\0\x11\0\0", "encoding=ucs-4", "encoding", "ucs-4"),
+        (b"\xe9\n\1", "", "format", "control code"),
         ("x" * 5 * 2**20, "", "delimiter", "megabyte"),
     ],
     ids=lambda value: ascii(value)[:30],
@@ -223,6 +226,24 @@ def test_the_last_row_has_a_say_in_the_type(server, last, convert):
 def test_the_last_row_has_a_say_in_the_decimal_mark_and_the_encoding(server):
     _, values = read(server, ("a;b\n" + "1,234;x\n" * 20_000 + "0,5;é\n").encode("cp1252"))
     assert values == repr({"a": [1.234] * 20_000 + [0.5], "b": ["x"] * 20_000 + ["é"]})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "word"),
+    [
+        ("ISO-8859-2", "Łódź".encode("iso-8859-2"), "Łódź"),
+        ("shift_jis", "東京ソ".encode("shift_jis"), "東京ソ"),
+        ("utf-16", "\ufeffé😀".encode("utf-16-be"), "é😀"),
+        ("utf-16", "\ufeffé😀".encode("utf-16-le"), "é😀"),
+        ("utf8", "é".encode("utf-8-sig"), "é"),
+        ("cp1258", b"Vinh", "Vinh"),  # its converter holds each letter back
+        ("windows-1252", b"\x80\x81\x8d\x8f\x90\x9d\x9e", "€\x81\x8d\x8f\x90\x9dž"),
+    ],
+    ids=ascii,
+)
+def test_any_encoding_that_iconv_knows(server, name, content, word):
+    description, values = read(server, content, f"encoding={name}&header=false")
+    assert values == repr([word]) and description["encoding"] == name.lower()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

@@ -1,4 +1,4 @@
-#include "ingest/cell.h"
+#include "ingest/csv/cell.h"
 
 #include <ctype.h>
 #include <math.h>

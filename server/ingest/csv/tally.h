@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "ingest/cell.h"
-#include "ingest/upload.h"
+#include "ingest/csv/cell.h"
+#include "ingest/import.h"
 
 /* A cell to point the user to. */
 struct example {
@@ -58,4 +58,4 @@ struct guess tally_guess(const struct tally *tally, const struct mark_evidence *
  * truly ambiguous. With `typed` the user has named its type, and only the mark is a guess.
  */
 bool tally_explain(const struct tally *tally, const struct mark_evidence *evidence, char delimiter,
-                   const char *name, bool typed, struct upload *upload);
+                   const char *name, bool typed, struct import *import);

@@ -1,11 +1,11 @@
-#include "ingest/header.h"
+#include "ingest/csv/header.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "ingest/cell.h"
+#include "ingest/csv/cell.h"
 
 enum {
     MAX_NAME_BYTES = 1000
@@ -26,26 +26,37 @@ static char *copy_name(const struct cell *cell)
     return name;
 }
 
-bool header_read(struct upload *upload, struct delimited *reader)
+static bool read_names(struct import *import, struct delimited *reader)
 {
-    struct ingested *table = upload->ingested;
+    struct ingested *table = import->ingested;
     uint64_t line = reader->line;
     struct cell cell = {0};
     for (size_t i = 0; !cell.ends_row; i++) {
-        if (!delimited_read_cell(reader, &cell, upload->error))
+        if (!delimited_read_cell(reader, &cell, import->error))
             return false;
         struct cell name = cell_trim(cell);
         if (name.length == 0)
             continue;
         if (i >= table->count || name.length > MAX_NAME_BYTES)
-            return error_at(upload->error, ERROR_BAD_FILE, "header",
+            return error_at(import->error, ERROR_BAD_FILE, "header",
                             "the header on line %" PRIu64 " has %s; if it is data, add "
                             "?header=false, and if it is a title, ?skip=%" PRIu64,
                             line, i >= table->count ? "too many names" : "an overlong name", line);
-        if (!(table->names[i] = copy_name(&name)))
-            return error_memory(upload->error);
+        table->names[i] = copy_name(&name);
+        if (!table->names[i])
+            return error_memory(import->error);
     }
     return true;
+}
+
+bool header_read(struct import *import, const struct csv_layout *layout, struct text_position *data)
+{
+    struct delimited reader;
+    delimited_open(&reader, &import->text, layout->start, layout->delimiter, layout->quotes);
+    bool ok = layout->has_header ? read_names(import, &reader) : true;
+    *data = delimited_position(&reader);
+    delimited_close(&reader);
+    return ok;
 }
 
 /* The first column of that name; `count` if there is none. */
@@ -57,55 +68,55 @@ static size_t find_name(const struct ingested *table, const char *name)
     return index;
 }
 
-static bool give_free_name(struct upload *upload, size_t index, const char *stem)
+static bool give_free_name(struct import *import, size_t index, const char *stem)
 {
-    struct ingested *table = upload->ingested;
+    struct ingested *table = import->ingested;
     char name[MAX_NAME_BYTES + NUMBER_TEXT_SIZE];
     snprintf(name, sizeof name, "%s", stem);
     for (size_t number = 2; find_name(table, name) < table->count; number++)
         snprintf(name, sizeof name, "%s_%zu", stem, number);
     free(table->names[index]);
     table->names[index] = strdup(name);
-    return table->names[index] || error_memory(upload->error);
+    return table->names[index] || error_memory(import->error);
 }
 
-bool header_complete_names(struct upload *upload)
+bool header_complete_names(struct import *import)
 {
-    struct ingested *table = upload->ingested;
+    struct ingested *table = import->ingested;
     for (size_t i = 0; i < table->count; i++) {
         char position[NUMBER_TEXT_SIZE];
         bool named = table->names[i] && table->names[i][0];
         if (named && find_name(table, table->names[i]) == i)
             continue;
         snprintf(position, sizeof position, "%zu", i + 1);
-        if (!give_free_name(upload, i, named ? table->names[i] : position))
+        if (!give_free_name(import, i, named ? table->names[i] : position))
             return false;
         if (named)
-            upload_warn(upload, "column %zu repeats a name, and is called \"%.200s\"", i + 1,
+            import_warn(import, "column %zu repeats a name, and is called \"%.200s\"", i + 1,
                         table->names[i]);
     }
     return true;
 }
 
-static bool refuse_column(struct upload *upload, const struct ingest_option *option)
+static bool refuse_column(struct import *import, const struct ingest_option *option)
 {
-    const struct ingested *table = upload->ingested;
+    const struct ingested *table = import->ingested;
     struct bytes names = {0};
     for (size_t i = 0; i < table->count; i++)
         bytes_printf(&names, "%s%s", i > 0 ? ", " : "", table->names[i]);
-    error_fill(upload->error, ERROR_INVALID_REQUEST, option->name,
+    error_fill(import->error, ERROR_INVALID_REQUEST, option->name,
                "the file has no column \"%.100s\"; give a position from 1, or one of: %s",
                options_column(option), names.data ? names.data : "");
     bytes_free(&names);
     return false;
 }
 
-bool header_find_dtypes(struct upload *upload, enum dtype *dtypes)
+bool header_find_dtypes(struct import *import, enum dtype *dtypes)
 {
-    const struct ingest_request *request = upload->request;
-    const struct ingested *table = upload->ingested;
+    const struct ingest_request *request = import->request;
+    const struct ingested *table = import->ingested;
     for (size_t i = 0; i < table->count; i++)
-        dtypes[i] = upload->options.has_dtype ? upload->options.dtype : DTYPE_COUNT;
+        dtypes[i] = import->options.has_dtype ? import->options.dtype : DTYPE_COUNT;
     for (size_t i = 0; i < request->option_count; i++) {
         const char *column = options_column(&request->options[i]);
         if (!column)
@@ -116,7 +127,7 @@ bool header_find_dtypes(struct upload *upload, enum dtype *dtypes)
             number_scan_as(column, strlen(column), '.', DTYPE_UINT16, &position))
             index = position.u - 1;
         if (index >= table->count)
-            return refuse_column(upload, &request->options[i]);
+            return refuse_column(import, &request->options[i]);
         dtype_parse(request->options[i].value, &dtypes[index]);
     }
     return true;

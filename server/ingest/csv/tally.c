@@ -1,4 +1,4 @@
-#include "ingest/tally.h"
+#include "ingest/csv/tally.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -173,7 +173,7 @@ static bool holds_hex_codes(const struct tally *tally)
 
 struct guess tally_guess(const struct tally *tally, const struct mark_evidence *evidence)
 {
-    struct guess guess = {DTYPE_TEXT, choose_mark(tally, evidence)};
+    struct guess guess = {.dtype = DTYPE_TEXT, .mark = choose_mark(tally, evidence)};
     const struct reading *reading = &tally->readings[guess.mark];
     if (!reading->possible || holds_hex_codes(tally) || tally->leading_zero.line ||
         find_rounded(tally, reading) || has_doubtful_groups(reading, evidence))
@@ -197,31 +197,31 @@ static bool has_unit(const struct example *example)
 }
 
 static void explain_text(const struct tally *tally, const struct reading *reading, const char *name,
-                         struct upload *upload)
+                         struct import *import)
 {
     const struct example *rounded = find_rounded(tally, reading);
     bool with_unit = has_unit(&tally->other);
     if (holds_hex_codes(tally) || (tally->others > tally->numbers && !with_unit))
         return;
     if (with_unit)
-        upload_warn(upload, AT_EXAMPLE ", so it is text; for numbers, save it without the unit",
+        import_warn(import, AT_EXAMPLE ", so it is text; for numbers, save it without the unit",
                     EXAMPLE(name, tally->other));
     else if (tally->others)
-        upload_warn(upload, AT_EXAMPLE ", which is no number, so it is text; %s",
+        import_warn(import, AT_EXAMPLE ", which is no number, so it is text; %s",
                     EXAMPLE(name, tally->other),
                     tally->others == 1 && tally->other.line <= 1
                         ? "if that line is the header, add header=true"
                         : "a missing number should be empty, NA, NaN or null");
     else if (!reading->possible)
-        upload_warn(upload, AT_EXAMPLE ", with another decimal mark than expected, so it is text",
+        import_warn(import, AT_EXAMPLE ", with another decimal mark than expected, so it is text",
                     EXAMPLE(name, tally->misfit));
     else if (tally->leading_zero.line || rounded)
-        upload_warn(upload, AT_EXAMPLE ", %s, so it is text; dtype.%.100s=%s makes it numbers",
+        import_warn(import, AT_EXAMPLE ", %s, so it is text; dtype.%.100s=%s makes it numbers",
                     EXAMPLE(name, rounded ? *rounded : tally->leading_zero),
                     rounded ? "which a numeric type would round" : "with a leading zero", name,
                     rounded || reading->has_floats || tally->missing ? "float64" : "int64");
     else
-        upload_warn(upload, AT_EXAMPLE ", and is text; if those are thousands, add decimal=%s",
+        import_warn(import, AT_EXAMPLE ", and is text; if those are thousands, add decimal=%s",
                     EXAMPLE(name, reading->grouped), reading->separator == '.' ? "comma" : "point");
 }
 
@@ -230,18 +230,18 @@ static void explain_text(const struct tally *tally, const struct reading *readin
  * commas: then it may as well be a thousand and more.
  */
 static bool explain_ambiguity(const struct tally *tally, const struct mark_evidence *evidence,
-                              char delimiter, const char *name, struct upload *upload)
+                              char delimiter, const char *name, struct import *import)
 {
     bool point = evidence->proven[MARK_POINT], comma = evidence->proven[MARK_COMMA];
     bool has_commas = tally->readings[MARK_POINT].separator == ',';
     bool has_points = tally->readings[MARK_COMMA].separator == '.';
     if ((has_commas && (point == comma || has_points)) || (has_points && comma))
-        return error_at(upload->error, ERROR_BAD_FILE, "decimal",
+        return error_at(import->error, ERROR_BAD_FILE, "decimal",
                         AT_EXAMPLE ", which is ambiguous: its mark may separate decimals or "
                                    "thousands; add ?decimal=comma or ?decimal=point",
                         EXAMPLE(name, tally->ambiguous));
     if (has_points && !point && delimiter == ';')
-        upload_warn(upload,
+        import_warn(import,
                     AT_EXAMPLE ", read with a decimal point; if the point separates thousands, add "
                                "decimal=comma",
                     EXAMPLE(name, tally->ambiguous));
@@ -249,17 +249,17 @@ static bool explain_ambiguity(const struct tally *tally, const struct mark_evide
 }
 
 bool tally_explain(const struct tally *tally, const struct mark_evidence *evidence, char delimiter,
-                   const char *name, bool typed, struct upload *upload)
+                   const char *name, bool typed, struct import *import)
 {
     struct guess guess = tally_guess(tally, evidence);
     const struct reading *reading = &tally->readings[guess.mark];
     if (is_ambiguous(tally) && (typed || !tally->leading_zero.line) &&
-        !explain_ambiguity(tally, evidence, delimiter, name, upload))
+        !explain_ambiguity(tally, evidence, delimiter, name, import))
         return false;
     if (guess.dtype == DTYPE_TEXT && !typed)
-        explain_text(tally, reading, name, upload);
+        explain_text(tally, reading, name, import);
     else if (reading->separator && !evidence->given)
-        upload_warn(upload,
+        import_warn(import,
                     AT_EXAMPLE ", read as a number with its thousands separated; "
                                "dtype.%.100s=text keeps it as written",
                     EXAMPLE(name, reading->grouped), name);

@@ -1,0 +1,271 @@
+/*
+ * Types are guessed from the first rows, and the whole file is then written on that bet, while
+ * every cell is tallied. A column whose guess proves wrong is read once more. So the outcome
+ * depends on all the rows, and yet most files are parsed only once.
+ */
+#include "ingest/csv/csv.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ingest/csv/block.h"
+#include "ingest/csv/header.h"
+
+#define TRIAL_BYTES (64 * KIB)
+
+struct csv_table {
+    struct import *import;
+    struct csv_layout layout;
+    size_t count, named; /* all the columns, and those up to the last that has a name */
+    struct csv_column *columns;
+    struct mark_evidence evidence;
+    struct csv_block block; /* all the rows of data */
+    bool stored[IMPORT_MAX_COLUMNS];
+};
+
+static bool warn_of_stripped_lines(struct import *import)
+{
+    struct cursor cursor;
+    cursor_open(&cursor, &import->text, 0);
+    bool ok = cursor_fill(&cursor, import->error);
+    if (ok && !strpbrk(cursor.at, "\r\n"))
+        import_warn(import, "the text has no line end, and came as curl -d sends it, which strips "
+                            "them; send files with curl -T");
+    cursor_close(&cursor);
+    return ok;
+}
+
+/* Names the columns, notes the types that the user gave, and finds where the data starts. */
+static bool describe_columns(struct csv_table *table)
+{
+    struct import *import = table->import;
+    if (!import_make_columns(import, table->count))
+        return false;
+    char **names = import->ingested->names;
+    if (!header_read(import, &table->layout, &table->block.stretch.from))
+        return false;
+    for (size_t i = 0; i < table->count; i++) {
+        if (names[i])
+            table->named = i + 1;
+    }
+    if (!header_complete_names(import))
+        return false;
+    enum dtype dtypes[IMPORT_MAX_COLUMNS];
+    if (!header_find_dtypes(import, dtypes))
+        return false;
+    for (size_t i = 0; i < table->count; i++) {
+        bool typed = dtypes[i] != DTYPE_COUNT;
+        table->columns[i] = (struct csv_column){
+            .name = names[i], .typed = typed, .guess.dtype = typed ? dtypes[i] : DTYPE_TEXT};
+    }
+    return true;
+}
+
+/* Guesses from the tallies, and drops what was written on another guess. */
+static void revise_guesses(struct csv_table *table)
+{
+    char decimal = table->import->options.decimal;
+    struct block_part *parts = table->block.parts;
+    table->evidence = (struct mark_evidence){.given = decimal};
+    for (size_t i = 0; i < table->count; i++)
+        tally_give_evidence(&parts[i].tally, &table->evidence);
+    for (size_t i = 0; i < table->count; i++) {
+        struct guess old = table->columns[i].guess;
+        struct guess new = tally_guess(&parts[i].tally, &table->evidence);
+        if (table->columns[i].typed)
+            new.dtype = old.dtype;
+        if (decimal)
+            new.mark = decimal == ',' ? MARK_COMMA : MARK_POINT;
+        if (new.dtype != old.dtype || (new.mark != old.mark &&new.dtype != DTYPE_TEXT))
+            block_drop_writer(&parts[i]);
+        table->columns[i].guess = new;
+    }
+}
+
+/* A delimiter at the end of every line makes a last column with neither name nor content. */
+static void drop_empty_columns(struct csv_table *table)
+{
+    struct ingested *ingested = table->import->ingested;
+    while (ingested->count > MAX(table->named, 1)) {
+        struct block_part *last = &table->block.parts[ingested->count - 1];
+        if (last->has_content)
+            return;
+        block_drop_writer(last);
+        free(ingested->names[--ingested->count]);
+    }
+}
+
+static bool explain_guesses(struct csv_table *table)
+{
+    for (size_t i = 0; i < table->import->ingested->count; i++) {
+        const struct csv_column *column = &table->columns[i];
+        if (column->typed && column->guess.dtype == DTYPE_TEXT)
+            continue;
+        if (!tally_explain(&table->block.parts[i].tally, &table->evidence, table->layout.delimiter,
+                           column->name, column->typed, table->import))
+            return false;
+    }
+    return true;
+}
+
+/* Opens a writer for each column that is not stored yet. */
+static bool open_writers(struct csv_table *table)
+{
+    struct import *import = table->import;
+    for (size_t i = 0; i < import->ingested->count; i++) {
+        if (table->stored[i])
+            continue;
+        struct block_part *part = &table->block.parts[i];
+        part->writer = column_writer_open(import->request->folder, table->columns[i].guess.dtype, 0,
+                                          import->error);
+        if (!part->writer)
+            return false;
+    }
+    return true;
+}
+
+/* Stores each column that still has its writer. */
+static bool finish_writers(struct csv_table *table)
+{
+    struct import *import = table->import;
+    for (size_t i = 0; i < import->ingested->count; i++) {
+        struct column_writer *writer = table->block.parts[i].writer;
+        if (!writer)
+            continue;
+        table->block.parts[i].writer = NULL;
+        if (!column_writer_finish(writer, &import->ingested->columns[i], import->error))
+            return false;
+        table->stored[i] = true;
+    }
+    return true;
+}
+
+static bool guess_from_first_rows(struct csv_table *table)
+{
+    struct csv_block trial = table->block;
+    trial.stretch.until = trial.stretch.from.offset + TRIAL_BYTES;
+    if (!block_tally(&trial, table->import->error))
+        return false;
+    revise_guesses(table);
+    return true;
+}
+
+static bool store_right_guesses(struct csv_table *table)
+{
+    if (!open_writers(table))
+        return false;
+    if (!block_tally_and_write(&table->block, table->import->error))
+        return false;
+    revise_guesses(table);
+    drop_empty_columns(table);
+    if (!explain_guesses(table))
+        return false;
+    return finish_writers(table);
+}
+
+static bool store_the_rest(struct csv_table *table)
+{
+    if (!memchr(table->stored, false, table->import->ingested->count))
+        return true;
+    if (!open_writers(table))
+        return false;
+    if (!block_write(&table->block, table->import->error))
+        return false;
+    return finish_writers(table);
+}
+
+static bool uses_decimal_comma(const struct csv_table *table)
+{
+    for (size_t i = 0; i < table->import->ingested->count; i++) {
+        struct guess guess = table->columns[i].guess;
+        if (guess.mark == MARK_COMMA && guess.dtype != DTYPE_TEXT &&
+            table->block.parts[i].tally.readings[MARK_COMMA].has_floats)
+            return true;
+    }
+    return table->import->options.decimal == ',';
+}
+
+static void report_guesses(const struct csv_table *table)
+{
+    struct import *import = table->import;
+    const struct csv_layout *layout = &table->layout;
+    char delimiter[] = {layout->delimiter, '\0'};
+    bool comma = uses_decimal_comma(table);
+    import_report(import, "delimiter", layout->delimiter == DELIMITER_NONE ? NULL : delimiter);
+    import_report(import, "decimal", comma ? "," : ".");
+    bytes_printf(&import->ingested->report, "\"header\":%s,\"skipped_lines\":%" PRIu64 ",",
+                 layout->has_header ? "true" : "false", layout->skipped_lines);
+    if (comma && !table->evidence.given && layout->delimiter == DELIMITER_NONE)
+        import_warn(import, "the commas were taken as decimal marks; if they are delimiters, add "
+                            "delimiter=comma");
+}
+
+static void warn_of_odd_rows(struct import *import, const struct walk_notes *notes)
+{
+    if (notes->comments > 0 && import->options.comments == CHOICE_OPEN)
+        import_warn(import,
+                    "lines that start with # were left out as comments (%" PRIu64
+                    ", the first being line %" PRIu64 "); if they are data, add comments=false",
+                    notes->comments, notes->first_comment_line);
+    if (notes->inner_empty_rows > 0 && !import->ingested->is_table)
+        import_warn(import,
+                    "empty lines between the values were left out (%" PRIu64
+                    "); to keep a missing number's place, write NA",
+                    notes->inner_empty_rows);
+    if (notes->total_line && import->ingested->is_table)
+        import_warn(import,
+                    "line %" PRIu64 " looks like a row of totals, and was read as data; "
+                    "remove it, or sums will count everything twice",
+                    notes->total_line);
+    if (notes->rows == 0)
+        import_warn(import, "the file has no rows of data");
+}
+
+static bool read_table(struct csv_table *table)
+{
+    struct ingested *ingested = table->import->ingested;
+    if (!describe_columns(table))
+        return false;
+    if (!guess_from_first_rows(table))
+        return false;
+    if (!store_right_guesses(table))
+        return false;
+    if (!store_the_rest(table))
+        return false;
+    ingested->is_table = ingested->count > 1;
+    report_guesses(table);
+    warn_of_odd_rows(table->import, &table->block.notes);
+    if (!ingested->is_table && table->named == 0) {
+        free(ingested->names[0]);
+        ingested->names[0] = NULL;
+    }
+    return true;
+}
+
+bool csv_read(struct import *import)
+{
+    struct csv_table table = {.import = import};
+    if (import->request->form_encoded && !warn_of_stripped_lines(import))
+        return false;
+    if (!layout_guess(import, &table.layout))
+        return false;
+    table.count = layout_columns(&table.layout);
+    if (table.count > IMPORT_MAX_COLUMNS)
+        return walk_refuse_wide(import->error);
+
+    table.columns = calloc(table.count, sizeof *table.columns);
+    struct block_part *parts = calloc(table.count, sizeof *parts);
+    table.block = (struct csv_block){
+        .stretch = {.text = &import->text, .layout = &table.layout, .until = UINT64_MAX},
+        .columns = table.columns,
+        .decimal = import->options.decimal,
+        .parts = parts,
+    };
+    bool ok = table.columns && parts ? read_table(&table) : error_memory(import->error);
+    for (size_t i = 0; parts && i < table.count; i++)
+        block_drop_writer(&parts[i]);
+    free(parts);
+    free(table.columns);
+    return ok;
+}

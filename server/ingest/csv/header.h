@@ -1,0 +1,15 @@
+/* The names of a table's columns, and the types that the user gives them. */
+#pragma once
+
+#include "ingest/csv/layout.h"
+
+/*
+ * Reads the header, if there is one, into the import's names, and gives where the data starts. A
+ * name that is left empty stays NULL, and surplus cells must be empty.
+ */
+bool header_read(struct import *import, const struct csv_layout *layout,
+                 struct text_position *data);
+/* Names the nameless by their position from 1, and numbers repeats: a, a_2. */
+bool header_complete_names(struct import *import);
+/* Gives each column's type by the dtype options, or DTYPE_COUNT where it is to be guessed. */
+bool header_find_dtypes(struct import *import, enum dtype *dtypes);

@@ -1,0 +1,64 @@
+/*
+ * A walk over the cells of a table's rows. It passes over empty rows and comments, and refuses a
+ * ragged row. The cells of a table that is one line come as the rows of a single column.
+ *
+ *     walk_open(&walk, ...);
+ *     while (walk_next(&walk))
+ *         use(walk.column, &walk.cell, walk.line);
+ *     ok = walk_close(&walk);
+ */
+#pragma once
+
+#include "ingest/csv/layout.h"
+
+/* The rows that start at `from`, which is between rows, and no later than the offset `until`. */
+struct text_stretch {
+    const struct spool *text;
+    const struct csv_layout *layout;
+    struct text_position from;
+    uint64_t until;
+};
+
+/* What a walk met, besides cells. */
+struct walk_notes {
+    uint64_t rows;
+    uint64_t inner_empty_rows; /* between the first row and the last */
+    uint64_t comments, first_comment_line;
+    uint64_t total_line; /* of the last row, if it calls itself a total */
+};
+
+struct csv_walk {
+    /* The current cell, and the line on which its row starts. */
+    struct cell cell;
+    size_t column;
+    uint64_t line;
+    struct walk_notes notes;
+
+    struct text_stretch stretch;
+    struct delimited reader;
+    size_t last_column;
+    uint64_t leading_empty_rows;
+    struct error *error;
+    bool failed;
+};
+
+void walk_open(struct csv_walk *walk, const struct text_stretch *stretch, struct error *error);
+/* False if the walk ended with an error. */
+bool walk_close(struct csv_walk *walk);
+/* For walk_next, at the end of a row. */
+bool walk_next_row(struct csv_walk *walk);
+
+/* False at the end, or after an error. */
+static inline bool walk_next(struct csv_walk *walk)
+{
+    if (walk->cell.ends_row || walk->column == walk->last_column)
+        return walk_next_row(walk);
+    walk->column++;
+    if (delimited_read_cell(&walk->reader, &walk->cell, walk->error))
+        return true;
+    walk->failed = true;
+    return false;
+}
+
+/* Fails, for a table with more than IMPORT_MAX_COLUMNS. */
+bool walk_refuse_wide(struct error *error);

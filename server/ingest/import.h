@@ -1,0 +1,28 @@
+/* One upload while it is being read: what a reader is given, and how it answers. */
+#pragma once
+
+#include "ingest/options.h"
+#include "ingest/source.h"
+
+enum {
+    IMPORT_MAX_COLUMNS = 1000
+};
+
+struct import {
+    const struct ingest_request *request;
+    struct import_options options;
+    struct import_source source; /* inflated, if the upload is gzipped */
+    struct spool text; /* for a reader of text: all of the source, as UTF-8 without NULs */
+    struct ingested *ingested;
+    struct bytes warnings;
+    size_t warning_count;
+    struct error *error;
+};
+
+/* Makes room for the columns and their names. If the upload fails, its caller removes them. */
+bool import_make_columns(struct import *import, size_t count);
+/* Adds a member to the description. NULL is written as null. */
+void import_report(struct import *import, const char *name, const char *text);
+void import_warn(struct import *import, const char *format, ...) PRINTF_LIKE(2);
+/* Ends the report with the warnings. */
+bool import_finish_report(struct import *import);
