@@ -1,4 +1,4 @@
--- The record of a data folder. This is format 1; store.c says how later formats migrate.
+-- The record of a data folder. This is format 1; docs/format.md has the later ones.
 -- Times are microseconds since 1970. The daemon is the only writer; anyone may read.
 
 CREATE TABLE jobs (
@@ -55,7 +55,7 @@ CREATE TABLE arrays (
 );
 CREATE INDEX arrays_by_job ON arrays (job_id) WHERE job_id IS NOT NULL;
 
--- The contents of arrays and of jobs' outputs, as formats/column.h describes them. A column
+-- The contents of arrays and of jobs' outputs, as docs/format.md describes them. A column
 -- outlives its array or job for as long as a row of job_inputs refers to it.
 CREATE TABLE columns (
     id             INTEGER PRIMARY KEY,

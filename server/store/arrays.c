@@ -14,7 +14,8 @@
 int64_t arrays_insert(struct db *db, const struct new_array *array)
 {
     if (array->name)
-        db_run(db, "UPDATE arrays SET name = NULL WHERE name = ?", db_text(array->name));
+        db_run(db, "UPDATE arrays SET name = NULL, former_name = name WHERE name = ?",
+               db_text(array->name));
     db_run(db,
            "INSERT INTO arrays (name, job_id, is_table, created_at, report) VALUES (?, ?, ?, ?, ?)",
            db_text(array->name), db_id(array->job_id), db_int(array->is_table),
@@ -88,7 +89,7 @@ static bool load(struct db *db, const char *ref, size_t length, struct array *ar
         return load_outputs(db, id, array);
     if (reference_parse_id(ref, length, "arr_", &id))
         return load_upload(db, db_query(db, SELECT_ARRAY "WHERE id = ?", db_int(id)), array);
-    struct db_value name = {SQLITE_TEXT, .data = ref, .length = (int64_t)length};
+    struct db_value name = {.type = SQLITE_TEXT, .data = ref, .length = (int64_t)length};
     return load_upload(db, db_query(db, SELECT_ARRAY "WHERE name = ?", name), array);
 }
 

@@ -1,26 +1,33 @@
 /* Rows of the columns table. */
 #include "store/internal.h"
 
-struct column_info columns_read_info(struct db *db, sqlite3_stmt *row)
+struct column_info columns_read_layout(struct db *db, sqlite3_stmt *row)
 {
     struct column_info info = {
         .rows = db_int_at(row, 1),
         .width = db_int_at(row, 2),
-        .sorted = db_int_at(row, 3),
-        .missing = db_int_at(row, 4),
-        .min.i = db_int_at(row, 5),
-        .max.i = db_int_at(row, 6),
-        .words = db_int_at(row, 7),
-        .word_bytes = db_int_at(row, 8),
-        .spelling = {.shortest = db_int_at(row, 9),
-                     .longest = db_int_at(row, 10),
-                     .alphabet = {db_int_at(row, 11), db_int_at(row, 12)}},
-        .file = db_int_at(row, 13),
-        .checksum = db_int_at(row, 14),
+        .missing = db_int_at(row, 3),
+        .words = db_int_at(row, 4),
+        .word_bytes = db_int_at(row, 5),
+        .file = db_int_at(row, 6),
+        .checksum = db_int_at(row, 7),
     };
     const char *dtype = db_text_at(row, 0);
     if (!dtype || !dtype_parse(dtype, &info.dtype))
         error_fill(&db->error, ERROR_DAMAGED_ARRAY, "", "a stored column has an unknown dtype");
+    return info;
+}
+
+struct column_info columns_read_info(struct db *db, sqlite3_stmt *row)
+{
+    struct column_info info = columns_read_layout(db, row);
+    info.sorted = db_int_at(row, 8);
+    info.min.i = db_int_at(row, 9);
+    info.max.i = db_int_at(row, 10);
+    if (info.dtype == DTYPE_TEXT)
+        info.spelling = (struct spelling){.shortest = db_int_at(row, 11),
+                                          .longest = db_int_at(row, 12),
+                                          .alphabet = {db_int_at(row, 13), db_int_at(row, 14)}};
     return info;
 }
 
@@ -32,11 +39,11 @@ int64_t columns_insert(struct db *db, int64_t array_id, int64_t job_id, const ch
            "INSERT INTO columns (array_id, job_id, name, " COLUMN_INFO_FIELDS ", bytes, image)"
            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
            db_id(array_id), db_id(job_id), db_text(name), db_text(dtype_name(info->dtype)),
-           db_int(info->rows), db_int(info->width), db_int(info->sorted), db_int(info->missing),
-           db_int(info->min.i), db_int(info->max.i), db_int(info->words), db_int(info->word_bytes),
+           db_int(info->rows), db_int(info->width), db_int(info->missing), db_int(info->words),
+           db_int(info->word_bytes), db_int(info->file), db_int(info->checksum),
+           db_int(info->sorted), db_int(info->min.i), db_int(info->max.i),
            db_int(info->spelling.shortest), db_int(info->spelling.longest),
-           db_int(info->spelling.alphabet[0]), db_int(info->spelling.alphabet[1]),
-           db_int(info->file), db_int(info->checksum), db_int(bytes),
+           db_int(info->spelling.alphabet[0]), db_int(info->spelling.alphabet[1]), db_int(bytes),
            db_blob(info->file ? NULL : image, bytes));
     return sqlite3_last_insert_rowid(db->handle);
 }

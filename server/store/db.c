@@ -85,6 +85,13 @@ sqlite3_stmt *db_query_with(struct db *db, const char *sql, const struct db_valu
     return statement;
 }
 
+void db_bind(struct db *db, sqlite3_stmt *statement, const char *name, struct db_value value)
+{
+    int index = db_ok(db) ? sqlite3_bind_parameter_index(statement, name) : 0;
+    if (index > 0)
+        check(db, bind(statement, index, &value));
+}
+
 bool db_next(struct db *db, sqlite3_stmt *rows)
 {
     int status = db_ok(db) ? sqlite3_step(rows) : SQLITE_DONE;

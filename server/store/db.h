@@ -35,13 +35,13 @@ struct db_value {
     int64_t length;   /* -1 for text that ends in a NUL */
 };
 
-#define db_int(value) ((struct db_value){SQLITE_INTEGER, .integer = (int64_t)(value)})
-#define db_real(value) ((struct db_value){SQLITE_FLOAT, .real = (value)})
+#define db_int(value) ((struct db_value){.type = SQLITE_INTEGER, .integer = (int64_t)(value)})
+#define db_real(value) ((struct db_value){.type = SQLITE_FLOAT, .real = (value)})
 /* A NULL pointer, or an id of 0, is stored as NULL. */
-#define db_text(text) ((struct db_value){SQLITE_TEXT, .data = (text), .length = -1})
+#define db_text(text) ((struct db_value){.type = SQLITE_TEXT, .data = (text), .length = -1})
 #define db_blob(bytes, size) \
-    ((struct db_value){SQLITE_BLOB, .data = (bytes), .length = (int64_t)(size)})
-#define db_id(id) ((struct db_value){(id) ? SQLITE_INTEGER : SQLITE_NULL, .integer = (id)})
+    ((struct db_value){.type = SQLITE_BLOB, .data = (bytes), .length = (int64_t)(size)})
+#define db_id(id) ((struct db_value){.type = (id) ? SQLITE_INTEGER : SQLITE_NULL, .integer = (id)})
 
 struct db *db_open(const char *path, bool writable, struct error *error);
 void db_close(struct db *db);
@@ -52,6 +52,9 @@ sqlite3_stmt *db_query_with(struct db *db, const char *sql, const struct db_valu
 #define db_query(db, sql, ...)                                        \
     db_query_with(db, sql, (struct db_value[]){{0}, __VA_ARGS__} + 1, \
                   sizeof((struct db_value[]){{0}, __VA_ARGS__}) / sizeof(struct db_value) - 1)
+
+/* Binds one more value by its name, such as ":id", if the statement has that. */
+void db_bind(struct db *db, sqlite3_stmt *statement, const char *name, struct db_value value);
 
 /* Moves to the next row. At the end it resets the statement; to leave early, call db_done. */
 bool db_next(struct db *db, sqlite3_stmt *rows);

@@ -27,18 +27,22 @@ bool store_release_reserve(struct store *store);
 /* Removes a file without waiting for its blocks to be freed. */
 void store_discard_file(struct store *store, uint64_t file);
 
-/* Refuses a database of another program or a newer release; else gives its format, 0 if empty. */
+/* Refuses another program's database, or a newer release's; else gives its format, 0 if empty. */
 bool schema_check(struct db *db, int64_t *format, struct error *error);
 bool schema_migrate(struct db *db, struct error *error);
 
-#define COLUMN_INFO_FIELDS                                                                        \
-    "dtype, rows, width, sorted, missing, min_bits, max_bits, words, word_bytes, shortest_word, " \
-    "longest_word, alphabet_low, alphabet_high, file, checksum"
+/* What it takes to read a column's image. Every format has these. */
+#define COLUMN_LAYOUT_FIELDS "dtype, rows, width, missing, words, word_bytes, file, checksum"
+#define COLUMN_INFO_FIELDS                                                            \
+    COLUMN_LAYOUT_FIELDS ", sorted, min_bits, max_bits, shortest_word, longest_word," \
+                         " alphabet_low, alphabet_high"
 enum {
+    COLUMN_LAYOUT_FIELD_COUNT = 8,
     COLUMN_INFO_FIELD_COUNT = 15
 };
 
-/* Reads COLUMN_INFO_FIELDS, which come first in the row. */
+/* Each reads its fields, which come first in the row. */
+struct column_info columns_read_layout(struct db *db, sqlite3_stmt *row);
 struct column_info columns_read_info(struct db *db, sqlite3_stmt *row);
 /* Exactly one of the owners is not 0. Returns the column's id. */
 int64_t columns_insert(struct db *db, int64_t array_id, int64_t job_id, const char *name,
@@ -46,6 +50,7 @@ int64_t columns_insert(struct db *db, int64_t array_id, int64_t job_id, const ch
 /* Deletes the columns that nothing refers to any more, and dooms their files. */
 void columns_collect(struct db *db);
 
+/* Queues all running jobs again, in a transaction of its own that no hook hears of. */
 void jobs_requeue_running(struct db *db);
 /* A JSON list for json_each: of one kind, or with NULL, of all. */
 void records_list_kinds(struct bytes *list, const char *only);

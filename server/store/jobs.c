@@ -14,6 +14,7 @@ static const char *const status_names[] = {"queued", "running",   "succeeded",
                                            "failed", "cancelled", "deleted"};
 
 static const bool may_change[JOB_ABSENT + 1][JOB_ABSENT + 1] = {
+    [JOB_ABSENT] = {[JOB_QUEUED] = true},
     [JOB_QUEUED] = {[JOB_RUNNING] = true, [JOB_FAILED] = true, [JOB_CANCELLED] = true},
     [JOB_RUNNING] =
         {[JOB_QUEUED] = true, [JOB_SUCCEEDED] = true, [JOB_FAILED] = true, [JOB_CANCELLED] = true},
@@ -53,35 +54,45 @@ static double look_up(struct db *db, struct job_change *change)
 
 enum job_status jobs_status(struct db *db, int64_t id)
 {
-    struct job_change change = {id};
+    struct job_change change = {.id = id};
     look_up(db, &change);
     return change.from;
 }
 
-/* The gate for every change of state. If it allows one, the caller must update the row. */
-static bool allow(struct db *db, struct job_change change)
+#define UPDATE_JOB(assignments) "UPDATE jobs SET " assignments ", status = :status WHERE id = :id"
+
+/*
+ * The one way in which a job's state changes. If the change is legal, this runs `statement` with
+ * its :id and :status, notes the change, and returns the job's id; else 0. A new job has a kind
+ * and no id yet.
+ */
+static int64_t change_state(struct db *db, struct job_change change, sqlite3_stmt *statement)
 {
-    double age_ms = look_up(db, &change);
-    if (!may_change[change.from][change.to])
-        return false;
+    bool is_new = change.kind != NULL;
+    double age_ms = is_new ? 0 : look_up(db, &change);
+    if ((change.from == JOB_ABSENT) != is_new || !may_change[change.from][change.to])
+        return 0;
+    db_bind(db, statement, ":id", db_int(change.id));
+    db_bind(db, statement, ":status", db_text(status_names[change.to]));
+    db_finish(db, statement);
+    if (is_new)
+        change.id = sqlite3_last_insert_rowid(db->handle);
     change.total_ms = change.batch_size ? age_ms : 0;
     bytes_append(&db->changes, &change, sizeof change);
-    return true;
+    return change.id;
 }
 
 int64_t jobs_insert(struct db *db, const struct new_job *job)
 {
-    db_run(db,
-           "INSERT INTO jobs (kind, status, label, priority, device, waiting_for, company,"
-           " split_ms, timeout_s, created_at, request) VALUES (?, 'queued', ?, ?, ?, 0, ?, ?, ?, "
-           "?, ?)",
-           db_text(job->kind->name), db_text(job->label), db_int(job->priority),
-           db_text(job->device), db_int(job->company), db_real(job->split_ms),
-           db_real(job->timeout_s), db_int(clock_wall_us()), db_text(job->request));
-    struct job_change change = {sqlite3_last_insert_rowid(db->handle), job->kind, JOB_ABSENT,
-                                JOB_QUEUED};
-    bytes_append(&db->changes, &change, sizeof change);
-    return change.id;
+    return change_state(
+        db, (struct job_change){.kind = job->kind, .from = JOB_ABSENT, .to = JOB_QUEUED},
+        db_query(db,
+                 "INSERT INTO jobs (kind, label, priority, device, waiting_for, company, split_ms,"
+                 " timeout_s, created_at, request, status)"
+                 " VALUES (?, ?, ?, ?, 0, ?, ?, ?, ?, ?, :status)",
+                 db_text(job->kind->name), db_text(job->label), db_int(job->priority),
+                 db_text(job->device), db_int(job->company), db_real(job->split_ms),
+                 db_real(job->timeout_s), db_int(clock_wall_us()), db_text(job->request)));
 }
 
 void jobs_set_request(struct db *db, int64_t id, const char *request)
@@ -91,26 +102,30 @@ void jobs_set_request(struct db *db, int64_t id, const char *request)
 
 void jobs_start(struct db *db, int64_t id, const struct device_info *device)
 {
-    if (allow(db, (struct job_change){id, .to = JOB_RUNNING}))
-        db_run(db,
-               "UPDATE jobs SET status = 'running', attempts = attempts + 1,"
-               " started_at = max(?, created_at), device_name = ?, device_type = ? WHERE id = ?",
-               db_int(clock_wall_us()), db_text(device->name), db_text(device_type_name(device)),
-               db_int(id));
+    change_state(db, (struct job_change){.id = id, .to = JOB_RUNNING},
+                 db_query(db,
+                          UPDATE_JOB("attempts = attempts + 1, started_at = max(?, created_at),"
+                                     " device_name = ?, device_type = ?"),
+                          db_int(clock_wall_us()), db_text(device->name),
+                          db_text(device_type_name(device))));
 }
-
-#define REQUEUE \
-    "UPDATE jobs SET status = 'queued', started_at = NULL, device_name = NULL, device_type = NULL"
 
 void jobs_requeue(struct db *db, int64_t id, enum job_company company)
 {
-    if (allow(db, (struct job_change){id, .to = JOB_QUEUED}))
-        db_run(db, REQUEUE ", company = min(company, ?) WHERE id = ?", db_int(company), db_int(id));
+    change_state(db, (struct job_change){.id = id, .to = JOB_QUEUED},
+                 db_query(db,
+                          UPDATE_JOB("started_at = NULL, device_name = NULL, device_type = NULL,"
+                                     " company = min(company, ?)"),
+                          db_int(company)));
 }
 
 void jobs_requeue_running(struct db *db)
 {
-    db_run(db, REQUEUE " WHERE status = 'running'");
+    db_run(db, "BEGIN IMMEDIATE");
+    for (int64_t id; (id = db_integer(db, "SELECT id FROM jobs WHERE status = 'running'"));)
+        jobs_requeue(db, id, COMPANY_BATCH);
+    db_run(db, "COMMIT");
+    bytes_free(&db->changes);
 }
 
 int64_t jobs_count_crash(struct db *db, int64_t id)
@@ -131,19 +146,17 @@ static void drop_inputs(struct db *db, int64_t id)
 /* Ends a job that has no outcome: cancelled, or with an error, failed. */
 static void stop(struct db *db, int64_t id, const struct error *error)
 {
-    enum job_status status = error ? JOB_FAILED : JOB_CANCELLED;
+    struct job_change change = {.id = id, .to = error ? JOB_FAILED : JOB_CANCELLED};
     struct bytes json = {0};
-    if (!allow(db, (struct job_change){id, .to = status}))
-        return;
     if (error)
         json_put_error(&json, error);
     bytes_check(&json, &db->error);
-    db_run(db,
-           "UPDATE jobs SET status = ?, error = ?,"
-           " finished_at = max(?, coalesce(started_at, created_at)) WHERE id = ?",
-           db_text(status_names[status]), db_text(json.data), db_int(clock_wall_us()), db_int(id));
+    sqlite3_stmt *update = db_query(
+        db, UPDATE_JOB("error = ?, finished_at = max(?, coalesce(started_at, created_at))"),
+        db_text(json.data), db_int(clock_wall_us()));
+    if (change_state(db, change, update))
+        drop_inputs(db, id);
     bytes_free(&json);
-    drop_inputs(db, id);
 }
 
 static void fail_for_source(struct db *db, int64_t id, const char *field, int64_t source)
@@ -237,7 +250,7 @@ void jobs_cancel(struct db *db, int64_t id)
     jobs_fail(db, id, NULL);
 }
 
-static void record_outcome(struct db *db, int64_t id, const struct job_ending *ending)
+static bool record_outcome(struct db *db, int64_t id, const struct job_ending *ending)
 {
     const struct outcome *outcome = ending->outcome;
     const struct run_timings *timings = &outcome->timings;
@@ -246,30 +259,32 @@ static void record_outcome(struct db *db, int64_t id, const struct job_ending *e
     if (outcome->runs > 1)
         snprintf(runs, sizeof runs, "{\"count\":%u,\"min\":%.6f,\"mean\":%.6f,\"max\":%.6f}",
                  outcome->runs, outcome->run_min, timings->compute, outcome->run_max);
-    db_run(db,
-           "UPDATE jobs SET status = ?, result = ?, error = ?, finished_at = max(?, started_at),"
-           " device_name = ?, device_type = ?, algorithm = nullif(?, ''), batch_size = ?,"
-           " input_rows = ?, build_ms = ?, upload_ms = ?, compute_ms = ?, download_ms = ?,"
-           " runs_ms = ?, shares = ?, steps = nullif(?, ''), size = nullif(?, 0) WHERE id = ?",
-           db_text(status_names[outcome->code ? JOB_FAILED : JOB_SUCCEEDED]),
-           db_text(outcome->code ? NULL : json), db_text(outcome->code ? json : NULL),
-           db_int(clock_wall_us()), db_text(ending->device->name),
-           db_text(device_type_name(ending->device)), db_text(outcome->algorithm),
-           db_int(MAX(outcome->batch_size, 1)), db_int(outcome->input_rows),
-           db_real(timings->build), db_real(timings->upload), db_real(timings->compute),
-           db_real(timings->download), db_text(outcome->runs > 1 ? runs : NULL),
-           db_text(ending->shares), db_text(outcome->steps), db_real(outcome->size), db_int(id));
+    struct job_change change = {.id = id,
+                                .to = outcome->code ? JOB_FAILED : JOB_SUCCEEDED,
+                                .batch_size = MAX(outcome->batch_size, 1),
+                                .compute_ms = timings->compute};
+    sqlite3_stmt *update = db_query(
+        db,
+        UPDATE_JOB("result = ?, error = ?, finished_at = max(?, started_at), device_name = ?,"
+                   " device_type = ?, algorithm = nullif(?, ''), batch_size = ?, input_rows = ?,"
+                   " build_ms = ?, upload_ms = ?, compute_ms = ?, download_ms = ?, runs_ms = ?,"
+                   " shares = ?, steps = nullif(?, ''), size = nullif(?, 0)"),
+        db_text(outcome->code ? NULL : json), db_text(outcome->code ? json : NULL),
+        db_int(clock_wall_us()), db_text(ending->device->name),
+        db_text(device_type_name(ending->device)), db_text(outcome->algorithm),
+        db_int(change.batch_size), db_int(outcome->input_rows), db_real(timings->build),
+        db_real(timings->upload), db_real(timings->compute), db_real(timings->download),
+        db_text(outcome->runs > 1 ? runs : NULL), db_text(ending->shares), db_text(outcome->steps),
+        db_real(outcome->size));
+    return change_state(db, change, update);
 }
 
 bool jobs_end(struct db *db, int64_t id, const struct job_ending *ending)
 {
     const struct outcome *outcome = ending->outcome;
     size_t mark = db->changes.length;
-    if (!allow(db, (struct job_change){id, .to = outcome->code ? JOB_FAILED : JOB_SUCCEEDED,
-                                       .batch_size = MAX(outcome->batch_size, 1),
-                                       .compute_ms = outcome->timings.compute}))
+    if (!record_outcome(db, id, ending))
         return false;
-    record_outcome(db, id, ending);
     for (uint32_t i = 0; i < outcome->output_count; i++) {
         const struct named_column *output = &outcome->outputs[i];
         columns_insert(db, 0, id, output->name, &output->info, output->image.data);
@@ -281,8 +296,8 @@ bool jobs_end(struct db *db, int64_t id, const struct job_ending *ending)
 
 bool jobs_delete(struct db *db, int64_t id, struct error *error)
 {
-    if (allow(db, (struct job_change){id, .to = JOB_ABSENT})) {
-        db_run(db, "DELETE FROM jobs WHERE id = ?", db_int(id));
+    if (change_state(db, (struct job_change){.id = id, .to = JOB_ABSENT},
+                     db_query(db, "DELETE FROM jobs WHERE id = :id"))) {
         db->dropped_references = true;
         return true;
     }

@@ -17,7 +17,7 @@ enum {
     BACKUP_TRIES = 100
 };
 
-struct folder {
+struct data_folder {
     const char *path;
     struct db *db;
     struct column_folder columns;
@@ -29,12 +29,12 @@ static const char *join(char path[PATH_MAX], const char *folder, const char *nam
     return path;
 }
 
-static bool open_folder(struct folder *folder, const char *path, const char *database,
+static bool open_folder(struct data_folder *folder, const char *path, const char *database,
                         struct error *error)
 {
     char joined[PATH_MAX];
     int64_t format;
-    *folder = (struct folder){path};
+    *folder = (struct data_folder){.path = path};
     folder->columns.fd =
         open(join(joined, path, STORE_COLUMNS), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder->columns.fd < 0)
@@ -43,7 +43,7 @@ static bool open_folder(struct folder *folder, const char *path, const char *dat
     return folder->db && schema_check(folder->db, &format, error);
 }
 
-static void close_folder(struct folder *folder)
+static void close_folder(struct data_folder *folder)
 {
     db_close(folder->db);
     if (folder->columns.fd >= 0)
@@ -64,26 +64,26 @@ static size_t check_database(struct db *db, FILE *report)
 
 /* Reads the first column after `*id`, each in a snapshot of its own so that the daemon's log can
  * shrink. */
-static bool check_next_column(struct folder *folder, int64_t *id, size_t *faults, FILE *report)
+static bool check_next_column(struct data_folder *folder, int64_t *id, size_t *faults, FILE *report)
 {
     struct db *db = folder->db;
     sqlite3_stmt *row = db_query(db,
-                                 "SELECT " COLUMN_INFO_FIELDS
+                                 "SELECT " COLUMN_LAYOUT_FIELDS
                                  ", id, image, coalesce('arr_' || array_id, 'job_' || job_id,"
                                  " 'an input of a waiting job') || coalesce(':' || name, '') FROM "
                                  "columns WHERE id > ? ORDER BY id",
                                  db_int(*id));
     if (!db_next(db, row))
         return false;
-    struct column_info info = columns_read_info(db, row);
+    struct column_info info = columns_read_layout(db, row);
     struct column column = {0};
     struct error error;
     char owner[256];
-    *id = db_int_at(row, COLUMN_INFO_FIELD_COUNT);
-    snprintf(owner, sizeof owner, "%s", db_text_at(row, COLUMN_INFO_FIELD_COUNT + 2));
-    const void *image = sqlite3_column_blob(row, COLUMN_INFO_FIELD_COUNT + 1);
+    *id = db_int_at(row, COLUMN_LAYOUT_FIELD_COUNT);
+    snprintf(owner, sizeof owner, "%s", db_text_at(row, COLUMN_LAYOUT_FIELD_COUNT + 2));
+    const void *image = sqlite3_column_blob(row, COLUMN_LAYOUT_FIELD_COUNT + 1);
     bool sound = column_open(&column, &info, &folder->columns, image,
-                             sqlite3_column_bytes(row, COLUMN_INFO_FIELD_COUNT + 1), &error);
+                             sqlite3_column_bytes(row, COLUMN_LAYOUT_FIELD_COUNT + 1), &error);
     db_done(row);
     sound = sound && column_verify(&column, &error);
     column_close(&column);
@@ -95,7 +95,7 @@ static bool check_next_column(struct folder *folder, int64_t *id, size_t *faults
     return true;
 }
 
-static bool check_folder(struct folder *folder, FILE *report, struct error *error)
+static bool check_folder(struct data_folder *folder, FILE *report, struct error *error)
 {
     size_t faults = check_database(folder->db, report), columns = 0;
     for (int64_t id = 0; check_next_column(folder, &id, &faults, report);)
@@ -112,7 +112,7 @@ static bool check_folder(struct folder *folder, FILE *report, struct error *erro
 
 bool offline_check(const char *data_path, FILE *report, struct error *error)
 {
-    struct folder folder;
+    struct data_folder folder;
     bool ok = open_folder(&folder, data_path, STORE_DATABASE, error) &&
               check_folder(&folder, report, error);
     close_folder(&folder);
@@ -128,8 +128,8 @@ static bool copy_contents(int from, int to, struct error *error)
 }
 
 /* A file that an earlier try copied is whole, since a failed copy ends the backup. */
-static bool copy_file(const struct folder *source, const struct folder *copy, uint64_t file,
-                      bool *vanished, struct error *error)
+static bool copy_file(const struct data_folder *source, const struct data_folder *copy,
+                      uint64_t file, bool *vanished, struct error *error)
 {
     char name[COLUMN_FILE_NAME_SIZE];
     column_file_name(file, name);
@@ -154,11 +154,11 @@ static bool copy_file(const struct folder *source, const struct folder *copy, ui
 }
 
 /* Takes a snapshot and copies its files. If one has `vanished` since, the snapshot is stale. */
-static bool copy_snapshot(const struct folder *source, const char *target, bool *vanished,
+static bool copy_snapshot(const struct data_folder *source, const char *target, bool *vanished,
                           struct error *error)
 {
     char path[PATH_MAX];
-    struct folder copy;
+    struct data_folder copy;
     if (unlink(join(path, target, UNFINISHED_DATABASE)) != 0 && errno != ENOENT)
         return error_errno(error, "cannot remove %s", path);
     db_run(source->db, "VACUUM INTO ?", db_text(path));
@@ -207,7 +207,7 @@ static bool prepare_target(const char *target, struct error *error)
 
 bool offline_backup(const char *data_path, const char *target, struct error *error)
 {
-    struct folder source;
+    struct data_folder source;
     bool stale = true;
     bool ok =
         open_folder(&source, data_path, STORE_DATABASE, error) && prepare_target(target, error);

@@ -7,13 +7,28 @@
 #include <stdio.h>
 
 #include "base/embedded.h"
+#include "base/log.h"
 #include "store/internal.h"
 
-enum {
-    APPLICATION_ID = 0x636c726b
-}; /* "clrk" */
+#define APPLICATION_ID 0x636c726b /* "clrk" */
 
 static const char *const migrations[] = {"schema.sql", "server/store/format_2.sql"};
+
+/* Whoever learns to read and write an optional part of the format adds its name here. */
+#define KNOWN_FEATURES ""
+
+static bool check_features(struct db *db, struct error *error)
+{
+    sqlite3_stmt *row =
+        db_query(db, "SELECT name FROM features WHERE name NOT IN (" KNOWN_FEATURES ")");
+    if (!db_next(db, row))
+        return db_check(db, error);
+    error_fill(error, ERROR_CONFLICT, "",
+               "the data folder uses \"%.100s\", a feature of a newer release. Upgrade clerkd",
+               db_text_at(row, 0));
+    db_done(row);
+    return false;
+}
 
 bool schema_check(struct db *db, int64_t *format, struct error *error)
 {
@@ -30,7 +45,7 @@ bool schema_check(struct db *db, int64_t *format, struct error *error)
                          "the data folder has format %" PRId64 ", from a newer release; this one "
                          "reads up to %zu. Upgrade clerkd",
                          *format, COUNT_OF(migrations));
-    return true;
+    return *format < 2 || check_features(db, error);
 }
 
 bool schema_migrate(struct db *db, struct error *error)
@@ -41,6 +56,10 @@ bool schema_migrate(struct db *db, struct error *error)
     db_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
                   "PRAGMA secure_delete = OFF; PRAGMA cache_size = -8192;"
                   "PRAGMA journal_size_limit = 16777216");
+    if (format > 0 && format < (int64_t)COUNT_OF(migrations))
+        log_info("bringing the data folder from format %" PRId64 " to %zu", format,
+                 COUNT_OF(migrations));
+    db_script(db, "PRAGMA temp_store = FILE"); /* a statement keeps each page that it changes */
     for (; format < (int64_t)COUNT_OF(migrations); format++) {
         char stamp[128];
         snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %" PRId64,
@@ -50,5 +69,6 @@ bool schema_migrate(struct db *db, struct error *error)
         db_script(db, stamp);
         db_script(db, "COMMIT");
     }
+    db_script(db, "PRAGMA temp_store = MEMORY");
     return db_check(db, error);
 }

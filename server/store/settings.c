@@ -40,7 +40,9 @@ void settings_remember_key(struct db *db, const struct idempotency *request)
            "DELETE FROM idempotency_keys WHERE key IN"
            " (SELECT key FROM idempotency_keys WHERE created_at < ? LIMIT 2)",
            db_int(now - KEY_LIFE_US));
-    db_run(db, "INSERT INTO idempotency_keys VALUES (?, ?, ?, ?, ?)", db_text(request->key),
-           db_blob(request->body_hash, sizeof request->body_hash), db_int(request->first_job),
-           db_int(request->job_count), db_int(now));
+    db_run(db,
+           "INSERT INTO idempotency_keys (key, body_hash, first_job, job_count, created_at)"
+           " VALUES (?, ?, ?, ?, ?)",
+           db_text(request->key), db_blob(request->body_hash, sizeof request->body_hash),
+           db_int(request->first_job), db_int(request->job_count), db_int(now));
 }

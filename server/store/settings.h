@@ -1,5 +1,4 @@
-/* The small facts that must outlast a restart: whether the queue is paused, and idempotency keys.
- */
+/* Small facts that outlast a restart: whether the queue is paused, and idempotency keys. */
 #pragma once
 
 #include "store/store.h"

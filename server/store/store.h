@@ -1,4 +1,13 @@
-/* A data folder: the database, which is the record, and the files of its large columns. */
+/*
+ * A data folder: the database, which is the record, and the files of its large columns.
+ * docs/format.md is the contract for both. Nothing outside store/ sees SQLite.
+ *
+ * store.c opens the folder, through schema.c's migrations, and lends connections to readers. Every
+ * change is made on the one thread of writer.c. Either way the caller holds a `struct db`, and
+ * passes it to the file for the rows that it wants: jobs.c changes jobs; records.c, ready.c and
+ * timings.c read them; arrays.c, over columns.c, has the data; settings.c and expiry.c the rest.
+ * offline.c checks and copies a folder from outside its daemon.
+ */
 #pragma once
 
 #include "column/column.h"
@@ -23,8 +32,7 @@ bool store_end_read(struct store *store, struct db *db, struct error *error);
 /* False, with the error that new work should get, while the disk is full. */
 bool store_check_room(struct store *store, struct error *error);
 
-/* Removes those of `count` file numbers from `first` that exist, for a task that came to nothing.
- */
+/* Removes the files, if any, of `count` numbers from `first`: a task has come to nothing. */
 void store_remove_files(struct store *store, uint64_t first, uint64_t count);
 
 /* Whether all has gone well on this connection, and a way to fail its transaction. */

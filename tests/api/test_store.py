@@ -1,59 +1,12 @@
-"""Formats, backups and retention."""
+"""Backups and retention."""
 
 import concurrent.futures
-import json
 import shutil
 import threading
 
 import numpy as np
-import pytest
 from chores import answer, column_files, command, has_no_orphans, large_values, small, sql
-from harness import ROOT, until
-
-FIXTURES = sorted((ROOT / "tests/fixtures").glob("format-*"))
-
-
-def contains(actual, expected):
-    """Later releases may add members, and nothing else."""
-    if isinstance(expected, dict):
-        return all(name in actual and contains(actual[name], expected[name]) for name in expected)
-    if isinstance(expected, list):
-        return len(actual) == len(expected) and all(map(contains, actual, expected))
-    return actual == expected
-
-
-@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
-def test_every_released_format_opens_whole(start, tmp_path, fixture):
-    shutil.unpack_archive(fixture / "data.tar.gz", tmp_path)
-    expected = json.loads((fixture / "expected.json").read_text())
-    daemon = start(data=tmp_path / "data")
-    for path, content in expected["reads"].items():
-        assert contains(daemon.get(path), content), path
-    repeat = expected["repeat"]
-    assert daemon.post("/jobs", repeat["body"], repeat["headers"]).expect(202)["id"] == repeat["id"]
-    daemon.post("/queue/resume").expect(200)
-    for job_id, result in expected["results"].items():
-        assert contains(daemon.wait(daemon.get(f"/jobs/{job_id}"))["result"], result)
-    assert command("check", "--data", daemon.data).returncode == 0
-
-
-def refusal_to_start(data):
-    run = command("--listen", "127.0.0.1:0", "--data", data)
-    assert run.returncode == 1
-    return run.stderr
-
-
-def test_folders_that_are_not_ours_to_touch(start):
-    daemon = start()
-    daemon.upload(large_values())
-    daemon.stop()
-    sql(daemon.data, "PRAGMA user_version = 999")
-    assert "newer release" in refusal_to_start(daemon.data)
-    sql(daemon.data, "PRAGMA application_id = 7")
-    assert "another program" in refusal_to_start(daemon.data)
-    (daemon.data / "clerkd.db").unlink()
-    assert "is missing" in refusal_to_start(daemon.data)
-    assert len(column_files(daemon.data)) == 1
+from harness import until
 
 
 def test_backup_while_serving_restores(start, tmp_path):

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -26,6 +27,7 @@ static struct script {
     atomic_long random_crashes, random_hangs; /* the kernel for random inputs does */
     atomic_long reads_differ;
     atomic_long no_platforms;
+    atomic_long disk_kills; /* at the end of disk_countdown, the process dies instead */
 } * script;
 static const char *data_path;
 static int trace_fd = -1;
@@ -61,6 +63,14 @@ static bool counts_down(atomic_long *countdown)
     return *countdown > 0 && --*countdown == 0;
 }
 
+static bool disk_fails(void)
+{
+    bool fails = counts_down(&script->disk_countdown);
+    if (fails && script->disk_kills)
+        raise(SIGKILL);
+    return fails;
+}
+
 /* Charges the simulated disk for a file's new size. Gives an errno, or 0. */
 static int resize(int fd, off_t size, bool may_shrink)
 {
@@ -84,8 +94,7 @@ ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
 {
     int cause = 0;
     if (is_data(fd, "write"))
-        cause =
-            counts_down(&script->disk_countdown) ? EIO : resize(fd, offset + (off_t)size, false);
+        cause = disk_fails() ? EIO : resize(fd, offset + (off_t)size, false);
     return cause ? fail_with(cause) : REAL(pwrite)(fd, data, size, offset);
 }
 
@@ -96,8 +105,7 @@ ssize_t pwrite64(int fd, const void *data, size_t size, off64_t offset)
 
 int fsync(int fd)
 {
-    return is_data(fd, "sync") && counts_down(&script->disk_countdown) ? fail_with(EIO)
-                                                                       : REAL(fsync)(fd);
+    return is_data(fd, "sync") && disk_fails() ? fail_with(EIO) : REAL(fsync)(fd);
 }
 
 int fdatasync(int fd)

@@ -19,12 +19,13 @@ class Script(ctypes.Structure):
             "random_hangs",
             "reads_differ",
             "no_platforms",
+            "disk_kills",
         )
     ]
 
 
-def start_faulty(start, folder, *flags, **options):
-    """A daemon with two more attributes: `script` to cue faults, and `trace`, a path."""
+def prepare_faults(folder):
+    """The script, and the environment in which it rules over the data in `folder / "faulty"`."""
     data, script_path, trace = folder / "faulty", folder / "script", folder / "trace"
     script_path.write_bytes(bytes(Script(free_bytes=PLENTY)))
     with open(script_path, "r+b") as file:
@@ -36,8 +37,14 @@ def start_faulty(start, folder, *flags, **options):
         "FAULTS_SCRIPT": str(script_path),
         "FAULTS_TRACE": str(trace),
     }
-    daemon = start(*flags, data=data, env=env, **options)
-    daemon.script, daemon.trace = script, trace
+    return script, env
+
+
+def start_faulty(start, folder, *flags, **options):
+    """A daemon with two more attributes: `script` to cue faults, and `trace`, a path."""
+    script, env = prepare_faults(folder)
+    daemon = start(*flags, data=folder / "faulty", env=env, **options)
+    daemon.script, daemon.trace = script, folder / "trace"
     return daemon
 
 
