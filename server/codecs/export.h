@@ -1,18 +1,18 @@
-/* Writes columns out as JSON, .npy, CSV or raw bytes, a piece at a time. */
+/*
+ * Writes columns out, a piece at a time.
+ *
+ * The codecs turn bytes into columns and back. This is the way out: each format is declared once,
+ * in an export_*.c of its own and a row of export.c, and reads its columns through
+ * export_column.c. On the way in, ingest/ chooses among the readers, which take a stream.h or a
+ * spool. json.h and number.h serve both directions, and keep every number exact.
+ */
 #pragma once
 
 #include "base/bytes.h"
 #include "column/column.h"
 
-enum export_format {
-    EXPORT_JSON,
-    EXPORT_NPY,
-    EXPORT_CSV,
-    EXPORT_RAW
-};
-
 struct export_request {
-    enum export_format format;
+    const struct export_format *format;
     bool is_table;
     size_t count;
     const struct column *columns; /* open, and kept so until the export is closed */
@@ -22,10 +22,25 @@ struct export_request {
 
 struct export;
 
+struct export_format {
+    const char *name, *content_type;
+    /* Refuses what the format cannot hold. May be NULL. */
+    bool (*check)(const struct export_request *request, struct error *error);
+    /* Appends a little more, such as one cell, and sets `finished` after the last. */
+    bool (*step)(struct export *export, struct bytes *out, struct error *error);
+};
+
+/* Ends with NULL. The first is the default. */
+extern const struct export_format *const export_formats[];
+
+/* The default for a NULL name. An unknown one is refused, with a list of the others. */
+const struct export_format *export_format_find(const char *name, struct error *error);
+
 /* Refuses what does not fit the format, naming the columns to ask for instead. */
 struct export *export_open(const struct export_request *request, struct error *error);
-/* Appends the next piece, of about a megabyte at most; nothing once all has been written. */
+/* Appends the next piece: about a megabyte at most, but for one long cell. */
 bool export_next(struct export *export, struct bytes *out, struct error *error);
+bool export_is_finished(const struct export *export);
 void export_close(struct export *export);
 
 /* Appends a whole column as a JSON list. */

@@ -97,16 +97,21 @@ static bool read_block(const struct column *column, uint64_t block, void *out, s
            check_hash(info, out, length, hash, error);
 }
 
-/* Makes a stretch of the image safe to touch. A kernel too old to populate leaves the size check.
- */
+static bool has_right_size(const struct column *column)
+{
+    struct stat status;
+    if (fstat(column->fd, &status) != 0)
+        return false;
+    return (uint64_t)status.st_size == COLUMN_HEADER_BYTES + column_image_bytes(&column->info);
+}
+
+/* Makes a stretch of the image safe to touch. On a kernel too old to populate, the size must do. */
 static bool bring_in(const struct column *column, uint64_t offset, uint64_t length,
                      struct error *error)
 {
     if (!column->info.file)
         return true;
-    struct stat status;
-    if (fstat(column->fd, &status) != 0 ||
-        (uint64_t)status.st_size != COLUMN_HEADER_BYTES + column_image_bytes(&column->info))
+    if (column->fd >= 0 && !has_right_size(column))
         return damaged(&column->info, "has the wrong size", error);
     const char *start = column->image + offset;
     size_t skew = (uintptr_t)start % (size_t)getpagesize();
@@ -206,6 +211,13 @@ bool column_open(struct column *column, const struct column_info *info,
     return false;
 }
 
+void column_drop_descriptor(struct column *column)
+{
+    if (column->info.file && column->fd >= 0)
+        close(column->fd);
+    column->fd = -1;
+}
+
 void column_close(struct column *column)
 {
     if (!column->info.file) {
@@ -213,7 +225,7 @@ void column_close(struct column *column)
     } else if (column->image) {
         munmap((void *)(column->image - COLUMN_HEADER_BYTES),
                COLUMN_HEADER_BYTES + column_image_bytes(&column->info));
-        close(column->fd);
+        column_drop_descriptor(column);
     }
     column->image = NULL;
 }

@@ -1,19 +1,12 @@
 /*
- * A column is one immutable array. Its image is a stored format, which every later release must
- * read. All of it is little-endian:
+ * A column is one immutable array: a column_info, and an image of elements, a text's dictionary
+ * and block hashes. docs/format.md is the contract for those bytes. An image of up to
+ * COLUMN_SMALL_BYTES lives in memory and in the database, and a larger one in a file.
  *
- *     elements   rows * max(width, 1) of them, row by row; for text, uint32 codes
- *     starts     text only: words + 1 uint64 offsets into the words, the first being 0
- *     words      text only: word_bytes of UTF-8, distinct, ascending by bytes, each in use
- *     hashes     a uint64 for each COLUMN_BLOCK_BYTES of all the above; the last block may be short
- *
- * The elements and the words are each padded with zeros to a multiple of 8 bytes. A hash is XXH3's,
- * of 64 bits and unseeded, and covers the padding too. The checksum is the hash of the hashes, so
- * any stretch can be checked without reading the rest.
- *
- * An image of up to COLUMN_SMALL_BYTES lives in memory and in the database. A larger one is a file
- * in the column folder, behind a version 1.0 .npy header of COLUMN_HEADER_BYTES that lets NumPy
- * open the elements. The header repeats the column_info, and only column_verify reads it.
+ * column.c reads columns, and checks each block that it hands out. column_writer.c makes them: it
+ * notes the bounds, numbers words with word_set.c, parks their rows in a spool.c, and leaves the
+ * bytes to image_writer.c. dictionary.c works on a finished column's words, and reference.c knows
+ * how users name an array.
  */
 #pragma once
 
@@ -72,6 +65,8 @@ uint64_t column_image_bytes(const struct column_info *info);
 bool column_open(struct column *column, const struct column_info *info,
                  const struct column_folder *folder, const void *small_image, size_t small_bytes,
                  struct error *error);
+/* For those who hold many open columns. Only column_rows and column_dictionary work afterwards. */
+void column_drop_descriptor(struct column *column);
 void column_close(struct column *column);
 
 /*

@@ -85,7 +85,7 @@ bool word_set_add(struct word_set *set, const char *word, size_t length, uint32_
     return true;
 }
 
-struct entry {
+struct word_entry {
     uint64_t key;
     uint32_t number;
 };
@@ -100,10 +100,10 @@ static uint64_t key_at(const struct dictionary *words, uint32_t number, size_t d
     return __builtin_bswap64(key) | MIN(length - depth, KEY_BYTES + 1);
 }
 
-static void sort_few_keys(struct entry *entries, size_t count)
+static void sort_few_keys(struct word_entry *entries, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
-        struct entry moved = entries[i];
+        struct word_entry moved = entries[i];
         size_t at = i;
         for (; at > 0 && entries[at - 1].key > moved.key; at--)
             entries[at] = entries[at - 1];
@@ -112,7 +112,7 @@ static void sort_few_keys(struct entry *entries, size_t count)
 }
 
 /* Deals the entries out by the highest eight bits in which their keys differ, and so on down. */
-static void sort_keys(struct entry *entries, struct entry *spare, size_t count)
+static void sort_keys(struct word_entry *entries, struct word_entry *spare, size_t count)
 {
     uint64_t differing = 0;
     for (size_t i = 1; i < count; i++)
@@ -136,8 +136,8 @@ static void sort_keys(struct entry *entries, struct entry *spare, size_t count)
 
 /* Sorts words that agree up to `depth`. The longest run of ties is looped on, to bound the stack.
  */
-static void sort_words(const struct dictionary *words, struct entry *entries, struct entry *spare,
-                       size_t count, size_t depth)
+static void sort_words(const struct dictionary *words, struct word_entry *entries,
+                       struct word_entry *spare, size_t count, size_t depth)
 {
     for (; count > 1; depth += KEY_BYTES) {
         for (size_t i = 0; i < count; i++)
@@ -164,7 +164,7 @@ bool word_set_sort(struct word_set *set, uint32_t *numbers, struct error *error)
 {
     free(set->slots);
     set->slots = NULL;
-    struct entry *entries = calloc(2 * (size_t)set->count + 1, sizeof *entries);
+    struct word_entry *entries = calloc(2 * (size_t)set->count + 1, sizeof *entries);
     if (!entries)
         return error_memory(error);
     struct dictionary words = word_set_words(set);

@@ -12,7 +12,7 @@ enum {
 };
 
 /* Padded with zeros, so that comparing takes the same time whatever the lengths. */
-struct token {
+struct access_token {
     char text[TOKEN_SIZE];
     bool can_write;
 };
@@ -26,8 +26,8 @@ static bool add_token(struct access *access, char *line, struct error *error)
         return true;
     const char *rights = strtok_r(NULL, " \t", &rest);
     const char *comment = rights && rights[0] != '#' ? strtok_r(NULL, " \t", &rest) : NULL;
-    struct token token = {.can_write =
-                              !rights || rights[0] == '#' || strcmp(rights, "read-write") == 0};
+    struct access_token token = {.can_write = !rights || rights[0] == '#' ||
+                                              strcmp(rights, "read-write") == 0};
     if ((!token.can_write && strcmp(rights, "read-only") != 0) || (comment && comment[0] != '#'))
         return error_invalid(error, "", "write a token, then read-only, read-write or nothing");
     if (strlen(text) >= TOKEN_SIZE)
@@ -56,7 +56,7 @@ void access_free(struct access *access)
     bytes_free(&access->tokens);
 }
 
-static const struct token *find_token(const struct access *access, const char *header)
+static const struct access_token *find_token(const struct access *access, const char *header)
 {
     static const char scheme[] = "Bearer ";
     char offered[TOKEN_SIZE] = "";
@@ -68,7 +68,8 @@ static const struct token *find_token(const struct access *access, const char *h
         return NULL;
     memcpy(offered, text, strlen(text) + 1);
 
-    const struct token *found = NULL, *tokens = (const struct token *)access->tokens.data;
+    const struct access_token *found = NULL,
+                              *tokens = (const struct access_token *)access->tokens.data;
     for (size_t i = 0; i < access->tokens.length / sizeof *tokens; i++) {
         volatile unsigned char difference = 0;
         for (size_t at = 0; at < TOKEN_SIZE; at++)
@@ -110,7 +111,7 @@ bool access_check(const struct access *access, const struct request *request, st
                          "start it with --token-file");
     if (route && route->is_public)
         return true;
-    const struct token *token = find_token(access, request_header(request, "Authorization"));
+    const struct access_token *token = find_token(access, request_header(request, "Authorization"));
     if (!token)
         return error_set(error, ERROR_UNAUTHORIZED,
                          "send a valid token, as `Authorization: Bearer TOKEN`");

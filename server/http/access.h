@@ -6,7 +6,7 @@
 struct request;
 
 struct access {
-    struct bytes tokens; /* of struct token */
+    struct bytes tokens; /* of struct access_token */
 };
 
 bool access_load(struct access *access, const char *path, struct error *error);

@@ -1,36 +1,17 @@
-/*
- * Sends an array's data. The pool prepares one piece at a time, while the connection is suspended.
- * The first piece is made before the status is sent; a failure in a later one can only cut the
- * transfer short, which chunked encoding lets the client see.
- */
+/* Sends an array's data. */
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/log.h"
 #include "codecs/export.h"
 #include "http/arrays.h"
 #include "http/handlers.h"
-
-static const struct {
-    const char *name, *type;
-} formats[] = {
-    [EXPORT_JSON] = {"json", "application/json"},
-    [EXPORT_NPY] = {"npy", "application/octet-stream"},
-    [EXPORT_CSV] = {"csv", "text/csv; charset=utf-8"},
-    [EXPORT_RAW] = {"raw", "application/octet-stream"},
-};
+#include "http/stream.h"
 
 struct download {
-    struct chore chore;
-    struct http *http;
-    struct MHD_Connection *connection;
+    struct body_maker maker;
     struct array array;
     struct column *columns;
     const char **names;
     struct export *export;
-    struct bytes piece;
-    size_t sent;
-    bool failed;
 };
 
 static void close_columns(struct download *download)
@@ -44,62 +25,32 @@ static void close_columns(struct download *download)
     arrays_free(&download->array);
 }
 
-static void free_download(void *context)
+static void free_download(struct body_maker *maker)
 {
-    struct download *download = context;
-    if (download->export)
-        export_close(download->export);
+    struct download *download = CONTAINER_OF(maker, struct download, maker);
+    export_close(download->export);
     close_columns(download);
-    bytes_free(&download->piece);
     free(download);
 }
 
-static bool next_piece(struct download *download, struct error *error)
+static bool make_piece(struct body_maker *maker, struct bytes *piece, struct error *error)
 {
-    download->piece.length = download->sent = 0;
-    return export_next(download->export, &download->piece, error) &&
-           bytes_check(&download->piece, error);
-}
-
-static void refill(struct chore *chore)
-{
-    struct download *download = CONTAINER_OF(chore, struct download, chore);
-    struct error error;
-    download->failed = !next_piece(download, &error);
-    if (download->failed)
-        log_error("a download was cut short: %s", error.message);
-    MHD_resume_connection(download->connection);
-}
-
-static ssize_t read_piece(void *context, uint64_t position, char *buffer, size_t capacity)
-{
-    (void)position;
-    struct download *download = context;
-    if (download->failed || download->http->stopping)
-        return MHD_CONTENT_READER_END_WITH_ERROR;
-    if (download->piece.length == 0)
-        return MHD_CONTENT_READER_END_OF_STREAM;
-    size_t size = MIN(capacity, download->piece.length - download->sent);
-    memcpy(buffer, download->piece.data + download->sent, size);
-    download->sent += size;
-    if (size == 0) {
-        MHD_suspend_connection(download->connection);
-        pool_post(download->http->pool, &download->chore);
-    }
-    return (ssize_t)size;
+    struct export *export = CONTAINER_OF(maker, struct download, maker)->export;
+    bool ok = export_next(export, piece, error);
+    maker->finished = export_is_finished(export);
+    return ok;
 }
 
 static bool parse_query(const struct request *request, struct export_request *query,
                         struct error *error)
 {
-    const char *format = request_argument(request, "format");
-    *query = (struct export_request){EXPORT_JSON, .limit = UINT64_MAX};
-    while (format && strcmp(format, formats[query->format].name) != 0) {
-        if (++query->format == COUNT_OF(formats))
-            return error_invalid(error, "format", "format must be json, npy, csv or raw");
-    }
-    return request_count(request, "offset", 0, UINT64_MAX, &query->offset, error) &&
-           request_count(request, "limit", 0, UINT64_MAX, &query->limit, error);
+    *query = (struct export_request){
+        .format = export_format_find(request_argument(request, "format"), error),
+        .limit = UINT64_MAX,
+    };
+    if (!query->format || !request_count(request, "offset", 0, UINT64_MAX, &query->offset, error))
+        return false;
+    return request_count(request, "limit", 0, UINT64_MAX, &query->limit, error);
 }
 
 static bool open_columns(struct download *download, struct store *store, struct db *db,
@@ -111,10 +62,12 @@ static bool open_columns(struct download *download, struct store *store, struct 
     if (!download->columns || !download->names)
         return error_memory(error);
     for (size_t i = 0; i < array->count; i++) {
+        struct column *column = &download->columns[i];
         download->names[i] = array->columns[i].name;
-        if (!arrays_open_column(db, store_folder(store), &array->columns[i], &download->columns[i],
-                                error))
+        if (!arrays_open_column(db, store_folder(store), &array->columns[i], column, error))
             return false;
+        if (array->count > 1)
+            column_drop_descriptor(column);
     }
     return true;
 }
@@ -126,8 +79,9 @@ static bool open_array(struct download *download, const struct request *request,
     struct db *db = store_begin_read(store, error);
     if (!db)
         return false;
-    bool ok = http_find_array(db, request->segment, &download->array, error) &&
-              open_columns(download, store, db, error);
+    bool ok = http_find_array(db, request->segment, &download->array, error);
+    if (ok)
+        ok = open_columns(download, store, db, error);
     return store_end_read(store, db, error) && ok;
 }
 
@@ -145,29 +99,33 @@ static bool open_export(struct download *download, const struct request *request
     query->columns = download->columns;
     query->names = download->names;
     download->export = export_open(query, error);
-    return download->export && next_piece(download, error);
+    return download->export != NULL;
+}
+
+static struct download *open_download(const struct request *request, struct export_request *query,
+                                      struct error *error)
+{
+    if (!parse_query(request, query, error))
+        return NULL;
+    struct download *download = malloc(sizeof *download);
+    if (!download) {
+        error_memory(error);
+        return NULL;
+    }
+    *download = (struct download){.maker = {.make = make_piece, .free = free_download}};
+    if (open_export(download, request, query, error))
+        return download;
+    free_download(&download->maker);
+    return NULL;
 }
 
 void http_download_array(struct request *request)
 {
     struct export_request query;
     struct error error;
-    struct download *download = malloc(sizeof *download);
+    struct download *download = open_download(request, &query, &error);
     if (download)
-        *download = (struct download){{refill}, request->http, request->connection};
-    if (!(download ? parse_query(request, &query, &error) &&
-                         open_export(download, request, &query, &error)
-                   : error_memory(&error))) {
-        if (download)
-            free_download(download);
+        reply_stream(request, MHD_HTTP_OK, query.format->content_type, NULL, &download->maker);
+    else
         reply_error(request, &error);
-        return;
-    }
-    struct MHD_Response *response = MHD_create_response_from_callback(
-        MHD_SIZE_UNKNOWN, 32 * KIB, read_piece, download, free_download);
-    if (!response)
-        free_download(download);
-    response = response_with(response, MHD_HTTP_HEADER_CONTENT_TYPE, formats[query.format].type);
-    reply_response(request, MHD_HTTP_OK,
-                   response_with(response, "X-Content-Type-Options", "nosniff"));
 }

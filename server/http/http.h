@@ -1,4 +1,11 @@
-/* The HTTP front. Nothing outside this folder sees libmicrohttpd. */
+/*
+ * The HTTP front. Nothing outside this folder sees libmicrohttpd.
+ *
+ * server.c runs the event loop on listener.c's socket. It finds a request's row in routes.c, asks
+ * access.c whether it may pass, and calls its handler: handlers.h lists those by file. A handler
+ * reads its arguments through request.c and a large body through upload.c, and answers once,
+ * through reply.c or, if the answer can be long, stream.c.
+ */
 #pragma once
 
 #include "queue/queue.h"

@@ -14,7 +14,7 @@ enum {
 };
 
 /* A request that will be answered with records, perhaps after a commit and a wait. */
-struct exchange {
+struct job_exchange {
     struct request *request;
     struct waiter waiter;
     bool waits, is_post;
@@ -44,7 +44,7 @@ static bool print_records(struct queue *queue, int64_t first, size_t count,
     return jobs_not_found(first, error);
 }
 
-static void reply_records(struct request *request, const struct exchange *exchange)
+static void reply_records(struct request *request, const struct job_exchange *exchange)
 {
     const struct waiter *jobs = &exchange->waiter;
     bool is_list = exchange->is_post && exchange->submission.is_list;
@@ -68,7 +68,7 @@ static void reply_records(struct request *request, const struct exchange *exchan
 
 static void conclude(struct request *request)
 {
-    struct exchange *exchange = request->context;
+    struct job_exchange *exchange = request->context;
     if (exchange->is_post && !exchange->submission.write.ok)
         reply_error(request, &exchange->submission.write.error);
     else
@@ -78,7 +78,7 @@ static void conclude(struct request *request)
 
 static void on_wake(struct waiter *waiter)
 {
-    request_continue(CONTAINER_OF(waiter, struct exchange, waiter)->request, conclude);
+    request_continue(CONTAINER_OF(waiter, struct job_exchange, waiter)->request, conclude);
 }
 
 static bool parse_wait(const struct request *request, double *seconds, struct error *error)
@@ -93,12 +93,12 @@ static bool parse_wait(const struct request *request, double *seconds, struct er
     return *seconds == 0 || waiters_check_room(request->queue->waiters, error);
 }
 
-static struct exchange *open_exchange(struct request *request, struct error *error)
+static struct job_exchange *open_exchange(struct request *request, struct error *error)
 {
     double seconds;
     if (!parse_wait(request, &seconds, error))
         return NULL;
-    struct exchange *exchange = request->context = calloc(1, sizeof *exchange);
+    struct job_exchange *exchange = request->context = calloc(1, sizeof *exchange);
     if (!exchange) {
         error_memory(error);
         return NULL;
@@ -111,12 +111,12 @@ static struct exchange *open_exchange(struct request *request, struct error *err
 
 static void wait_for_old_jobs(struct request *request)
 {
-    queue_wait(request->queue, &((struct exchange *)request->context)->waiter);
+    queue_wait(request->queue, &((struct job_exchange *)request->context)->waiter);
 }
 
 static void on_submitted(struct submission *submission)
 {
-    struct exchange *exchange = CONTAINER_OF(submission, struct exchange, submission);
+    struct job_exchange *exchange = CONTAINER_OF(submission, struct job_exchange, submission);
     struct request *request = exchange->request;
     request_drop_body(request);
     exchange->waiter.first_job = submission->receipt.first_job;
@@ -132,7 +132,7 @@ static void on_submitted(struct submission *submission)
 void http_submit_jobs(struct request *request)
 {
     struct error error;
-    struct exchange *exchange = open_exchange(request, &error);
+    struct job_exchange *exchange = open_exchange(request, &error);
     if (!exchange) {
         reply_error(request, &error);
         return;
@@ -147,7 +147,7 @@ void http_get_job(struct request *request)
 {
     struct error error;
     int64_t id;
-    struct exchange *exchange =
+    struct job_exchange *exchange =
         parse_job_id(request, &id, &error) ? open_exchange(request, &error) : NULL;
     if (!exchange) {
         reply_error(request, &error);
@@ -163,7 +163,7 @@ void http_get_job(struct request *request)
 
 void http_cancel_job(struct request *request)
 {
-    struct exchange exchange = {.waiter.job_count = 1};
+    struct job_exchange exchange = {.waiter.job_count = 1};
     struct error error;
     int64_t *id = &exchange.waiter.first_job;
     if (parse_job_id(request, id, &error) && queue_cancel(request->queue, *id, &error))

@@ -42,7 +42,7 @@ struct MHD_Response *response_with(struct MHD_Response *response, const char *na
     return NULL;
 }
 
-static struct MHD_Response *response_of(const char *type, struct bytes *body)
+struct MHD_Response *response_of(struct bytes *body)
 {
     struct MHD_Response *response =
         body->failed
@@ -51,13 +51,13 @@ static struct MHD_Response *response_of(const char *type, struct bytes *body)
     if (response)
         *body = (struct bytes){0};
     bytes_free(body);
-    return response_with(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    return response;
 }
 
 static struct MHD_Response *json_response(struct bytes *body)
 {
     bytes_putc(body, '\n');
-    return response_of("application/json", body);
+    return response_with(response_of(body), MHD_HTTP_HEADER_CONTENT_TYPE, "application/json");
 }
 
 void reply_response(struct request *request, unsigned status, struct MHD_Response *response)
@@ -72,7 +72,8 @@ void reply_response(struct request *request, unsigned status, struct MHD_Respons
 
 void reply_bytes(struct request *request, unsigned status, const char *type, struct bytes *body)
 {
-    reply_response(request, status, response_of(type, body));
+    reply_response(request, status,
+                   response_with(response_of(body), MHD_HTTP_HEADER_CONTENT_TYPE, type));
 }
 
 void reply_json(struct request *request, unsigned status, struct bytes *body, const char *location)

@@ -38,7 +38,7 @@ struct request {
     /* Not for handlers. */
     struct chore chore;
     void (*step)(struct request *request);
-    struct upload *upload;
+    struct http_upload *upload;
     struct error refusal; /* to be sent once the body has been drained */
     char allowed_methods[48];
     uint64_t drained;
@@ -106,6 +106,8 @@ void reply_outcome(struct request *request, bool ok, struct bytes *body, const s
 void reply_error(struct request *request, const struct error *error);
 /* A NULL response stands for a failed allocation, and closes the connection. */
 void reply_response(struct request *request, unsigned status, struct MHD_Response *response);
+/* Takes over the body. NULL if it, or this, ran out of memory. */
+struct MHD_Response *response_of(struct bytes *body);
 /* Adds a header; on failure, destroys the response and returns NULL, which it also accepts. */
 struct MHD_Response *response_with(struct MHD_Response *response, const char *name,
                                    const char *value);

@@ -19,6 +19,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "http/listener.h"
+#include "http/monitor.h"
 #include "http/request.h"
 #include "http/upload.h"
 
@@ -261,6 +262,13 @@ bool http_serve(struct http *http, struct queue *queue, struct error *error)
     return http->daemon ||
            error_set(error, ERROR_UNAVAILABLE, "cannot start serving%s",
                      tls ? "; are --tls-cert and --tls-key a matching pair of PEM files?" : "");
+}
+
+void http_observe(void *context, const struct job_change *changes, size_t count)
+{
+    struct http *http = context;
+    stats_note(http->stats, changes, count);
+    events_note(http->events, changes, count);
 }
 
 const char *http_url(const struct http *http)

@@ -12,12 +12,6 @@ enum {
     MOST_TIMINGS = 10000
 };
 
-void http_observe(void *http, const struct job_change *changes, size_t count)
-{
-    stats_note(((struct http *)http)->stats, changes, count);
-    events_note(((struct http *)http)->events, changes, count);
-}
-
 static void put_stored(struct bytes *out, const struct queue *queue, const struct kind *kind)
 {
     for (enum job_status status = 0; status < JOB_ABSENT; status++)

@@ -15,12 +15,12 @@
 
 #define BUFFER_BYTES MIB
 
-struct upload {
+struct http_upload {
     struct stream stream;
     struct ingest_request content;
     struct bytes options; /* of struct ingest_option, whose strings it owns */
     struct request *request;
-    struct upload *next;
+    struct http_upload *next;
     struct bytes emptying; /* the handler's own */
     size_t emptied;
 
@@ -42,20 +42,20 @@ bool upload_check_size(const struct http_options *options, uint64_t bytes, struc
                      options->max_upload);
 }
 
-static void suspend(struct upload *upload)
+static void suspend(struct http_upload *upload)
 {
     upload->suspended = true;
     MHD_suspend_connection(upload->request->connection);
 }
 
-static void resume(struct upload *upload)
+static void resume(struct http_upload *upload)
 {
     if (upload->suspended)
         MHD_resume_connection(upload->request->connection);
     upload->suspended = false;
 }
 
-static bool swap_buffers(struct upload *upload, struct error *error)
+static bool swap_buffers(struct http_upload *upload, struct error *error)
 {
     pthread_mutex_lock(&upload->lock);
     while (upload->filling.length < BUFFER_BYTES / 4 && !upload->ended && !upload->failure.code)
@@ -76,7 +76,7 @@ static bool swap_buffers(struct upload *upload, struct error *error)
 static ssize_t read_body(struct stream *stream, void *destination, size_t capacity,
                          struct error *error)
 {
-    struct upload *upload = CONTAINER_OF(stream, struct upload, stream);
+    struct http_upload *upload = CONTAINER_OF(stream, struct http_upload, stream);
     if (upload->emptied == upload->emptying.length && !swap_buffers(upload, error))
         return -1;
     size_t size = MIN(capacity, upload->emptying.length - upload->emptied);
@@ -86,7 +86,7 @@ static ssize_t read_body(struct stream *stream, void *destination, size_t capaci
     return (ssize_t)size;
 }
 
-void upload_feed(struct upload *upload, const char *data, size_t *size)
+void upload_feed(struct http_upload *upload, const char *data, size_t *size)
 {
     pthread_mutex_lock(&upload->lock);
     bool wanted = !upload->replied && !upload->failure.code;
@@ -106,7 +106,7 @@ void upload_feed(struct upload *upload, const char *data, size_t *size)
     pthread_mutex_unlock(&upload->lock);
 }
 
-bool upload_finish(struct upload *upload)
+bool upload_finish(struct http_upload *upload)
 {
     pthread_mutex_lock(&upload->lock);
     bool replied = upload->replied;
@@ -118,7 +118,7 @@ bool upload_finish(struct upload *upload)
     return replied;
 }
 
-void upload_note_reply(struct upload *upload)
+void upload_note_reply(struct http_upload *upload)
 {
     pthread_mutex_lock(&upload->lock);
     upload->replied = true;
@@ -126,16 +126,16 @@ void upload_note_reply(struct upload *upload)
     pthread_mutex_unlock(&upload->lock);
 }
 
-const struct ingest_request *upload_content(const struct upload *upload)
+const struct ingest_request *upload_content(const struct http_upload *upload)
 {
     return &upload->content;
 }
 
-static void destroy(struct upload *upload)
+static void destroy(struct http_upload *upload)
 {
     struct uploads *uploads = &upload->request->http->uploads;
     pthread_mutex_lock(&uploads->lock);
-    struct upload **link = &uploads->all;
+    struct http_upload **link = &uploads->all;
     while (*link != upload)
         link = &(*link)->next;
     *link = upload->next;
@@ -153,7 +153,7 @@ static void destroy(struct upload *upload)
     free(upload);
 }
 
-static void let_go(struct upload *upload)
+static void let_go(struct http_upload *upload)
 {
     struct request *request = upload->request;
     pthread_mutex_lock(&upload->lock);
@@ -165,7 +165,7 @@ static void let_go(struct upload *upload)
     }
 }
 
-void upload_disconnect(struct upload *upload)
+void upload_disconnect(struct http_upload *upload)
 {
     pthread_mutex_lock(&upload->lock);
     upload->connected = false;
@@ -179,7 +179,7 @@ void upload_disconnect(struct upload *upload)
 void uploads_interrupt(struct uploads *uploads)
 {
     pthread_mutex_lock(&uploads->lock);
-    for (struct upload *upload = uploads->all; upload; upload = upload->next) {
+    for (struct http_upload *upload = uploads->all; upload; upload = upload->next) {
         pthread_mutex_lock(&upload->lock);
         if (upload->connected && !upload->ended)
             shutdown(upload->socket, SHUT_RDWR);
@@ -192,7 +192,7 @@ static enum MHD_Result copy_argument(void *context, enum MHD_ValueKind kind, con
                                      const char *value)
 {
     (void)kind;
-    struct upload *upload = context;
+    struct http_upload *upload = context;
     if (!name[0] || !bytes_reserve(&upload->options, sizeof(struct ingest_option)))
         return MHD_YES;
     struct ingest_option option = {strdup(name), strdup(value ? value : "")};
@@ -204,23 +204,23 @@ static enum MHD_Result copy_argument(void *context, enum MHD_ValueKind kind, con
 
 static void *run_handler(void *argument)
 {
-    struct upload *upload = argument;
+    struct http_upload *upload = argument;
 
     upload->request->route->handle(upload->request);
     let_go(upload);
     return NULL;
 }
 
-static struct upload *create(struct request *request)
+static struct http_upload *create(struct request *request)
 {
     static const char form[] = "application/x-www-form-urlencoded";
     const char *type = request_header(request, MHD_HTTP_HEADER_CONTENT_TYPE);
     const union MHD_ConnectionInfo *info =
         MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
-    struct upload *upload = info ? malloc(sizeof *upload) : NULL;
+    struct http_upload *upload = info ? malloc(sizeof *upload) : NULL;
     if (!upload)
         return NULL;
-    *upload = (struct upload){
+    *upload = (struct http_upload){
         .stream = {read_body},
         .content = {.body = &upload->stream,
                     .form_encoded = type && strncasecmp(type, form, strlen(form)) == 0,
@@ -242,7 +242,7 @@ bool upload_begin(struct request *request, struct error *error)
 {
     struct uploads *uploads = &request->http->uploads;
     uint64_t limit = request->http->options.max_uploads;
-    struct upload *upload = create(request);
+    struct http_upload *upload = create(request);
     if (!upload)
         return error_memory(error);
     pthread_mutex_lock(&uploads->lock);

@@ -6,11 +6,11 @@
 #include "ingest/ingest.h"
 
 struct request;
-struct upload;
+struct http_upload;
 
 struct uploads {
     pthread_mutex_t lock;
-    struct upload *all;
+    struct http_upload *all;
     size_t count;
 };
 
@@ -19,18 +19,18 @@ bool upload_check_size(const struct http_options *options, uint64_t bytes, struc
 /* For the HTTP thread. upload_begin starts the route's handler. */
 bool upload_begin(struct request *request, struct error *error);
 /* Takes all of the data and sets `size` to 0, or none and suspends the connection. */
-void upload_feed(struct upload *upload, const char *data, size_t *size);
+void upload_feed(struct http_upload *upload, const char *data, size_t *size);
 /* The body has ended. True if the reply is ready; else the connection is suspended until it is. */
-bool upload_finish(struct upload *upload);
+bool upload_finish(struct http_upload *upload);
 /* The connection is done with the request, which is freed once the handler is too. */
-void upload_disconnect(struct upload *upload);
+void upload_disconnect(struct http_upload *upload);
 
 /*
  * For the handler. The connection may vanish at any time, so it must not ask for headers or
  * arguments: this has them, with the body.
  */
-const struct ingest_request *upload_content(const struct upload *upload);
-void upload_note_reply(struct upload *upload);
+const struct ingest_request *upload_content(const struct http_upload *upload);
+void upload_note_reply(struct http_upload *upload);
 
 /* Fails the uploads that are still reading, and closes their connections. */
 void uploads_interrupt(struct uploads *uploads);

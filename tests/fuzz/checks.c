@@ -56,26 +56,24 @@ void check_column(const struct column *column)
         check_dictionary(column);
 }
 
-static void check_export(const struct ingested *ingested, enum export_format format)
+static void check_export(const struct ingested *ingested, const struct export_format *format)
 {
     struct error error;
-    struct export_request request = {format,
-                                     ingested->is_table,
-                                     ingested->count,
-                                     ingested->columns,
-                                     (const char *const *)ingested->names,
+    struct export_request request = {.format = format,
+                                     .is_table = ingested->is_table,
+                                     .count = ingested->count,
+                                     .columns = ingested->columns,
+                                     .names = (const char *const *)ingested->names,
                                      .limit = UINT64_MAX};
     struct export *export = export_open(&request, &error);
     if (!export) {
-        assert(format == EXPORT_NPY || format == EXPORT_RAW);
+        assert(strcmp(format->name, "npy") == 0 || strcmp(format->name, "raw") == 0);
         return;
     }
     struct bytes out = {0};
-    for (size_t before = 1; before != out.length;) {
-        before = out.length;
+    while (!export_is_finished(export))
         assert(export_next(export, &out, &error));
-    }
-    if (format == EXPORT_JSON && !strstr(out.data, "\\u0000")) {
+    if (strcmp(format->name, "json") == 0 && !strstr(out.data, "\\u0000")) {
         cJSON *tree = json_parse(out.data, out.length, 3, &error);
         assert(tree);
         cJSON_Delete(tree);
@@ -134,7 +132,7 @@ void check_upload(const void *file, size_t size, const struct ingest_option *opt
         check_column(&ingested.columns[i]);
     }
     check_report(&ingested);
-    for (enum export_format format = EXPORT_JSON; format <= EXPORT_RAW; format++)
-        check_export(&ingested, format);
+    for (size_t i = 0; export_formats[i]; i++)
+        check_export(&ingested, export_formats[i]);
     ingest_free(&ingested);
 }

@@ -1,0 +1,45 @@
+/* What the formats of export.h share: an export's state, and a way through each of its columns. */
+#pragma once
+
+#include "codecs/export.h"
+
+struct export_column {
+    const struct column *stored;
+    const char *name; /* NULL in an array */
+    struct dictionary dictionary;
+    uint64_t first, end; /* the rows asked for */
+    uint64_t row;        /* the next to take */
+
+    /* The rows from `row` to `window_end` have been checked, and lie at `window`. */
+    const char *window;
+    uint64_t window_end;
+    char *buffer; /* for a lone column's windows; a table's lie in their files' mappings */
+};
+
+struct export
+{
+    const struct export_format *format;
+    bool is_table;
+    bool started, finished;
+    size_t at;         /* the column that is being written */
+    size_t characters; /* in each text, where all are padded to one length */
+    size_t count;
+    struct export_column columns[];
+};
+
+extern const struct export_format export_json, export_npy, export_csv, export_raw;
+
+bool export_column_open(struct export_column *column, const struct export_request *request,
+                        size_t index, struct error *error);
+void export_column_close(struct export_column *column);
+
+/* Takes up to `*count` rows, at least one, and says how many. They last until the next call. */
+const void *export_column_take_rows(struct export_column *column, uint64_t *count,
+                                    struct error *error);
+/* Takes one row of text. */
+const char *export_column_take_text(struct export_column *column, size_t *length,
+                                    struct error *error);
+
+/* Always false. The error goes on from `fault` to name the columns that could be asked for. */
+bool export_refuse_table(const struct export_request *request, const char *fault,
+                         struct error *error);

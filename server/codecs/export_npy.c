@@ -1,0 +1,112 @@
+/* NumPy's .npy, and raw, which is the same elements without a header. */
+#include <stdio.h>
+
+#include "codecs/export_column.h"
+#include "column/npy_header.h"
+
+enum {
+    HEADER_BYTES = 128
+};
+
+static bool starts_character(char byte)
+{
+    return (byte & 0xC0) != 0x80;
+}
+
+/* NumPy's strings are UTF-32, padded with zeros. */
+static void put_text(struct bytes *out, const char *text, size_t length, size_t characters)
+{
+    for (size_t at = 0; characters > 0; characters--) {
+        uint32_t point = at < length ? (unsigned char)text[at++] : 0;
+        point &= point >= 0xF0 ? 0x07 : point >= 0xE0 ? 0x0F : point >= 0xC0 ? 0x1F : 0x7F;
+        while (at < length && !starts_character(text[at]))
+            point = point << 6 | (text[at++] & 0x3F);
+        bytes_append(out, &point, sizeof point);
+    }
+}
+
+static size_t most_characters(const struct dictionary *dictionary)
+{
+    size_t most = 1;
+    for (uint32_t code = 0; code < dictionary->count; code++) {
+        size_t length, characters = 0;
+        const char *text = dictionary_word(dictionary, code, &length);
+        for (size_t i = 0; i < length; i++)
+            characters += starts_character(text[i]);
+        most = MAX(most, characters);
+    }
+    return most;
+}
+
+static void put_header(struct export *export, struct bytes *out)
+{
+    const struct export_column *column = export->columns;
+    const struct column_info *info = &column->stored->info;
+    char descr[NPY_DESCR_SIZE];
+    if (info->dtype == DTYPE_TEXT) {
+        export->characters = most_characters(&column->dictionary);
+        snprintf(descr, sizeof descr, "<U%zu", export->characters);
+    } else {
+        npy_descr(info->dtype, descr);
+    }
+    npy_put_header(out, descr, column->end - column->first, info->width, HEADER_BYTES);
+}
+
+static bool step_raw(struct export *export, struct bytes *out, struct error *error)
+{
+    struct export_column *column = export->columns;
+    const struct column_info *info = &column->stored->info;
+    export->finished = column->row == column->end;
+    if (export->finished)
+        return true;
+    if (info->dtype == DTYPE_TEXT) {
+        size_t length;
+        const char *text = export_column_take_text(column, &length, error);
+        if (text)
+            put_text(out, text, length, export->characters);
+        return text != NULL;
+    }
+    uint64_t count = UINT64_MAX;
+    const void *rows = export_column_take_rows(column, &count, error);
+    if (rows)
+        bytes_append(out, rows, count * column_row_bytes(info));
+    return rows != NULL;
+}
+
+static bool step_npy(struct export *export, struct bytes *out, struct error *error)
+{
+    if (!export->started)
+        put_header(export, out);
+    return step_raw(export, out, error);
+}
+
+static bool check_npy(const struct export_request *request, struct error *error)
+{
+    if (request->count != 1)
+        return export_refuse_table(request, "npy and raw hold one array, and this is a table",
+                                   error);
+    return true;
+}
+
+static bool check_raw(const struct export_request *request, struct error *error)
+{
+    if (!check_npy(request, error))
+        return false;
+    if (request->columns[0].info.dtype == DTYPE_TEXT)
+        return error_invalid(error, "format", "text has no raw form; ask for json, csv or npy");
+    return true;
+}
+
+const struct export_format export_npy = {
+    .name = "npy",
+    .content_type = "application/octet-stream",
+    .check = check_npy,
+    .step = step_npy,
+};
+
+const struct export_format export_raw = {
+    .name = "raw",
+    .content_type = "application/octet-stream",
+    .check = check_raw,
+    .step = step_raw,
+};
