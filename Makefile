@@ -11,13 +11,13 @@ BUILD_PACKAGES = gcc libc6-dev libmicrohttpd-dev libcjson-dev libsqlite3-dev ocl
 TEST_PACKAGES = curl openssl python3-numpy python3-pytest python3-pytest-xdist python3-hypothesis oclgrind
 LINT_PACKAGES = clang-format clang-tidy shellcheck python3-venv
 
-C_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -Iserver -pthread \
+C_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -Iserver -Ikernels -pthread \
 	-Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
 LIBRARIES = -lmicrohttpd -lcjson -lsqlite3 -lOpenCL -lnats -lcurl -lxxhash -lunistring -lz -lm
 SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES = $(wildcard server/*.c server/*/*.c server/*/*/*.c)
-EMBEDDED = schema.sql $(wildcard server/store/*.sql) $(wildcard kernels/*.cl kernels/*/*.cl)
+EMBEDDED = schema.sql $(wildcard server/store/*.sql) $(wildcard kernels/*.cl kernels/*/*.cl kernels/shared/*.h)
 
 .PHONY: all run test test-system soak lint format install clean build-packages test-packages lint-packages
 .DELETE_ON_ERROR:

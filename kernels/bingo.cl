@@ -9,22 +9,12 @@
 
 #include "lib/counts.cl"
 #include "lib/philox.cl"
+#include "shared/bingo.h"
 
-#define BALLS 75
-#define CALLS (BALLS + 1)
 #define COLUMN_FILLINGS (15 * 14 * 13 * 12 * 11)
 #define CENTRE 12
 #define LANES (GROUP_SIZE < 32 ? GROUP_SIZE : 32)
 #define COMMON_WINNERS 52 /* counted in local memory */
-
-/* Mirrors play.c. */
-struct task {
-    ulong seed, first_game, first_card;
-    uint games, cards, piece_cards, pieces;
-    uint shape_count; /* 0 for the twelve lines */
-    uint shapes[16];
-    uchar call_of[CALLS];
-};
 
 static inline uint4 random_fraction(ulong number, ulong game, ulong seed)
 {
@@ -141,7 +131,7 @@ static inline uint play_card(uint4 fraction, local const uchar *call_of, uint st
     }
     if (shape_count == 0)
         return first_line(calls);
-    uint earliest = BALLS;
+    uint earliest = BINGO_BALLS;
     for (uint i = 0; i < shape_count; i++)
         earliest = min(earliest, shape_call(calls, shapes[i]));
     return earliest;
@@ -180,16 +170,16 @@ static inline uint first_item(uint task_groups)
 }
 
 /* Counts cards by the call that completes them under the task's order. */
-kernel void count_cards(global const struct task *tasks, uint task_groups, global uint *totals,
+kernel void count_cards(global const struct bingo_task *tasks, uint task_groups, global uint *totals,
                         uint task_totals)
 {
-    local uint counts[CALLS * LANES];
-    local uchar call_of[BALLS];
+    local uint counts[BINGO_CALLS * LANES];
+    local uchar call_of[BINGO_BALLS];
     uint index = (uint)get_group_id(0) / task_groups, lane = (uint)get_local_id(0) % LANES;
-    global const struct task *task = &tasks[index];
-    for (uint ball = (uint)get_local_id(0); ball < BALLS; ball += GROUP_SIZE)
+    global const struct bingo_task *task = &tasks[index];
+    for (uint ball = (uint)get_local_id(0); ball < BINGO_BALLS; ball += GROUP_SIZE)
         call_of[ball] = task->call_of[ball];
-    clear_counts(counts, CALLS * LANES);
+    clear_counts(counts, BINGO_CALLS * LANES);
 
     ulong seed = task->seed, first_card = task->first_card;
     uint cards = task->cards, shape_count = task->shape_count;
@@ -198,15 +188,15 @@ kernel void count_cards(global const struct task *tasks, uint task_groups, globa
         count_one(
             &counts[play_card(fraction, call_of, 1, task->shapes, shape_count) * LANES + lane]);
     }
-    publish_counts(counts, CALLS, totals + index * task_totals);
+    publish_counts(counts, BINGO_CALLS, totals + index * task_totals);
 }
 
 /* The earliest call that completes one of a game's cards `first` to `end`, and how many it does. */
-static inline uint2 play_piece(global const struct task *task, ulong game, uint first, uint end,
+static inline uint2 play_piece(global const struct bingo_task *task, ulong game, uint first, uint end,
                                local uchar *call_of)
 {
     ulong seed = task->seed, first_card = task->first_card;
-    uint shape_count = task->shape_count, length = CALLS, winners = 0;
+    uint shape_count = task->shape_count, length = BINGO_CALLS, winners = 0;
     shuffle(game, seed, call_of, GROUP_SIZE);
     for (uint card = first; card < end; card++) {
         uint4 fraction = random_fraction(first_card + card, game, seed);
@@ -220,17 +210,17 @@ static inline uint2 play_piece(global const struct task *task, ulong game, uint 
 /*
  * A work-item plays a piece of a game. With `outcomes` it notes each piece's length and winners for
  * the host to join. Otherwise games are whole, and `totals` counts them by length and then, from
- * CALLS onward, by winners.
+ * BINGO_CALLS onward, by winners.
  */
-kernel void play_games(global const struct task *tasks, uint task_groups, global uint *totals,
+kernel void play_games(global const struct bingo_task *tasks, uint task_groups, global uint *totals,
                        uint task_totals, global ushort2 *outcomes)
 {
-    local uint counts[(CALLS + COMMON_WINNERS) * LANES];
-    local uchar orders[BALLS * GROUP_SIZE];
+    local uint counts[(BINGO_CALLS + COMMON_WINNERS) * LANES];
+    local uchar orders[BINGO_BALLS * GROUP_SIZE];
     uint index = (uint)get_group_id(0) / task_groups, lane = (uint)get_local_id(0) % LANES;
-    global const struct task *task = &tasks[index];
+    global const struct bingo_task *task = &tasks[index];
     totals += index * task_totals;
-    clear_counts(counts, (CALLS + COMMON_WINNERS) * LANES);
+    clear_counts(counts, (BINGO_CALLS + COMMON_WINNERS) * LANES);
 
     /* Bytes are dealt out so that each lane keeps to its own bank. */
     local uchar *call_of = orders + lane * (GROUP_SIZE / LANES) + (uint)get_local_id(0) / LANES;
@@ -245,9 +235,9 @@ kernel void play_games(global const struct task *tasks, uint task_groups, global
         }
         count_one(&counts[outcome.x * LANES + lane]);
         if (outcome.y < COMMON_WINNERS)
-            count_one(&counts[(CALLS + outcome.y) * LANES + lane]);
+            count_one(&counts[(BINGO_CALLS + outcome.y) * LANES + lane]);
         else
-            atomic_inc(&totals[CALLS + outcome.y]);
+            atomic_inc(&totals[BINGO_CALLS + outcome.y]);
     }
-    publish_counts(counts, CALLS + COMMON_WINNERS, totals);
+    publish_counts(counts, BINGO_CALLS + COMMON_WINNERS, totals);
 }

@@ -27,7 +27,7 @@ static inline struct fold advance(struct fold *fold, VALUE value, bool exclusive
 static inline void report_carry(global ulong *chain, struct tile tile, uint rows)
 {
     if (get_local_id(0) == 0 && tile_is_last(tile.number, rows))
-        ((global struct report *)chain)->last = folds_carry(chain, tile);
+        report_last(chain, folds_carry(chain, tile));
 }
 
 #if GPU_SHAPE

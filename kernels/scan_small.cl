@@ -1,15 +1,6 @@
 /* A batch of small scans of any ops and types: one work-group each, in place, on cells. */
 #include "lib/fold.cl"
 
-/* As in server/kinds/scan.c. */
-struct small_scan {
-    ulong start;
-    uint cells; /* where its own begin */
-    uint rule;
-    ushort exclusive, rows;
-    uint overflowed;
-};
-
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 scan_small(global struct small_scan *jobs)
 {

@@ -18,24 +18,6 @@ kernel void gather(global const void *restrict column, uint size, global const u
     }
 }
 
-kernel void widen_rows(global const uint *restrict rows, ulong count, ulong first,
-                       global long *restrict wide)
-{
-    EACH_OWN_ROW(i, count)
-    {
-        wide[i] = first + rows[i];
-    }
-}
-
-kernel void convert(global const void *restrict column, uint from, uint to, ulong count,
-                    global void *restrict converted)
-{
-    EACH_OWN_ROW(i, count)
-    {
-        element_store(converted, to, i, scalar_convert(element_load(column, from, i), from, to));
-    }
-}
-
 kernel void mark_fitting(global const void *column, uint from, uint to, ulong count,
                          global uint *marks)
 {

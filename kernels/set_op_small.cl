@@ -1,17 +1,11 @@
 /*
  * A small set operation in each group, on inputs in any order. Each element counts its value's
- * copies, which tells it its step of the walk in set_op.cl, and then the kept ones before it.
+ * copies, which tells it its step of the walk in merge.cl, and then the kept ones before it.
  */
 #include "lib/element.cl"
 #include "lib/set_rule.cl"
 
-/* As in server/kinds/set_op/small.c. */
-struct small_job {
-    uint rule;
-    uint first_code[2]; /* for text: where each side's new codes start */
-};
-
-kernel void combine_jobs(global const struct small_job *jobs, global const uint *codes,
+kernel void combine_jobs(global const struct small_merge *jobs, global const uint *codes,
                          global const void *a, global const uint *a_starts, uint a_type,
                          global const void *b, global const uint *b_starts, uint b_type, uint type,
                          global void *values, global long *a_copies, global long *b_copies,

@@ -3,10 +3,11 @@
  * A scalar is an element widened to the bits of a long, a ulong or a double.
  */
 #include "lib/expression.cl"
+#include "shared/types.h"
 
-#define TYPE_SIZE(type) ((type)&15)
-#define TYPE_SIGNED(type) ((type)&16)
-#define TYPE_FLOAT(type) ((type)&32)
+#define TYPE_SIZE(type) ((type)&TYPE_SIZE_BITS)
+#define TYPE_SIGNED(type) ((type)&TYPE_IS_SIGNED)
+#define TYPE_FLOAT(type) ((type)&TYPE_IS_FLOAT)
 
 static inline ulong element_bits(global const void *elements, uint size, size_t i)
 {

@@ -3,28 +3,14 @@
  * It is lifted to a fold, folds are joined, and the last is finished to a cell again. Integer folds
  * are exact, so only a finished value can overflow, whatever the order of the joins.
  *
- * A rule is an op and its flags, numbered as in server/ops/fold.h. Where it is a constant, the
+ * A rule is an op and its flags, as shared/fold.h has them. Where it is a constant, the
  * compiler keeps that op alone. FOLD_WORDS is the size of the widest fold in the program, and
  * COMBINE is the type of the function `combine`, if there is one.
  */
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #pragma OPENCL FP_CONTRACT OFF
 
-enum {
-    FOLD_SUM,
-    FOLD_MIN,
-    FOLD_MAX,
-    FOLD_PRODUCT,
-    FOLD_COUNT,
-    FOLD_MEAN,
-    FOLD_COMBINE,
-    FOLD_FIRST_ROW,
-    RULE_OP = 0xFF, /* a whole byte, since Oclgrind misreads a switch on fewer bits */
-    RULE_SIGNED = 0x100,
-    RULE_FLOAT = 0x200,
-    RULE_SKIP_NAN = 0x400,
-    RULE_WIDE = 0x800, /* a sum carries 128 bits */
-};
+#include "shared/fold.h"
 
 struct fold {
     ulong words[FOLD_WORDS];

@@ -29,18 +29,15 @@ static inline RESULT finish(struct fold fold)
     return (RULE & RULE_FLOAT) != 0 && sizeof(RESULT) == 4 ? (RESULT)as_double(cell) : (RESULT)cell;
 }
 
-/* What a launch leaves for the host at the head of its chain: struct fold_report in fold.h. */
-struct report {
-    uint ticket;
-    uint overflowed;
-    ulong runs;
-    struct fold last;
-};
+static inline void report_last(global ulong *head, struct fold last)
+{
+    *(global struct fold *)((global struct fold_report *)head)->last = last;
+}
 
 static inline void report_overflow(global ulong *head, bool overflowed)
 {
     if (overflowed)
-        atomic_or(&((global struct report *)head)->overflowed, 1);
+        atomic_or(&((global struct fold_report *)head)->overflowed, 1);
 }
 
 static inline struct fold fold_of_words(ulong first, ulong second, ulong third)

@@ -1,9 +1,5 @@
-/* A set operation, as the host's `enum set_rule` gives it: which values it keeps, and how often. */
-
-#define RULE_ONLY_A 1
-#define RULE_ONLY_B 2
-#define RULE_BOTH 4
-#define RULE_REPEATS 8
+/* Which values a set operation keeps. */
+#include "shared/merge.h"
 
 /* Each bit stands for a value, which is in a, in b or in both. Gives the bits of those to keep. */
 static inline uint rule_keeps(uint rule, uint in_a, uint in_b)

@@ -73,6 +73,33 @@ bool dictionary_merge(const struct dictionary *a, const struct dictionary *b,
     return true;
 }
 
+bool dictionary_select(const struct dictionary *all, uint32_t *codes, struct dictionary *selected,
+                       struct error *error)
+{
+    uint64_t count = 0, bytes = 0;
+    for (uint32_t code = 0; code < all->count; code++) {
+        count += codes[code] != 0;
+        bytes += codes[code] ? all->starts[code + 1] - all->starts[code] : 0;
+    }
+    uint64_t *starts = malloc((count + 1) * sizeof *starts + bytes);
+    if (!starts)
+        return error_memory(error);
+
+    char *text = (char *)(starts + count + 1);
+    starts[0] = 0;
+    for (uint32_t code = 0, next = 0; code < all->count; code++) {
+        if (!codes[code])
+            continue;
+        size_t length;
+        const char *word = dictionary_word(all, code, &length);
+        memcpy(text + starts[next], word, length);
+        starts[next + 1] = starts[next] + length;
+        codes[code] = next++;
+    }
+    *selected = (struct dictionary){(uint32_t)count, starts, text};
+    return true;
+}
+
 void dictionary_free(struct dictionary *merged)
 {
     free((void *)merged->starts);

@@ -31,6 +31,12 @@ bool dictionary_find(const struct dictionary *dictionary, const char *word, size
 bool dictionary_merge(const struct dictionary *a, const struct dictionary *b,
                       struct dictionary *merged, uint32_t *a_codes, uint32_t *b_codes,
                       struct error *error);
+/*
+ * Makes a dictionary, to be freed likewise, of the words whose entry in `codes` is not 0, and
+ * changes those entries to the new codes.
+ */
+bool dictionary_select(const struct dictionary *all, uint32_t *codes, struct dictionary *selected,
+                       struct error *error);
 void dictionary_free(struct dictionary *merged);
 
 /*

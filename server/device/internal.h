@@ -32,12 +32,13 @@ struct device {
     uint64_t ticks; /* orders uses, for eviction */
 };
 
-/* With users it is held by runs; without, it is an idle array if it has a key, else spare. */
+/* With users it is held by runs. Without, it is parked, resident if it has a key, or spare. */
 struct buffer {
     struct buffer *next;
     cl_mem handle;
     uint64_t capacity;
     uint64_t key;
+struct parking *parking;
     uint64_t last_used;
     unsigned users;
 };

@@ -1,7 +1,7 @@
 /*
  * Device memory. Allocating takes longer than most kernels, so buffers are kept after use: as
- * spares for the next request of their size, or as resident arrays. When room runs out, spares go
- * first, then the arrays that have been idle longest.
+ * spares for the next request of their size, or as resident or parked arrays. When room runs out,
+ * spares go first, then resident arrays, then parked ones; of each, what has been idle longest.
  */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 enum {
     MAX_IDLE_BUFFERS = 512
 };
-#define TICKET_BIT (UINT64_C(1) << 63) /* file numbers, the other keys, never have it */
+#define UNNAMED_BIT (UINT64_C(1) << 63) /* file numbers, the other keys, never have it */
 
 struct hold {
     struct hold *next;
@@ -28,21 +28,42 @@ static void destroy(struct device *device, struct buffer **link)
     free(buffer);
 }
 
-static bool goes_before(const struct buffer *a, const struct buffer *b)
+enum worth {
+    WORTH_SPARE,
+    WORTH_RESIDENT,
+    WORTH_PARKED
+};
+
+static enum worth worth_of(const struct buffer *buffer)
 {
-    return !a->key != !b->key ? !a->key : a->last_used < b->last_used;
+    return buffer->parking ? WORTH_PARKED : buffer->key ? WORTH_RESIDENT : WORTH_SPARE;
 }
 
-static bool evict_one(struct device *device)
+static bool goes_before(const struct buffer *a, const struct buffer *b)
+{
+    return worth_of(a) != worth_of(b) ? worth_of(a) < worth_of(b) : a->last_used < b->last_used;
+}
+
+static bool can_evict(const struct run *run, const struct buffer *buffer)
+{
+    return buffer->users == 0 && (!buffer->parking || buffer->parking->context == run->context);
+}
+
+/* A parked buffer only becomes a spare, for the next call to destroy. */
+static bool evict_one(struct run *run)
 {
     struct buffer **victim = NULL;
-    for (struct buffer **link = &device->buffers; *link; link = &(*link)->next) {
-        if ((*link)->users == 0 && (!victim || goes_before(*link, *victim)))
+    for (struct buffer **link = &run->device->buffers; *link; link = &(*link)->next) {
+        if (can_evict(run, *link) && (!victim || goes_before(*link, *victim)))
             victim = link;
     }
-    if (victim)
-        destroy(device, victim);
-    return victim;
+    if (!victim)
+        return false;
+    struct parking *parking = (*victim)->parking;
+    if (parking)
+        return parking->vacate(parking, run);
+    destroy(run->device, victim);
+    return true;
 }
 
 /* Sizes too small to matter are rounded up, so that varying batches reuse the same buffers. */
@@ -71,13 +92,14 @@ static cl_int create_handle(struct device *device, uint64_t capacity, cl_mem *ha
 static struct buffer *create(struct run *run, uint64_t capacity)
 {
     struct device *device = run->device;
-    while (device->memory_used + capacity > device->memory_limit && evict_one(device))
+    while (device->memory_used + capacity > device->memory_limit && evict_one(run))
         continue;
-    cl_mem handle;
-    cl_int status;
-    while ((status = create_handle(device, capacity, &handle)) != CL_SUCCESS && evict_one(device))
+
+    cl_mem handle = NULL;
+    cl_int status = CL_SUCCESS;
+    while (run_ok(run) && (status = create_handle(device, capacity, &handle)) != CL_SUCCESS && evict_one(run))
         continue;
-    if (!opencl_check(status, "allocate a buffer", &run->error))
+    if (!run_ok(run) || !opencl_check(status, "allocate a buffer", &run->error))
         return NULL;
     struct buffer *buffer = malloc(sizeof *buffer);
     if (!buffer) {
@@ -91,12 +113,13 @@ static struct buffer *create(struct run *run, uint64_t capacity)
     return buffer;
 }
 
-static struct buffer *take(struct run *run, struct buffer *buffer)
+struct buffer *run_hold(struct run *run, struct buffer *buffer)
 {
-    struct hold *hold = buffer ? malloc(sizeof *hold) : NULL;
-    if (!hold) {
-        if (buffer)
-            error_memory(&run->error);
+if (!buffer || !run_ok(run))
+return NULL;
+struct hold *hold = malloc(sizeof *hold);
+if (!hold) {
+error_memory(&run->error);
         return NULL;
     }
     *hold = (struct hold){run->state->holds, buffer};
@@ -109,7 +132,7 @@ uint64_t run_memory_left(const struct run *run)
 {
     uint64_t left = run->device->memory_limit;
     for (const struct buffer *buffer = run->device->buffers; buffer; buffer = buffer->next)
-        left -= buffer->users ? buffer->capacity : 0;
+        left -= can_evict(run, buffer) ? 0 : buffer->capacity;
     return left;
 }
 
@@ -135,10 +158,10 @@ struct buffer *run_alloc(struct run *run, uint64_t bytes)
         return NULL;
     uint64_t capacity = capacity_for(run->device, bytes);
     for (struct buffer *buffer = run->device->buffers; buffer; buffer = buffer->next) {
-        if (buffer->users == 0 && buffer->key == 0 && buffer->capacity == capacity)
-            return take(run, buffer);
+        if (buffer->users == 0 && worth_of(buffer) == WORTH_SPARE && buffer->capacity == capacity)
+            return run_hold(run, buffer);
     }
-    return check_fit(run, MAX(bytes, capacity)) ? take(run, create(run, capacity)) : NULL;
+    return check_fit(run, MAX(bytes, capacity)) ? run_hold(run, create(run, capacity)) : NULL;
 }
 
 void run_release(struct run *run, struct buffer *buffer)
@@ -159,8 +182,10 @@ static bool hoards(const struct device *device)
 {
     uint64_t idle = 0, spare_bytes = 0;
     for (const struct buffer *buffer = device->buffers; buffer; buffer = buffer->next) {
-        idle += buffer->users == 0;
-        spare_bytes += buffer->users == 0 && buffer->key == 0 ? buffer->capacity : 0;
+        if (buffer->users > 0 || buffer->parking)
+continue;
+idle++;
+spare_bytes += buffer->key ? 0 : buffer->capacity;
     }
     return idle > MAX_IDLE_BUFFERS || spare_bytes > device->memory_limit / 4;
 }
@@ -170,7 +195,7 @@ void memory_release_holds(struct run *run)
     while (run->state->holds)
         run_release(run, run->state->holds->buffer);
     while (hoards(run->device))
-        evict_one(run->device);
+        evict_one(run);
 }
 
 void memory_free_all(struct device *device)
@@ -189,7 +214,7 @@ static struct buffer *find(const struct device *device, uint64_t key)
 
 struct buffer *resident_find(struct run *run, uint64_t key)
 {
-    return run_ok(run) ? take(run, find(run->device, key)) : NULL;
+    return run_hold(run, find(run->device, key));
 }
 
 void resident_keep(struct run *run, struct buffer *buffer, uint64_t key)
@@ -198,26 +223,44 @@ void resident_keep(struct run *run, struct buffer *buffer, uint64_t key)
         buffer->key = key;
 }
 
-uint64_t resident_copy(struct run *run, struct buffer *from, uint64_t offset, uint64_t bytes)
+struct buffer *resident_claim(struct run *run, struct buffer *buffer, uint64_t bytes)
 {
-    if (!run_ok(run) || bytes > run_memory_left(run) / 4)
-        return 0;
+    if (!run_ok(run))
+        return NULL;
+    if (worth_of(buffer) == WORTH_SPARE && buffer->capacity == capacity_for(run->device, bytes))
+        return run_hold(run, buffer);
+    if (bytes > run_memory_left(run) / 2)
+        return NULL;
+
     struct buffer *copy = run_alloc(run, bytes);
     if (!copy) {
-        run->error.code = ERROR_NONE; /* the job itself does not need the copy */
-        return 0;
+        run_forgive_shortage(run);
+        return NULL;
     }
-    cl_int status = clEnqueueCopyBuffer(run->device->queue, from->handle, copy->handle, offset, 0,
+    cl_int status = clEnqueueCopyBuffer(run->device->queue, buffer->handle, copy->handle, 0, 0,
                                         bytes, 0, NULL, NULL);
-    if (opencl_check(status, "copy a buffer", &run->error))
-        copy->key = TICKET_BIT | ++run->device->ticks;
-    run_release(run, copy);
-    return copy->key;
+    return opencl_check(status, "copy a buffer", &run->error) ? copy : NULL;
 }
 
-void resident_redeem(struct device *device, uint64_t ticket, uint64_t key)
+uint64_t resident_keep_unnamed(struct run *run, struct buffer *buffer)
 {
-    struct buffer *copy = ticket ? find(device, ticket) : NULL;
-    if (copy)
-        copy->key = key;
+    return buffer->key = UNNAMED_BIT | ++run->device->ticks;
+}
+
+void resident_rename(struct device *device, uint64_t key, uint64_t new_key)
+{
+    struct buffer *buffer = key ? find(device, key) : NULL;
+    if (buffer)
+        buffer->key = new_key;
+}
+
+void resident_park(struct run *run, struct buffer *buffer, struct parking *parking)
+{
+    parking->context = run->context;
+    buffer->parking = parking;
+}
+
+void resident_unpark(struct buffer *buffer)
+{
+    buffer->parking = NULL;
 }

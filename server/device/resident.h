@@ -1,16 +1,33 @@
-/* Arrays that stay on the device between jobs, until their room is needed. A key is never 0. */
+/*
+ * Buffers that outlast their run. A resident one is a copy of a stored array, and goes when its
+ * room is needed. A parked one is the only copy of its rows: a run with the same context, that
+ * needs its room, has the owner save it first, and other runs cannot have that room at all.
+ */
 #pragma once
 
 #include "device/run.h"
 
-/* The array's buffer, held until the run ends, or NULL. */
+/*
+ * For a buffer that is filled and will not change: one of just these bytes that nothing else
+ * keeps, held until it is released. That is the buffer itself or, if there is ample room, a copy
+ * made outside the compute time. Otherwise NULL, which is no failure.
+ */
+struct buffer *resident_claim(struct run *run, struct buffer *buffer, uint64_t bytes);
+
+/* The array's buffer, held until the run ends, or NULL. A key is never 0. */
 struct buffer *resident_find(struct run *run, uint64_t key);
 /* Keeps a buffer of this run, which is filled and will not change. */
 void resident_keep(struct run *run, struct buffer *buffer, uint64_t key);
+/* The same under a provisional key, which it returns, for an array whose own is not yet known. */
+uint64_t resident_keep_unnamed(struct run *run, struct buffer *buffer);
+/* With a new key of 0, the array is forgotten. */
+void resident_rename(struct device *device, uint64_t key, uint64_t new_key);
 
-/*
- * For an array whose key is not yet known: copies it if there is room, outside the compute time,
- * and returns a ticket or 0. Redeeming a ticket with key 0 discards the copy.
- */
-uint64_t resident_copy(struct run *run, struct buffer *from, uint64_t offset, uint64_t bytes);
-void resident_redeem(struct device *device, uint64_t ticket, uint64_t key);
+struct parking {
+    /* Unparks all its buffers, or fails the run. Allocates nothing on the device. */
+    bool (*vacate)(struct parking *parking, struct run *run);
+    const void *context;
+};
+
+void resident_park(struct run *run, struct buffer *buffer, struct parking *parking);
+void resident_unpark(struct buffer *buffer);

@@ -51,7 +51,8 @@ bool run_begin(struct run *run, struct device *device)
         .info = &device->info,
         .gpu_shape = device->gpu_shape,
         .forward_progress = device->forward_progress,
-        .device = device,
+        .stage = {0, 1},
+.device = device,
         .state = calloc(1, sizeof *run->state),
     };
     return run->state || error_memory(&run->error);
@@ -108,7 +109,8 @@ bool run_end(struct run *run)
 
 bool run_checkpoint(struct run *run, double progress)
 {
-    return run_drain(run) && (!run->on_checkpoint || run->on_checkpoint(run, progress));
+    double overall = run->stage.from + (run->stage.to - run->stage.from) * progress;
+    return run_drain(run) && (!run->on_checkpoint || run->on_checkpoint(run, overall));
 }
 
 /* Notes a command that counts as compute time. */

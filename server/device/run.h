@@ -22,6 +22,19 @@ struct run_timings {
     double build, upload, compute, download; /* milliseconds */
 };
 
+static inline void run_timings_add(struct run_timings *sum, const struct run_timings *more)
+{
+    sum->build += more->build;
+    sum->upload += more->upload;
+    sum->compute += more->compute;
+    sum->download += more->download;
+}
+
+/* A part of a job's progress, which goes from 0 to 1 in all. */
+struct stage {
+    double from, to;
+};
+
 struct run {
     /* For kinds to read. */
     const struct device_info *info;
@@ -29,7 +42,9 @@ struct run {
     bool forward_progress; /* a work-group may wait for one that started before it */
     struct error error;    /* kinds fill this to fail the run */
 
-    /* Set by the worker. */
+    struct stage stage; /* what a checkpoint's 0 and 1 stand for */
+
+/* Set by the worker. */
     bool (*on_checkpoint)(struct run *run, double progress);
     void *context;
 
@@ -47,14 +62,29 @@ static inline bool run_ok(const struct run *run)
     return run->error.code == ERROR_NONE;
 }
 
+/* For a caller that can do without the device memory it asked for. True if that was the fault. */
+static inline bool run_forgive_shortage(struct run *run)
+{
+    if (run->error.code != ERROR_DEVICE_MEMORY)
+        return false;
+    run->error.code = ERROR_NONE;
+    return true;
+}
+
 /*
  * A long job calls this between slices of some tens of milliseconds, with its progress from 0 to
  * 1. It waits for the device, and may run more urgent jobs before it returns. False means stop:
  * the job failed, was cancelled or timed out. A worker that stays silent for long is killed.
  */
 bool run_checkpoint(struct run *run, double progress);
-/* Leaves the time until the next launch out of the compute time. Not for kinds: their gaps count.
- */
+/* Makes the next checkpoints count through a part of `whole`, which was the run's stage. */
+static inline void run_enter_stage(struct run *run, struct stage whole, double from, double to)
+{
+    double length = whole.to - whole.from;
+    run->stage = (struct stage){whole.from + length * from, whole.from + length * to};
+}
+
+/* Leaves the time until the next launch out of the compute time. A kind's own gaps count. */
 void run_pause_clock(struct run *run);
 
 /* Zeroed host memory that lasts until the run ends. */
@@ -70,6 +100,8 @@ struct program *run_program(struct run *run, const char *file, const char *forma
 
 /* Device memory with arbitrary contents. 0 bytes is fine. */
 struct buffer *run_alloc(struct run *run, uint64_t bytes);
+/* Takes a buffer once more, so that it needs one more release. Returns it. */
+struct buffer *run_hold(struct run *run, struct buffer *buffer);
 /* Hands a buffer back early. Commands already enqueued on it are safe. */
 void run_release(struct run *run, struct buffer *buffer);
 /* The bytes that this run could still allocate, if every idle array were evicted. */

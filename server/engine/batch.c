@@ -2,32 +2,103 @@
 
 #include <string.h>
 
-static struct input *nth_input(const struct job *job, const char *param, size_t index)
+#include "engine/output.h"
+
+struct batch batch_begin(struct run *run, size_t job_count, size_t header_bytes, size_t row_bytes)
 {
-    return job_input(job, param) + index;
+    struct batch batch = {.run = run, .header_bytes = header_bytes, .row_bytes = row_bytes};
+    batch_add_rows(&batch, divide_up(job_count * header_bytes, row_bytes));
+    return batch;
 }
 
-struct packed batch_pack(struct run *run, struct job **jobs, size_t count, const char *param,
-                         size_t index)
+void batch_set_header(struct batch *batch, size_t job, const void *header)
 {
-    uint64_t row_bytes = column_row_bytes(&nth_input(jobs[0], param, index)->info);
-    uint32_t *starts = run_host_alloc(run, count + 1, sizeof *starts);
-    if (!starts)
-        return (struct packed){0};
-    for (size_t i = 0; i < count; i++)
-        starts[i + 1] = starts[i] + (uint32_t)nth_input(jobs[i], param, index)->info.rows;
+    if (run_ok(batch->run))
+        memcpy(batch->image.data + job * batch->header_bytes, header, batch->header_bytes);
+}
 
-    char *elements = run_host_alloc(run, starts[count], row_bytes);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t rows = starts[i + 1] - starts[i];
-        const void *source = input_rows(run, nth_input(jobs[i], param, index), 0, rows);
-        if (source)
-            memcpy(elements + starts[i] * row_bytes, source, rows * row_bytes);
+uint32_t batch_next_row(const struct batch *batch)
+{
+    return (uint32_t)(batch->image.length / batch->row_bytes);
+}
+
+void *batch_add_rows(struct batch *batch, uint64_t count)
+{
+    size_t bytes = count * batch->row_bytes;
+    if (!run_ok(batch->run))
+        return NULL;
+    char *rows = bytes_reserve(&batch->image, bytes);
+    if (!bytes_check(&batch->image, &batch->run->error))
+        return NULL;
+    bytes_resize(&batch->image, batch->image.length + bytes);
+    return memset(rows, 0, bytes);
+}
+
+void batch_add_input(struct batch *batch, struct input *input)
+{
+    const void *elements = input_rows(batch->run, input, 0, input->info.rows);
+    void *rows = batch_add_rows(batch, input->info.rows);
+    if (rows)
+        memcpy(rows, elements, column_data_bytes(&input->info));
+}
+
+void batch_add_scalars(struct batch *batch, struct input *input)
+{
+    const void *elements = input_rows(batch->run, input, 0, input->info.rows);
+    union scalar *scalars = batch_add_rows(batch, input->info.rows);
+    for (uint64_t row = 0; scalars && row < input->info.rows; row++)
+        scalars[row] = dtype_load(input->info.dtype, elements, row);
+}
+
+struct buffer *batch_send(struct batch *batch)
+{
+    return run_upload(batch->run, batch->image.data, batch->image.length);
+}
+
+void batch_free(struct batch *batch)
+{
+    bytes_free(&batch->image);
+}
+
+struct batch_layout batch_lay_out(struct run *run, struct job **jobs, size_t count, size_t index)
+{
+    uint32_t *starts = run_host_alloc(run, count + 1, sizeof *starts);
+    for (size_t i = 0; starts && i < count; i++)
+        starts[i + 1] = starts[i] + (uint32_t)jobs[i]->inputs[index].info.rows;
+    return (struct batch_layout){starts, run_upload(run, starts, (count + 1) * sizeof *starts)};
+}
+
+struct device_column batch_pack(struct run *run, struct job **jobs, size_t count, size_t index)
+{
+    const struct input *first = &jobs[0]->inputs[index];
+    struct batch batch = batch_begin(run, count, 0, dtype_size(first->info.dtype));
+    for (size_t i = 0; i < count; i++)
+        batch_add_input(&batch, &jobs[i]->inputs[index]);
+    struct device_column column =
+        column_alloc(run, input_name(first), first->info.dtype, batch_next_row(&batch));
+    run_write(run, column.buffer, 0, batch.image.length, batch.image.data);
+    batch_free(&batch);
+    return column;
+}
+
+void *batch_fetch(struct run *run, struct buffer *buffer, uint64_t bytes)
+{
+    void *copy = run_host_alloc(run, bytes, 1);
+    return run_read(run, buffer, 0, bytes, copy) ? copy : NULL;
+}
+
+bool batch_deal(struct run *run, struct job **jobs, size_t count, size_t index,
+                const struct device_column *column, const uint32_t *starts, const uint32_t *counts)
+{
+    const char *rows = NULL;
+    size_t size = dtype_size(column->info.dtype);
+    for (size_t i = 0; i < count && run_ok(run); i++) {
+        if (index >= jobs[i]->output_count)
+            continue;
+        if (!rows && !(rows = batch_fetch(run, column->buffer, column->info.rows * size)))
+            break;
+        output_rows(run, jobs[i], jobs[i]->outputs[index].form.name, rows + starts[i] * size,
+                    counts ? counts[i] : starts[i + 1] - starts[i]);
     }
-    return (struct packed){
-        .elements = run_upload(run, elements, starts[count] * row_bytes),
-        .offsets = run_upload(run, starts, (count + 1) * sizeof *starts),
-        .starts = starts,
-        .rows = starts[count],
-    };
+    return run_ok(run);
 }

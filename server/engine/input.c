@@ -6,6 +6,7 @@
 #include "codecs/json_list.h"
 #include "device/resident.h"
 #include "device/transfer.h"
+#include "engine/intermediate.h"
 #include "engine/param.h"
 #include "engine/random.h"
 
@@ -17,6 +18,7 @@ static bool parse_list(struct input *input, const cJSON *list, const enum dtype 
         return error_blame(error, input->field);
     }
     input->origin = INPUT_LISTED;
+input->known = KNOWN_ALL;
     input->info = input->column.info;
     return true;
 }
@@ -52,14 +54,23 @@ bool input_parse(struct input *input, struct column_folder *folder, struct error
     if (!json_member(node, "random"))
         return parse_typed_list(input, folder, error);
     input->origin = INPUT_RANDOM;
+input->known = KNOWN_ALL;
     return param_check_members(node, only_random, input->field, error) &&
            random_parse(input, json_member(node, "random"), error);
+}
+
+void input_bind(struct input *input, const struct column_info *info, struct input_opener *opener)
+{
+    input->origin = INPUT_STORED;
+    input->known = KNOWN_ALL;
+    input->info = *info;
+    input->opener = opener;
 }
 
 void input_free(struct input *input)
 {
     column_close(&input->column);
-    free(input->field);
+    free(input->path);
 }
 
 bool input_require_1d(const struct input *input, struct error *error)
@@ -82,24 +93,37 @@ bool input_require_numbers(const struct input *input, struct error *error)
 bool input_require_same_rows(const struct input *input, const struct input *other,
                              struct error *error)
 {
-    return input->info.rows == other->info.rows ||
+    if (input->known < KNOWN_LENGTH || other->known < KNOWN_LENGTH)
+return true;
+return input->info.rows == other->info.rows ||
            error_invalid(error, input->field,
                          "%s has %" PRIu64 " rows and %s has %" PRIu64
                          "; they must be equally long",
                          input->field, input->info.rows, other->field, other->info.rows);
 }
 
+/* Not open while the rows are on the device alone. */
+static const struct column *host_column(const struct input *input)
+{
+    return input->intermediate ? &input->intermediate->spilled : &input->column;
+}
+
+static struct buffer *parked_buffer(const struct input *input)
+{
+    return input->intermediate ? intermediate_buffer(input->intermediate) : NULL;
+}
+
 const struct column *input_inspect(struct input *input, struct error *error)
 {
-    if (input->column.image)
-        return &input->column;
+    if (host_column(input)->image)
+        return host_column(input);
     if (input->opener)
-        return input->opener->open(input->opener, input, error) ? &input->column : NULL;
+        return input->opener->open(input->opener, input, error) ? host_column(input) : NULL;
     error_fill(error, ERROR_INTERNAL, input->field, "%s cannot be read here", input->field);
     return NULL;
 }
 
-struct stretch {
+struct column_stretch {
     const struct column *column;
     uint64_t start;
 };
@@ -107,66 +131,123 @@ struct stretch {
 static bool read_stretch(void *context, uint64_t offset, size_t bytes, void *piece,
                          struct error *error)
 {
-    const struct stretch *stretch = context;
+    const struct column_stretch *stretch = context;
     return column_read(stretch->column, stretch->start + offset, bytes, piece, error);
 }
 
-static struct buffer *send_rows(struct run *run, struct input *input, uint64_t first,
-                                uint64_t count)
+static void send_bytes(struct run *run, struct input *input, uint64_t start, uint64_t bytes,
+                       struct buffer *buffer)
 {
-    uint64_t row_bytes = column_row_bytes(&input->info);
-    if (input->origin == INPUT_RANDOM)
-        return random_generate(run, input, first, count);
-    if (count * row_bytes <= COLUMN_SMALL_BYTES)
-        return run_upload(run, input_rows(run, input, first, count), count * row_bytes);
-    uint64_t bytes = count * row_bytes, slice = run->info->is_gpu ? GIB : 128 * MIB;
-    struct buffer *buffer = run_alloc(run, bytes);
-    for (uint64_t done = 0; done < bytes && (done == 0 || run_checkpoint(run, 0)); done += slice) {
-        struct stretch stretch = {&input->column, first * row_bytes + done};
+    uint64_t slice = run->info->is_gpu ? GIB : 128 * MIB;
+    for (uint64_t done = 0; done < bytes && run_ok(run); done += slice) {
+        struct column_stretch stretch = {host_column(input), start + done};
+        if (done > 0)
+            run_checkpoint(run, 0);
         transfer_send(run, buffer, done, MIN(slice, bytes - done), read_stretch, &stretch);
     }
-    if (run_ok(run))
-        return buffer;
     if (run->error.code == ERROR_DAMAGED_ARRAY)
         error_name_field(&run->error, input->field);
-    return NULL;
 }
 
-struct buffer *input_buffer(struct run *run, struct input *input)
+/* A new buffer of some rows. */
+static struct buffer *fetch_rows(struct run *run, struct input *input, uint64_t first,
+                                 uint64_t count)
 {
-    uint64_t key = input->info.file;
+    if (input->origin == INPUT_RANDOM)
+        return random_generate(run, input, first, count);
+
+    uint64_t row_bytes = column_row_bytes(&input->info), bytes = count * row_bytes;
+    struct buffer *buffer = run_alloc(run, bytes);
+    if (!buffer)
+        return NULL;
+    if (parked_buffer(input))
+        run_copy(run, buffer, 0, parked_buffer(input), first * row_bytes, bytes);
+    else if (bytes <= COLUMN_SMALL_BYTES)
+        run_write(run, buffer, 0, bytes, input_rows(run, input, first, count));
+    else
+        send_bytes(run, input, first * row_bytes, bytes, buffer);
+    return run_ok(run) ? buffer : NULL;
+}
+
+static struct buffer *fetch_whole(struct run *run, struct input *input)
+{
+    if (parked_buffer(input))
+        return run_hold(run, parked_buffer(input));
+    uint64_t key = host_column(input)->info.file;
     struct buffer *buffer = key ? resident_find(run, key) : NULL;
     if (buffer)
         return buffer;
-    buffer = send_rows(run, input, 0, input->info.rows);
+    buffer = fetch_rows(run, input, 0, input->info.rows);
     if (key)
         resident_keep(run, buffer, key);
     return buffer;
 }
 
-struct buffer *input_slice(struct run *run, struct input *input, uint64_t first, uint64_t count)
+struct device_column input_load(struct run *run, struct input *input, uint64_t first,
+                                uint64_t count)
 {
-    return count == input->info.rows ? input_buffer(run, input)
-                                     : send_rows(run, input, first, count);
+    struct device_column column = {.name = input_name(input), .info = input->info};
+    column.info.rows = count;
+    if (column.info.dtype == DTYPE_TEXT)
+        column.words = input_dictionary(run, input);
+    column.buffer =
+        count == input->info.rows ? fetch_whole(run, input) : fetch_rows(run, input, first, count);
+    return column;
+}
+
+struct device_table inputs_load(struct run *run, struct input *const *inputs, size_t input_count,
+                                uint64_t first, uint64_t count)
+{
+    struct device_table table = {0};
+    for (size_t i = 0; i < input_count; i++) {
+        size_t twin = 0;
+        while (inputs[twin] != inputs[i])
+            twin++;
+        struct device_column column = {.info.rows = count};
+        if (twin < i) {
+            column = table.columns[twin];
+            column.buffer = run_hold(run, column.buffer);
+        } else if (inputs[i]) {
+            column = input_load(run, inputs[i], first, count);
+        }
+        table_add(&table, column);
+    }
+    return table;
 }
 
 const void *input_rows(struct run *run, struct input *input, uint64_t first, uint64_t count)
 {
+    uint64_t row_bytes = column_row_bytes(&input->info), bytes = count * row_bytes;
+    /* A file's pages can be dropped and read again, where a large copy would stay. */
+    if (parked_buffer(input) && bytes > COLUMN_SMALL_BYTES)
+        intermediate_spill(run, input->intermediate);
     if (!run_ok(run))
         return NULL;
-    if (input->origin != INPUT_RANDOM)
-        return column_rows(&input->column, first, count, &run->error);
-    uint64_t row_bytes = column_row_bytes(&input->info);
+    if (host_column(input)->image)
+        return column_rows(host_column(input), first, count, &run->error);
+
     void *rows = run_host_alloc(run, count, row_bytes);
-    struct buffer *buffer = random_generate(run, input, first, count);
-    run_read(run, buffer, 0, count * row_bytes, rows);
-    run_release(run, buffer);
+    if (parked_buffer(input)) {
+        run_read(run, parked_buffer(input), first * row_bytes, bytes, rows);
+    } else {
+        struct buffer *buffer = random_generate(run, input, first, count);
+        run_read(run, buffer, 0, bytes, rows);
+        run_release(run, buffer);
+    }
     return run_ok(run) ? rows : NULL;
 }
 
 const struct dictionary *input_dictionary(struct run *run, struct input *input)
 {
-    struct dictionary *dictionary = run_host_alloc(run, 1, sizeof *dictionary);
-    return dictionary && column_dictionary(&input->column, dictionary, &run->error) ? dictionary
-                                                                                    : NULL;
+    if (!run_ok(run))
+        return NULL;
+    if (input->intermediate && intermediate_words(input->intermediate))
+        return intermediate_words(input->intermediate);
+    if (input->words.starts)
+        return &input->words;
+    struct dictionary words;
+    if (!column_dictionary(host_column(input), &words, &run->error))
+        return NULL;
+    input->words = words;
+    return &input->words;
 }

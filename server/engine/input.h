@@ -2,14 +2,26 @@
 #pragma once
 
 #include "codecs/json.h"
-#include "column/column.h"
-#include "device/run.h"
+#include "engine/table.h"
 
 enum input_origin {
-    INPUT_PENDING, /* a reference that has not been looked up, or an output still to come */
+    INPUT_PENDING, /* a reference that has not been looked up, or a job's output still to come */
     INPUT_STORED,
     INPUT_LISTED, /* written out in the request */
     INPUT_RANDOM, /* its info's min and max are the bounds that were asked for */
+    INPUT_STEP,   /* an earlier step's output */
+};
+
+/*
+ * How much of an input's info is real. A step is first planned at submission, before the steps
+ * that it reads have run. What is not known of their outputs then is set so as to pass any check:
+ * one sorted row, of 0.
+ */
+enum input_knowledge {
+    KNOWN_NOTHING,
+    KNOWN_TYPE,
+    KNOWN_LENGTH, /* and type */
+    KNOWN_ALL,
 };
 
 struct input;
@@ -22,18 +34,26 @@ struct input_opener {
 struct input {
     const char *param; /* the descriptor's name for it */
     const char *name;  /* its name within a `columns` object, else NULL */
-    char *field;       /* its path for errors, as in "keys.columns.year" */
+    const char *field; /* its place in its step, for errors, as in "keys.columns.year" */
     struct column_info info;
+    enum input_knowledge known;
 
     /* Not for kinds. */
     enum input_origin origin;
+    char *path;         /* its place in the whole request, which ends with `field` */
+    struct input *next; /* of the whole job, step after step */
     cJSON *node;
-    struct column column;
-    uint64_t seed;
     struct input_opener *opener;
+    struct column column;              /* if it is stored or listed */
+    uint64_t seed;                     /* if it is random */
+    struct output *source;             /* if it is a step's, */
+    struct intermediate *intermediate; /* and while its own step runs, the rows of that */
+    struct dictionary words;           /* once they have been checked */
 };
 
 bool input_parse(struct input *input, struct column_folder *folder, struct error *error);
+/* Makes a pending input a stored one. Its column is yet to be opened. */
+void input_bind(struct input *input, const struct column_info *info, struct input_opener *opener);
 void input_free(struct input *input);
 
 /* Checks for `plan`, whose errors name the field. */
@@ -42,17 +62,21 @@ bool input_require_1d(const struct input *input, struct error *error);
 bool input_require_numbers(const struct input *input, struct error *error);
 bool input_require_same_rows(const struct input *input, const struct input *other,
                              struct error *error);
-
 /* For `plan` to explain a refusal by the rows themselves. It is slow, and not for random ones. */
 const struct column *input_inspect(struct input *input, struct error *error);
 
-/*
- * The whole input on the device, to be read only. A stored array stays there for later jobs.
- * Like every buffer, it starts on a 128-byte boundary.
- */
-struct buffer *input_buffer(struct run *run, struct input *input);
-/* Some rows on the device, for inputs that do not fit. Hand it back with run_release. */
-struct buffer *input_slice(struct run *run, struct input *input, uint64_t first, uint64_t count);
+/* The name of the column that it loads as: its own within `columns`, else its field's. */
+static inline const char *input_name(const struct input *input)
+{
+    return input->name ? input->name : input->param;
+}
+
+/* Some rows on the device. A stored array that is taken whole stays there for later jobs. */
+struct device_column input_load(struct run *run, struct input *input, uint64_t first,
+                                uint64_t count);
+/* The same for several inputs. Where one is NULL, the table has a column without a buffer. */
+struct device_table inputs_load(struct run *run, struct input *const *inputs, size_t input_count,
+                                uint64_t first, uint64_t count);
 /* Some rows in host memory, until the run ends. */
 const void *input_rows(struct run *run, struct input *input, uint64_t first, uint64_t count);
 /* A text input's words, until the run ends. */

@@ -11,7 +11,10 @@ static bool add_input(struct job *job, const struct param *param, const char *pa
                       bool is_column, struct error *error)
 {
     struct bytes field = {0};
-    bytes_puts(&field, path);
+    if (job->place[0])
+bytes_printf(&field, "%s.", job->place);
+size_t place_length = field.length;
+bytes_puts(&field, path);
     if (is_column)
         bytes_printf(&field, ".%s", node->string);
     struct input *grown =
@@ -24,7 +27,8 @@ static bool add_input(struct job *job, const struct param *param, const char *pa
     grown[job->input_count++] = (struct input){
         .param = param->name,
         .name = is_column ? node->string : NULL,
-        .field = field.data,
+        .field = field.data + place_length,
+.path = field.data,
         .node = node,
     };
     return true;
@@ -64,41 +68,96 @@ static bool add_inputs(struct job *job, const struct param *param, cJSON *node, 
     return true;
 }
 
+bool job_parse_step(struct job *step, struct error *error)
+{
+    const struct kind *kind = step->kind;
+    if (!kind || !param_check_all(kind, step->request, step->place[0], error))
+        return false;
+    for (const struct param *param = kind->params; param->name; param++) {
+        cJSON *node = json_member(step->request, param->name);
+        if (node && !add_inputs(step, param, node, error))
+            return false;
+    }
+    for (size_t i = 0; i < step->input_count; i++) {
+        if (!input_parse(&step->inputs[i], step->destination.folder, error))
+            return false;
+    }
+    step->plan = calloc(1, MAX(kind->plan_size, 1));
+    if (!step->plan)
+        return error_memory(error);
+    if (!kind->check(step, error))
+        return false;
+    return !step->error.code || error_memory(error);
+}
+
+static void link_inputs(struct job *job)
+{
+    struct input **link = &job->first_input;
+    for (struct job *step = job->steps; step < job->steps + job->step_count; step++) {
+        for (size_t i = 0; i < step->input_count; i++) {
+            *link = &step->inputs[i];
+            link = &step->inputs[i].next;
+        }
+    }
+}
+
 bool job_parse(struct job *job, const struct kind *kind, const cJSON *request,
                struct column_folder *folder, struct error *error)
 {
-    *job = (struct job){.kind = kind, .request = request};
-    if (!kind || !param_check_all(kind, request, error))
-        return false;
-    for (const struct param *param = kind->params; param->name; param++) {
-        cJSON *node = json_member(request, param->name);
-        if (node && !add_inputs(job, param, node, error))
-            return false;
-    }
-    for (size_t i = 0; i < job->input_count; i++) {
-        if (!input_parse(&job->inputs[i], folder, error))
-            return false;
-    }
-    job->plan = calloc(1, MAX(kind->plan_size, 1));
-    if (!job->plan)
-        return error_memory(error);
-    return !kind->check || kind->check(job, error);
+    *job = (struct job){
+        .kind = kind,
+        .request = request,
+        .steps = job,
+        .step_count = 1,
+        .destination.folder = folder,
+    };
+    bool ok = job_parse_step(job, error);
+    link_inputs(job); /* even so, for the caller to remove the files of long lists */
+    return ok;
 }
 
 bool job_plan(struct job *job, struct error *error)
 {
-    return job->kind->plan(job, error);
+    job->batch_key = 0;
+    return !job->kind->plan || job->kind->plan(job, error);
 }
 
 void job_free(struct job *job)
 {
-    if (job->plan && job->kind->release)
+    if (job_is_pipeline(job)) {
+for (size_t i = 0; i < job->step_count; i++)
+job_free(&job->steps[i]);
+free(job->steps);
+}
+if (job->plan && job->kind->release)
         job->kind->release(job);
     for (size_t i = 0; i < job->input_count; i++)
         input_free(&job->inputs[i]);
     free(job->inputs);
+free(job->outputs);
     free(job->plan);
     *job = (struct job){0};
+}
+
+bool job_blame_step(const struct job *step, struct error *error)
+{
+    char field[sizeof error->field];
+    if (!step->place[0])
+        return false;
+    snprintf(field, sizeof field, "%s%s%.230s", step->place, error->field[0] ? "." : "",
+             error->field);
+    memcpy(error->field, field, sizeof field);
+    return error_wrap(error, "%s", step->place);
+}
+
+bool job_may_join_batch(const struct job *job)
+{
+    return job->batch_key && job_count(job, "repeat") == 1 && !job_has(job, "timeout_s");
+}
+
+double job_split_ms(const struct job *job)
+{
+    return !job->batch_key && job_count(job, "repeat") == 1 ? job->split_ms : 0;
 }
 
 void job_set_batch(struct job *job, const char *format, ...)
@@ -170,17 +229,16 @@ unsigned job_choice(const struct job *job, const char *name)
     return (unsigned)MAX(index, 0);
 }
 
-size_t job_choices(const struct job *job, const char *name, unsigned *indices)
+size_t job_choices(const struct job *job, const char *name, const char **choices)
 {
     const cJSON *item, *list = job_field(job, name);
     size_t count = 0;
     if (!cJSON_IsArray(list)) {
-        indices[0] = job_choice(job, name);
+        choices[0] = job_text(job, name);
         return 1;
     }
     cJSON_ArrayForEach (item, list)
-        indices[count++] =
-            (unsigned)param_choice_index(param_find(job->kind, name), item->valuestring);
+        choices[count++] = item->valuestring;
     return count;
 }
 

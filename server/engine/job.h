@@ -10,30 +10,71 @@ enum {
     JOB_MAX_DEPTH = 32    /* of a request's JSON */
 };
 
+/* What becomes of a step's arrays, besides going to the later steps that name them. */
+struct destination {
+    struct column_folder *folder; /* for long lists, results and scratch */
+    bool stores, digests;
+};
+
+/* A whole job, or one step of a pipeline. */
 struct job {
     const struct kind *kind;
     const cJSON *request;
     struct input *inputs;
     size_t input_count;
+    struct output *outputs;
+    size_t output_count;
+
+    /* For the kind to fill. */
     void *plan;
     uint64_t batch_key; /* 0 unless the job is small */
     double size;        /* of its work, for SQL to compare, if that is not its longest input */
     double split_ms;    /* roughly its time on a large GPU, if it is worth splitting; else 0 */
-
     const char *algorithm; /* a static name for the record; set it while planning or running */
     struct error error;    /* fails this job alone */
-    struct results *results;
+
+    /* The engine's own. */
+    struct job *steps; /* a plain job is its own only step, so it must not be moved */
+    size_t step_count;
+    struct input *first_input; /* of all the steps */
+    struct destination destination;
+
+    /* Of a step. */
+    const char *name; /* may be NULL */
+    char place[16];   /* such as "steps[1]"; empty for a whole job */
+    uint32_t runs;
+    double compute_ms; /* of all its runs */
 };
 
 /*
- * Checks a request against its kind's descriptor and finds its inputs. Those that refer to stored
- * arrays are left INPUT_PENDING, for the caller to bind before job_plan. The request must outlive
- * the job, which needs job_free even after a failure. Long lists are written to `folder`.
+ * Checks a request against its kind's descriptor, and finds its steps, inputs and outputs. Inputs
+ * that refer to stored arrays are left INPUT_PENDING, for the caller to bind. The request must
+ * outlive the job, which needs job_free even after a failure, such as a `kind` of NULL. Long lists
+ * are written to `folder`.
  */
 bool job_parse(struct job *job, const struct kind *kind, const cJSON *request,
                struct column_folder *folder, struct error *error);
+/* The same for a step, whose kind, request, place and folder have been set. */
+bool job_parse_step(struct job *step, struct error *error);
+/* Needs at least the types of the job's own inputs. */
 bool job_plan(struct job *job, struct error *error);
 void job_free(struct job *job);
+/* Puts a step's place before an error's field and message, if it has a place. Always false. */
+bool job_blame_step(const struct job *step, struct error *error);
+
+static inline bool job_is_pipeline(const struct job *job)
+{
+    return job->steps && job->steps != job;
+}
+
+static inline struct job *job_last_step(const struct job *job)
+{
+    return &job->steps[job->step_count - 1];
+}
+
+/* For the queue: whether a planned job may join a batch, and its split_ms if it may be split. */
+bool job_may_join_batch(const struct job *job);
+double job_split_ms(const struct job *job);
 
 /*
  * Marks the job as small: about a millisecond of work, and tens of kilobytes, at most. Jobs of a
@@ -51,8 +92,8 @@ bool job_boolean(const struct job *job, const char *name);
 const char *job_text(const struct job *job, const char *name);
 /* An index into the param's choices. */
 unsigned job_choice(const struct job *job, const char *name);
-/* Fills one index per choice given, in order, and returns how many. */
-size_t job_choices(const struct job *job, const char *name, unsigned *indices);
+/* Fills in each choice given, in order, and returns how many. */
+size_t job_choices(const struct job *job, const char *name, const char **choices);
 
 /* NULL if absent. */
 struct input *job_input(const struct job *job, const char *name);

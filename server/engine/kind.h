@@ -1,7 +1,7 @@
 /*
  * A kind of job is declared once. Its descriptor drives validation, execution, /kinds, the OpenAPI
- * document and the clients' forms. To add one: write its C file and its kernel, and name it in
- * kind.c.
+ * document and the clients' forms. To add one: write its C file and its kernel, and give it a row
+ * in kinds/kinds.c.
  */
 #pragma once
 
@@ -51,8 +51,9 @@ struct kind {
     /*
      * The front calls `check` and `plan` to refuse bad jobs, and the worker calls them again. Both
      * may fill job->plan, which is `plan_size` zeroed bytes; `release` frees what that points to.
-     * `check` is optional, and sees which inputs there are but not their info, since they may be
-     * outputs still to come. `plan` sees each input's info, and no contents.
+     * `check` declares the outputs, and sees which inputs there are but not their info, since they
+     * may be outputs still to come. `plan` is optional. It sees each input's info and no contents,
+     * and may be called again with other info.
      */
     size_t plan_size;
     bool (*check)(struct job *job, struct error *error);

@@ -48,6 +48,13 @@ static const struct param *find_in(const struct param *params, const char *name)
     return NULL;
 }
 
+/* What a step has in their place. */
+static const struct param step_params[] = {
+    {"kind", PARAM_TEXT, "Which kind of step this is.", .required = true},
+    {"name", PARAM_TEXT, .help = "What later steps call it."},
+    {0},
+};
+
 const struct param *param_find(const struct kind *kind, const char *name)
 {
     const struct param *param = find_in(kind->params, name);
@@ -147,25 +154,34 @@ static bool check_value(const struct param *param, const cJSON *node, struct err
     }
 }
 
-static bool refuse_unknown(const struct kind *kind, const char *name, struct error *error)
+static bool refuse_unknown(const struct kind *kind, const struct param *common, const char *name,
+                           struct error *error)
 {
+    if (find_in(kind_common_params, name))
+        return error_at(error, ERROR_UNKNOWN_FIELD, name,
+                        "%s belongs to the whole pipeline; put it beside steps", name);
     struct name_list names = {""};
     for (const struct param *param = kind->params; param->name; param++)
         name_list_add(&names, param->name);
-    for (const struct param *param = kind_common_params; param->name; param++)
+    for (const struct param *param = common; param->name; param++)
         name_list_add(&names, param->name);
     return error_at(error, ERROR_UNKNOWN_FIELD, name, "%s has no field \"%.100s\"; it takes %s",
                     kind->name, name, names.text);
 }
 
-bool param_check_all(const struct kind *kind, const cJSON *request, struct error *error)
+bool param_check_all(const struct kind *kind, const cJSON *request, bool is_step, struct error *error)
 {
-    const cJSON *member;
-    cJSON_ArrayForEach (member, request) {
-        const struct param *param = param_find(kind, member->string);
-        if (!param)
-            return refuse_unknown(kind, member->string, error);
-        if (!cJSON_IsNull(member) && !check_value(param, member, error))
+const struct param *common = is_step ? step_params : kind_common_params;
+const cJSON *member;
+cJSON_ArrayForEach (member, request) {
+if (cJSON_IsNull(member) && param_find(kind, member->string))
+continue;
+const struct param *param = find_in(kind->params, member->string);
+if (!param)
+param = find_in(common, member->string);
+if (!param)
+return refuse_unknown(kind, common, member->string, error);
+if (!cJSON_IsNull(member) && !check_value(param, member, error))
             return false;
     }
     for (const struct param *param = kind->params; param->name; param++) {

@@ -4,58 +4,50 @@
  */
 #include <string.h>
 
-#include "engine/batch.h"
 #include "engine/output.h"
+#include "engine/slicer.h"
+#include "ops/filter.h"
+#include "ops/map.h"
 #include "ops/selection.h"
 
 enum {
     SMALL_ROWS = 4096,
-    SMALL_COST = 1 << 20,
-    GROUPS_PER_UNIT = 64,
-    ROWS_PER_GROUP = 1 << 14, /* at least */
-    SPARE_BYTES = 1 << 13     /* for constants, chains and rounding */
+    SMALL_COST = 1 << 20
 };
 
-enum wanted {
-    WANTS_COUNT,
-    WANTS_MATCHES
-};
-
-struct plan {
+/* The filter's variables are the job's inputs, in the same order. */
+struct count_plan {
     struct filter filter;
-    bool lists; /* the matches too */
+    bool lists; /* the matches too: `indices`, and then an output for each variable */
 };
 
-/* The outputs that list matches: their rows, and each variable's elements. */
-struct listing {
-    struct output *indices, *columns[JOB_MAX_COLUMNS + 1];
-};
-
-static const char *output_name(const struct variable *variable)
+static bool declare_listing(struct job *job, struct error *error)
 {
-    return variable->input->name ? variable->input->name : "values";
-}
-
-static bool check(struct job *job, struct error *error)
-{
-    struct plan *plan = job->plan;
-    plan->lists = job_choice(job, "output") == WANTS_MATCHES;
-    if (!filter_check(&plan->filter, job, error))
-        return false;
-    for (size_t i = 0; plan->lists && i < plan->filter.count; i++) {
-        const struct input *input = plan->filter.variables[i].input;
+    output_declare(job, (struct output_form){.name = "indices", .dtype = DTYPE_INT64});
+    for (struct input *input = job->inputs; input < job->inputs + job->input_count; input++) {
         const char *name = input->name ? input->name : "";
         if (strcmp(name, "count") == 0 || strcmp(name, "indices") == 0 ||
             (strcmp(name, "values") == 0 && job_has(job, "values")))
             return error_invalid(error, input->field,
                                  "the result has its own %s; give this column another name", name);
+        output_declare(job, (struct output_form){.name = input_name(input), .like = input});
     }
+    return true;
+}
+
+static bool check(struct job *job, struct error *error)
+{
+    struct count_plan *plan = job->plan;
+    plan->lists = strcmp(job_text(job, "output"), "matches") == 0;
+    if (!filter_check(&plan->filter, job, error) || (plan->lists && !declare_listing(job, error)))
+        return false;
+    output_declare(job, (struct output_form){.name = "count", .is_value = true});
     return true;
 }
 
 static bool plan_job(struct job *job, struct error *error)
 {
-    struct plan *plan = job->plan;
+    struct count_plan *plan = job->plan;
     struct filter *filter = &plan->filter;
     if (!filter_plan(filter, error))
         return false;
@@ -69,174 +61,91 @@ static bool plan_job(struct job *job, struct error *error)
 
 static void release(struct job *job)
 {
-    filter_free(&((struct plan *)job->plan)->filter);
+    filter_free(&((struct count_plan *)job->plan)->filter);
 }
 
-static bool needs_column(const struct plan *plan, size_t i)
+static struct slicer slice_variables(struct run *run, const struct count_plan *plan,
+                                     struct input **inputs)
 {
-    return plan->lists || expression_uses(plan->filter.expression, i);
-}
-
-static struct listing open_listing(struct run *run, struct job *job)
-{
-    const struct filter *filter = &((struct plan *)job->plan)->filter;
-    struct listing listing = {.indices = output_open(run, job, "indices", DTYPE_INT64, NULL)};
-    for (size_t i = 0; i < filter->count; i++)
-        listing.columns[i] = output_open_like(run, job, output_name(&filter->variables[i]),
-                                              filter->variables[i].input);
-    return listing;
-}
-
-/* How many rows the device has room for at once. */
-static uint64_t rows_that_fit(const struct run *run, const struct plan *plan)
-{
-    uint64_t row_bytes = 0, widest = plan->lists ? sizeof(int64_t) : 1;
-    for (size_t i = 0; i < plan->filter.count; i++) {
-        uint64_t size = needs_column(plan, i) * dtype_size(plan->filter.variables[i].dtype);
-        row_bytes += size;
-        widest = MAX(widest, size);
-    }
-    if (plan->lists) /* marks, row numbers, and one output at a time */
-        row_bytes += 1 + sizeof(uint32_t) + widest;
-    uint64_t left = run_memory_left(run), room = left - MIN(left / 2, left / 128 + SPARE_BYTES);
-    return MAX(MIN(room / MAX(row_bytes, 1), run->info->largest_buffer / widest), 1);
-}
-
-static uint64_t most_groups(const struct run *run)
-{
-    return (uint64_t)run->info->units * GROUPS_PER_UNIT;
-}
-
-/* Counts in the first `rows` of the columns, which start at the job's row `done`. */
-static uint64_t count_in(struct run *run, const struct filter *filter,
-                         const struct filter_kernels *kernels, uint64_t done, uint64_t rows,
-                         uint32_t *counts)
-{
-    uint64_t step = filter_slice_rows(run, filter), total = 0;
-    uint64_t groups = MIN(divide_up(MIN(rows, step), ROWS_PER_GROUP), most_groups(run));
-    struct buffer *buffer = run_alloc(run, groups * sizeof *counts);
-    for (uint64_t first = 0; first < rows; first += step) {
-        if (first > 0)
-            run_checkpoint(run, (double)(done + first) / (double)filter->rows);
-        filter_launch(run, kernels, "count_rows", groups,
-                      (struct argument[]){arg_u64(first), arg_u64(MIN(first + step, rows)),
-                                          arg_buffer(buffer)});
-        if (!run_read(run, buffer, 0, groups * sizeof *counts, counts))
-            break;
-        for (uint64_t i = 0; i < groups; i++)
-            total += counts[i];
-    }
-    run_release(run, buffer);
-    return total;
-}
-
-static void append_and_release(struct run *run, struct output *output, struct buffer *buffer,
-                               uint64_t rows)
-{
-    output_append_buffer(run, output, buffer, 0, rows);
-    run_release(run, buffer);
-}
-
-static uint64_t list_in(struct run *run, const struct filter *filter,
-                        const struct filter_kernels *kernels, uint64_t done, uint64_t rows,
-                        const struct listing *listing)
-{
-    struct selection matches = selection_find_in(run, kernels, rows);
-    append_and_release(run, listing->indices, selection_widen(run, matches, done), matches.count);
+    const struct filter *filter = &plan->filter;
+    struct slicing slicing = {.inputs = inputs, .input_count = filter->count, .rows = filter->rows};
+    struct footprint *footprint = &slicing.footprint;
     for (size_t i = 0; i < filter->count; i++) {
-        struct buffer *gathered = selection_gather(
-            run, kernels->columns[i], filter->variables[i].dtype, matches.rows, matches.count);
-        append_and_release(run, listing->columns[i], gathered, matches.count);
+        inputs[i] = plan->lists ? filter->variables[i].input : filter_input(filter, i);
+        uint64_t size = inputs[i] ? dtype_size(inputs[i]->info.dtype) : 0;
+        footprint->row_bytes += size;
+        footprint->widest = MAX(footprint->widest, size);
     }
-    run_release(run, matches.rows);
-    return matches.count;
+    if (plan->lists) { /* marks, row numbers, and one output at a time */
+        footprint->row_bytes += 1 + sizeof(uint32_t) + sizeof(int64_t);
+        footprint->widest = sizeof(int64_t);
+        slicing.most_rows = filter_slice_rows(run, filter);
+    }
+    return slicer_begin(run, slicing);
+}
+
+static uint64_t list_matches(struct run *run, struct job *job, const struct filtering *filtering,
+                             const struct slicer *slicer)
+{
+    const struct device_table *slice = &slicer->slice;
+    struct device_column matches = filter_rows(run, filtering, slice->columns);
+    output_column(run, job, map_positions(run, "indices", &matches, slicer->first));
+    for (size_t i = 0; i < slice->count; i++)
+        output_column(run, job, gather_column(run, &slice->columns[i], &matches));
+    column_release(run, &matches);
+    return matches.info.rows;
 }
 
 static bool run_job(struct run *run, struct job *job)
 {
-    const struct plan *plan = job->plan;
-    const struct filter *filter = &plan->filter;
-    struct filter_kernels kernels = filter_kernels(run, filter);
-    kernels.constants = expression_constants(run, &filter->expression, 1);
-    uint32_t *counts = run_host_alloc(run, most_groups(run), sizeof *counts);
-    struct listing listing = plan->lists ? open_listing(run, job) : (struct listing){0};
-    uint64_t step = rows_that_fit(run, plan), total = 0;
-    if (plan->lists)
-        step = MIN(step, filter_slice_rows(run, filter));
-
-    for (uint64_t done = 0; done < filter->rows && run_ok(run); done += step) {
-        uint64_t rows = MIN(step, filter->rows - done);
-        if (done > 0)
-            run_checkpoint(run, (double)done / (double)filter->rows);
-        for (size_t i = 0; i < filter->count; i++)
-            if (needs_column(plan, i))
-                kernels.columns[i] = input_slice(run, filter->variables[i].input, done, rows);
-        total += plan->lists ? list_in(run, filter, &kernels, done, rows, &listing)
-                             : count_in(run, filter, &kernels, done, rows, counts);
-        for (size_t i = 0; i < filter->count; i++)
-            run_release(run, kernels.columns[i]);
-    }
+    const struct count_plan *plan = job->plan;
+    struct filtering filtering = filter_begin(run, &plan->filter, &plan->filter.expression, 1);
+    struct input *inputs[FILTER_MAX_VARIABLES];
+    struct slicer slicer = slice_variables(run, plan, inputs);
+    uint64_t total = 0;
+    while (slicer_next(run, &slicer))
+        total += plan->lists ? list_matches(run, job, &filtering, &slicer)
+                             : filter_count(run, &filtering, slicer.slice.columns);
     return output_count(run, job, "count", total);
 }
 
-/* `rows` holds each job's matches at the start of its stretch. */
+/* `matches` has each job's at the start of its stretch. */
 static void list_batch(struct run *run, struct job **jobs, size_t count,
-                       const struct filter_kernels *kernels, struct packed packed,
-                       struct buffer *rows, const uint32_t *counts)
+                       const struct device_table *packed, const struct device_column *matches,
+                       const uint32_t *starts, const uint32_t *counts)
 {
-    const struct filter *filter = &((struct plan *)jobs[0]->plan)->filter;
-    struct listing *listings = run_host_alloc(run, count, sizeof *listings);
-    uint32_t *matches = run_host_alloc(run, packed.rows, sizeof *matches);
-    int64_t *elements = run_host_alloc(run, packed.rows, sizeof *elements);
-    struct buffer *gathered[COUNT_OF(kernels->columns)];
-    for (size_t i = 0; i < filter->count; i++)
-        gathered[i] = selection_gather(run, kernels->columns[i], filter->variables[i].dtype, rows,
-                                       packed.rows);
-    run_read(run, rows, 0, packed.rows * sizeof *matches, matches);
+    struct device_table gathered = gather_table(run, packed, packed->count, matches);
+    const uint32_t *rows = batch_fetch(run, matches->buffer, column_data_bytes(&matches->info));
+    int64_t *indices = run_host_alloc(run, SMALL_ROWS, sizeof *indices);
     for (size_t j = 0; j < count && run_ok(run); j++) {
         for (uint32_t k = 0; k < counts[j]; k++)
-            elements[k] = matches[packed.starts[j] + k] - packed.starts[j];
-        listings[j] = open_listing(run, jobs[j]);
-        output_append(run, listings[j].indices, elements, counts[j]);
+            indices[k] = rows[starts[j] + k] - starts[j];
+        output_rows(run, jobs[j], "indices", indices, counts[j]);
     }
-    for (size_t i = 0; i < filter->count; i++) {
-        size_t size = dtype_size(filter->variables[i].dtype);
-        run_read(run, gathered[i], 0, packed.rows * size, elements);
-        for (size_t j = 0; j < count && run_ok(run); j++)
-            output_append(run, listings[j].columns[i], (char *)elements + packed.starts[j] * size,
-                          counts[j]);
-    }
-}
-
-static struct buffer *pack_constants(struct run *run, struct job **jobs, size_t count)
-{
-    struct expression **expressions = run_host_alloc(run, count, sizeof *expressions);
-    for (size_t j = 0; expressions && j < count; j++)
-        expressions[j] = ((struct plan *)jobs[j]->plan)->filter.expression;
-    return expressions ? expression_constants(run, expressions, count) : NULL;
+    for (size_t i = 0; i < gathered.count; i++)
+        batch_deal(run, jobs, count, 1 + i, &gathered.columns[i], starts, counts);
 }
 
 static bool run_batch(struct run *run, struct job **jobs, size_t count)
 {
-    const struct plan *plan = jobs[0]->plan;
-    struct filter_kernels kernels = filter_kernels(run, &plan->filter);
-    kernels.constants = pack_constants(run, jobs, count);
-    size_t has_values = job_has(jobs[0], "values");
-    struct packed packed = {0};
-    for (size_t i = 0; i < plan->filter.count; i++) {
-        packed = i < has_values ? batch_pack(run, jobs, count, "values", 0)
-                                : batch_pack(run, jobs, count, "columns", i - has_values);
-        kernels.columns[i] = packed.elements;
-    }
-    uint32_t *counts = run_host_alloc(run, count, sizeof *counts);
-    struct buffer *counted = run_alloc(run, count * sizeof *counts);
-    struct buffer *rows = plan->lists ? run_alloc(run, packed.rows * sizeof(uint32_t)) : NULL;
-    filter_launch(
-        run, &kernels, "partition_jobs", count,
-        (struct argument[]){arg_buffer(packed.offsets), arg_buffer(counted), arg_buffer(rows)});
-    if (run_read(run, counted, 0, count * sizeof *counts, counts) && plan->lists && packed.starts)
-        list_batch(run, jobs, count, &kernels, packed, rows, counts);
-    for (size_t j = 0; j < count && run_ok(run); j++)
+    const struct count_plan *plan = jobs[0]->plan;
+    struct expression **expressions = run_host_alloc(run, count, sizeof *expressions);
+    for (size_t j = 0; expressions && j < count; j++)
+        expressions[j] = ((struct count_plan *)jobs[j]->plan)->filter.expression;
+    struct filtering filtering = filter_begin(run, &plan->filter, expressions, count);
+
+    struct batch_layout layout = batch_lay_out(run, jobs, count, 0);
+    struct device_table packed = {0};
+    for (size_t i = 0; i < plan->filter.count; i++)
+        table_add(&packed, batch_pack(run, jobs, count, i));
+    struct device_column matches = {0};
+    if (plan->lists)
+        matches = column_alloc(run, NULL, DTYPE_UINT32, table_rows(&packed));
+
+    const uint32_t *counts = filter_batch(run, &filtering, packed.columns, layout, count, &matches);
+    if (counts && plan->lists)
+        list_batch(run, jobs, count, &packed, &matches, layout.starts, counts);
+    for (size_t j = 0; counts && j < count; j++)
         output_count(run, jobs[j], "count", counts[j]);
     return run_ok(run);
 }
@@ -264,7 +173,7 @@ const struct kind count_if_kind = {
     .example = "{\"kind\":\"count_if\",\"values\":[4,10,15,18,22],"
                "\"where\":\"10 <= x < 20 and x % 2 == 0\"}",
     .example_result = "{\"count\":2}",
-    .plan_size = sizeof(struct plan),
+    .plan_size = sizeof(struct count_plan),
     .check = check,
     .plan = plan_job,
     .release = release,

@@ -4,18 +4,23 @@
 
 #include "engine/param.h"
 
-extern const struct kind bingo_kind;
-extern const struct kind count_if_kind;
-extern const struct kind pair_match_kind;
-extern const struct kind reduce_by_key_kind;
-extern const struct kind scan_kind;
-extern const struct kind set_op_kind;
-extern const struct kind sort_kind;
+/* A row for each kind, in the order that they are listed in. NAME.c defines NAME_kind. */
+#define KINDS(X)     \
+    X(pair_match)    \
+    X(bingo)         \
+    X(reduce_by_key) \
+    X(count_if)      \
+    X(set_op)        \
+    X(sort)          \
+    X(scan)          \
+    X(pipeline)
 
-const struct kind *const kinds[] = {
-    &pair_match_kind, &bingo_kind, &reduce_by_key_kind, &count_if_kind,
-    &set_op_kind,     &sort_kind,  &scan_kind,          NULL,
-};
+#define DECLARE(name) extern const struct kind name##_kind;
+#define LIST(name) &name##_kind,
+
+KINDS(DECLARE)
+const struct kind *const kinds[] = {KINDS(LIST) NULL};
+_Static_assert(COUNT_OF(kinds) <= KINDS_MAX, "the queue counts jobs for this many kinds");
 
 const struct kind *kind_find(const char *name)
 {

@@ -1,25 +1,21 @@
-/* sort: keys, and values with them, stably. Text sorts as its codes, which follow its bytes. */
+/* sort: keys, and values with them, stably. */
 #include <inttypes.h>
 
 #include "engine/batch.h"
 #include "engine/output.h"
-#include "ops/order.h"
-#include "ops/radix_sort.h"
+#include "ops/sort.h"
 
 enum {
     SMALL_ROWS = 1024
 };
 
-static const char *const fields[] = {"keys", "values"};
-
-static size_t field_count(const struct job *job)
+/* Each input comes out again under its own name. */
+static bool check(struct job *job, struct error *error)
 {
-    return job_has(job, "values") ? 2 : 1;
-}
-
-static bool in_order(const struct job *job)
-{
-    return job_input(job, "keys")->info.sorted && !job_boolean(job, "descending");
+    (void)error;
+    for (struct input *input = job->inputs; input < job->inputs + job->input_count; input++)
+        output_declare(job, (struct output_form){input->param, .like = input, .as_long_as = input});
+    return true;
 }
 
 static bool plan(struct job *job, struct error *error)
@@ -29,11 +25,12 @@ static bool plan(struct job *job, struct error *error)
         (values &&
          !(input_require_1d(values, error) && input_require_same_rows(values, keys, error))))
         return false;
-    if (keys->info.rows > RADIX_SORT_MAX_ROWS)
+    if (keys->info.rows > TABLE_MAX_ROWS)
         return error_invalid(error, "keys", "at most %" PRIu64 " keys can be sorted; split them",
-                             RADIX_SORT_MAX_ROWS);
-    bool small = keys->info.rows <= SMALL_ROWS;
-    job->algorithm = small ? "ranking" : in_order(job) ? "already_sorted" : "radix";
+                             TABLE_MAX_ROWS);
+    bool in_order = keys->info.sorted && !job_boolean(job, "descending");
+bool small = keys->info.rows <= SMALL_ROWS;
+    job->algorithm = small ? "ranking" : in_order ? "already_sorted" : "radix";
     if (small)
         job_set_batch(job, "%d %zu %d", keys->info.dtype,
                       values ? dtype_size(values->info.dtype) : 0, job_boolean(job, "descending"));
@@ -42,54 +39,31 @@ static bool plan(struct job *job, struct error *error)
 
 static bool run_job(struct run *run, struct job *job)
 {
-    struct input *keys = job_input(job, "keys"), *values = job_input(job, "values");
-    struct radix_sort sort = {
-        .keys = input_buffer(run, keys),
-        .rows = keys->info.rows,
-        .info = &keys->info,
-        .descending = job_boolean(job, "descending"),
-        .payload = values ? input_buffer(run, values) : NULL,
-        .payload_size = values ? dtype_size(values->info.dtype) : 0,
-        .progress_after = 0.9,
-    };
-    struct sorted sorted =
-        in_order(job) ? (struct sorted){sort.keys, sort.payload} : radix_sort(run, &sort);
-    output_append_buffer(run, output_open_like(run, job, "keys", keys), sorted.keys, 0, sort.rows);
-    if (values)
-        output_append_buffer(run, output_open_like(run, job, "values", values), sorted.payload, 0,
-                             sort.rows);
-    return run_ok(run);
-}
-
-static void deal_out(struct run *run, struct job **jobs, size_t count, const char *field,
-                     struct packed packed, struct buffer *sorted, size_t size)
-{
-    char *rows = run_host_alloc(run, packed.rows, size);
-    run_read(run, sorted, 0, packed.rows * size, rows);
-    for (size_t j = 0; j < count && run_ok(run); j++)
-        output_append(run, output_open_like(run, jobs[j], field, job_input(jobs[j], field)),
-                      rows + packed.starts[j] * size, packed.starts[j + 1] - packed.starts[j]);
+    struct input *inputs[] = {job_input(job, "keys"), job_input(job, "values")};
+    struct device_table table = inputs_load(run, inputs, job->input_count, 0, inputs[0]->info.rows);
+    run_enter_stage(run, run->stage, 0, 0.9);
+    table_replace(run, &table, sort_table(run, &table, 1, job_boolean(job, "descending")));
+    return output_table(run, job, &table);
 }
 
 static bool run_batch(struct run *run, struct job **jobs, size_t count)
 {
-    size_t group_size = run->gpu_shape ? 256 : 1, sizes[2] = {0}, given = field_count(jobs[0]);
     struct program *program =
         run_program(run, "sort_small.cl", "#define MAX_ROWS %d\n", SMALL_ROWS);
-    struct packed packed[2] = {0};
-    struct buffer *sorted[2] = {0};
+    struct batch_layout layout = batch_lay_out(run, jobs, count, 0);
+    struct device_column packed[2] = {0}, sorted[2] = {0};
+    size_t given = jobs[0]->input_count;
     for (size_t i = 0; i < given; i++) {
-        sizes[i] = dtype_size(job_input(jobs[0], fields[i])->info.dtype);
-        packed[i] = batch_pack(run, jobs, count, fields[i], 0);
-        sorted[i] = run_alloc(run, packed[i].rows * sizes[i]);
+        packed[i] = batch_pack(run, jobs, count, i);
+        sorted[i] = column_alloc_like(run, &packed[i], packed[i].info.rows);
     }
-    run_launch(run, program, "sort_jobs", count, group_size, arg_buffer(packed[0].offsets),
-               arg_buffer(packed[0].elements),
-               arg_u32(element_type(job_input(jobs[0], "keys")->info.dtype)),
-               arg_u32(job_boolean(jobs[0], "descending")), arg_buffer(packed[1].elements),
-               arg_u32(sizes[1]), arg_buffer(sorted[0]), arg_buffer(sorted[1]));
+    run_launch(run, program, "sort_jobs", count, run->gpu_shape ? 256 : 1, arg_buffer(layout.buffer),
+               arg_buffer(packed[0].buffer), arg_u32(element_type(packed[0].info.dtype)),
+               arg_u32(job_boolean(jobs[0], "descending")), arg_buffer(packed[1].buffer),
+               arg_u32(given > 1 ? dtype_size(packed[1].info.dtype) : 0),
+               arg_buffer(sorted[0].buffer), arg_buffer(sorted[1].buffer));
     for (size_t i = 0; i < given; i++)
-        deal_out(run, jobs, count, fields[i], packed[i], sorted[i], sizes[i]);
+        batch_deal(run, jobs, count, i, &sorted[i], layout.starts, NULL);
     return run_ok(run);
 }
 
@@ -107,7 +81,8 @@ const struct kind sort_kind = {
         },
     .example = "{\"kind\":\"sort\",\"keys\":[3,1,2,1],\"values\":[10,20,30,40]}",
     .example_result = "{\"keys\":[1,1,2,3],\"values\":[20,40,30,10]}",
-    .plan = plan,
+    .check = check,
+.plan = plan,
     .run = run_job,
     .run_batch = run_batch,
 };

@@ -1,16 +1,24 @@
 #include "ops/fold.h"
 
+#include <string.h>
+
 #include "ops/lookback.h"
 
 /* Some tens of milliseconds of a CPU's work. */
 #define CPU_WAVE_ROWS (UINT64_C(1) << 24)
 
-enum {
-    RULE_SIGNED = 0x100,
-    RULE_FLOAT = 0x200,
-    RULE_SKIP_NAN = 0x400,
-    RULE_WIDE = 0x800,
+static const char *const op_names[] = {
+    [FOLD_SUM] = "sum",         [FOLD_MIN] = "min",     [FOLD_MAX] = "max",
+    [FOLD_PRODUCT] = "product", [FOLD_COUNT] = "count", [FOLD_MEAN] = "mean",
 };
+
+enum fold_op fold_op_named(const char *name)
+{
+    enum fold_op op = 0;
+    while (op + 1 < COUNT_OF(op_names) && strcmp(op_names[op], name) != 0)
+        op++;
+    return op;
+}
 
 static bool sums_always_fit(const struct column_info *values)
 {
@@ -56,6 +64,16 @@ struct fold fold_plan(enum fold_op op, const struct column_info *values, bool sk
     };
 }
 
+struct device_column fold_alloc_results(struct run *run, const char *name, const struct fold *fold,
+                                        const struct device_column *values, uint64_t rows)
+{
+    struct device_column results = fold->result == DTYPE_TEXT
+                                       ? column_alloc_like(run, values, rows)
+                                       : column_alloc(run, name, fold->result, rows);
+    results.name = name;
+    return results;
+}
+
 /* On an H100, the largest group that fits is fastest, with 16 rows each. */
 struct tiling fold_tiling(const struct run *run, size_t staged_bytes)
 {
@@ -67,14 +85,14 @@ struct tiling fold_tiling(const struct run *run, size_t staged_bytes)
     return (struct tiling){MIN(fitting, MIN(run->info->max_group_size, 256)) / 32 * 32, items};
 }
 
-uint64_t fold_slice_rows(const struct run *run, const struct column_info *input, uint64_t row_bytes,
-                         uint64_t block_rows)
+struct slicing fold_slicing(const struct run *run, struct tiling tiling, struct slicing slicing)
 {
-    /* A stored input that is taken whole stays on the device for later jobs. */
-    uint64_t most = run->info->is_gpu || input->file ? UINT64_C(1) << 31 : CPU_WAVE_ROWS;
-    /* A spare byte a row covers the chain and the odds and ends. */
-    most = MIN(most, MIN(run_memory_left(run) / (row_bytes + 1), run->info->largest_buffer / 9));
-    return input->rows <= most ? input->rows : MAX(most / block_rows, 1) * block_rows;
+    /* Rows that exist already are best taken whole, which leaves them on the device. */
+    bool exist = slicing.inputs[0]->origin != INPUT_RANDOM;
+    slicing.most_rows = run->info->is_gpu || exist ? UINT64_C(1) << 31 : CPU_WAVE_ROWS;
+    slicing.block_rows = tiling_rows(tiling) * lookback_block_tiles(run);
+    slicing.footprint.widest = sizeof(union scalar) + 1; /* there may be one more result than rows */
+    return slicing;
 }
 
 /* Tiles take their numbers from the chain, so several launches can share the work. */
@@ -84,8 +102,7 @@ static void launch_in_waves(struct run *run, const struct fold_pass *pass, uint6
     uint64_t wave = CPU_WAVE_ROWS / tiling_rows(pass->tiling);
     run_fill(run, arguments[0].buffer, 0, lookback_chain_bytes(tiles, pass->link_bytes), 0);
     for (uint64_t done = 0, now; done < tiles; done += now) {
-        double share = (pass->progress_to - pass->progress_from) * (double)done / (double)tiles;
-        if (done > 0 && !run_checkpoint(run, pass->progress_from + share))
+        if (done > 0 && !run_checkpoint(run, (double)done / (double)tiles))
             return;
         now = tiles - done < wave + wave / 2 ? tiles - done : wave;
         run_launch_with(run, pass->program, pass->kernel, now, pass->tiling.group_size, arguments,
@@ -107,7 +124,7 @@ bool fold_run_pass(struct run *run, const struct fold_pass *pass, struct argumen
     if (run_read(run, chain, 0, sizeof *report, report) && report->overflowed)
         fold_overflowed(pass->fold, &run->error);
     run_release(run, chain);
-    return run_checkpoint(run, pass->progress_to);
+    return run_checkpoint(run, 1);
 }
 
 bool fold_overflowed(const struct fold *fold, struct error *error)
@@ -115,12 +132,6 @@ bool fold_overflowed(const struct fold *fold, struct error *error)
     return error_at(error, ERROR_OVERFLOW, "values",
                     "a %s does not fit in %s; give the values as float64 for a rounded answer",
                     fold->op == FOLD_SUM ? "sum" : "product", dtype_name(fold->result));
-}
-
-void fold_widen(union scalar *cells, enum dtype dtype, const void *elements, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        cells[i] = dtype_load(dtype, elements, i);
 }
 
 void fold_narrow(union scalar *cells, enum dtype dtype, size_t count)

@@ -1,24 +1,9 @@
 /* The host's half of kernels/lib/fold.cl: how one op is carried out on one column. */
 #pragma once
 
-#include "column/column.h"
-#include "device/run.h"
-#include "engine/tiling.h"
-
-enum fold_op {
-    FOLD_SUM,
-    FOLD_MIN,
-    FOLD_MAX,
-    FOLD_PRODUCT,
-    FOLD_COUNT,
-    FOLD_MEAN,
-    FOLD_COMBINE,
-    FOLD_FIRST_ROW,
-};
-
-enum {
-    FOLD_MAX_WORDS = 3
-};
+#include "engine/slicer.h"
+#include "ops/tiling.h"
+#include "shared/fold.h"
 
 struct fold {
     enum fold_op op;
@@ -28,16 +13,15 @@ struct fold {
     enum dtype value, result;
 };
 
-/* What a kernel leaves at the head of its chain. */
-struct fold_report {
-    uint32_t ticket;
-    uint32_t overflowed;
-    uint64_t runs;
-    uint64_t last[FOLD_MAX_WORDS]; /* the fold that the next slice starts from */
-};
+/* The op that users call so, which must be one. */
+enum fold_op fold_op_named(const char *name);
 
 /* The bounds in `values` decide whether a sum must carry 128 bits. */
 struct fold fold_plan(enum fold_op op, const struct column_info *values, bool skip_nan);
+
+/* A column for the results of a fold of `values`. Minima and maxima of text keep its words. */
+struct device_column fold_alloc_results(struct run *run, const char *name, const struct fold *fold,
+                                        const struct device_column *values, uint64_t rows);
 
 /* A format and its arguments, for a program that includes lib/fold_rule.cl. */
 #define FOLD_FORMAT "#define RULE %u\n#define FOLD_WORDS %u\n#define VALUE %s\n#define RESULT %s\n"
@@ -49,11 +33,10 @@ struct fold fold_plan(enum fold_op op, const struct column_info *values, bool sk
 struct tiling fold_tiling(const struct run *run, size_t staged_bytes);
 
 /*
- * How many of an input's rows to take at a time, if each needs `row_bytes` of the device: all, or a
- * multiple of `block_rows`.
+ * Completes the slicing for a look-back kernel of this tiling. Each slice but the last is whole
+ * blocks, so that the same values are joined in the same brackets however the input is sliced.
  */
-uint64_t fold_slice_rows(const struct run *run, const struct column_info *input, uint64_t row_bytes,
-                         uint64_t block_rows);
+struct slicing fold_slicing(const struct run *run, struct tiling tiling, struct slicing slicing);
 
 /* One pass of a look-back kernel over a slice. */
 struct fold_pass {
@@ -63,7 +46,6 @@ struct fold_pass {
     struct tiling tiling;
     size_t link_bytes; /* of the values that tiles join */
     uint64_t rows;
-    double progress_from, progress_to;
 };
 
 /* Runs it, with a chain put in as the first argument, and reads its report. Overflow fails the run.
@@ -80,6 +62,5 @@ static inline unsigned fold_small_group_size(const struct run *run)
     return run->gpu_shape ? 64 : 1;
 }
 
-/* Small jobs travel as cells, whatever their types. Narrowing works in place. */
-void fold_widen(union scalar *cells, enum dtype dtype, const void *elements, size_t count);
+/* Small jobs' results come as scalars, whatever their types. This works in place. */
 void fold_narrow(union scalar *cells, enum dtype dtype, size_t count);

@@ -1,4 +1,4 @@
-/* The host's half of kernels/lib/order.cl and kernels/lib/element.cl. */
+/* The host's half of kernels/lib/order.cl . */
 #pragma once
 
 #include "column/column.h"
@@ -19,9 +19,3 @@ const char *order_bits_name(size_t size);
 /* A format and its arguments, for run_program. */
 #define ORDER_FORMAT "#define KEY %s\n#define KEY_IS_FLOAT %d\n"
 #define ORDER_ARGUMENTS(dtype) order_bits_name(dtype_size(dtype)), dtype_is_float(dtype)
-
-/* A type as element.cl takes it. */
-static inline uint32_t element_type(enum dtype dtype)
-{
-    return (uint32_t)dtype_size(dtype) | dtype_is_signed(dtype) << 4 | dtype_is_float(dtype) << 5;
-}

@@ -17,10 +17,15 @@ enum {
     QUICK_ROWS_PER_UNIT = 1 << 22 /* a GPU's pass over these needs no checkpoint */
 };
 
+struct buffer_pair {
+struct buffer *keys, *payload;
+};
+
 struct sorter {
     struct run *run;
-    const struct radix_sort *sort;
-    struct order order;
+    const struct device_column *keys;
+uint64_t rows;
+struct order order;
     unsigned passes;
     size_t payload_size;
     struct program *program;
@@ -42,10 +47,10 @@ static unsigned choose_items(const struct run *run, size_t key_size, size_t payl
 static void prepare(struct sorter *sorter)
 {
     struct run *run = sorter->run;
-    enum dtype dtype = sorter->sort->info->dtype;
+    enum dtype dtype = sorter->keys->info.dtype;
     unsigned items = choose_items(run, dtype_size(dtype), sorter->payload_size);
     unsigned group_size = run->gpu_shape ? GROUP_SIZE : 1;
-    sorter->tiles = divide_up(sorter->sort->rows, items * group_size);
+    sorter->tiles = divide_up(sorter->rows, items * group_size);
     sorter->program =
         run_program(run, "radix_sort.cl",
                     ORDER_FORMAT "#define GROUP_SIZE %u\n#define ITEMS %u\n"
@@ -58,28 +63,21 @@ static void prepare(struct sorter *sorter)
         sorter->chain = run_alloc(run, lookback_chain_bytes(sorter->tiles, 2 * DIGITS));
 }
 
-static void checkpoint(struct sorter *sorter, double passes_done)
-{
-    const struct radix_sort *sort = sorter->sort;
-    double share = sort->progress_after - sort->progress_before;
-    run_checkpoint(sorter->run, sort->progress_before + share * passes_done / sorter->passes);
-}
-
 static void count_all_digits(struct sorter *sorter)
 {
     struct run *run = sorter->run;
     uint64_t groups = MIN(sorter->tiles, run->info->units * COUNT_GROUPS_PER_UNIT);
     run_fill(run, sorter->table, 0, sorter->passes * DIGITS * sizeof(uint32_t), 0);
     run_launch(run, sorter->program, "count_digits", groups, GROUP_SIZE,
-               arg_buffer(sorter->sort->keys), arg_u32(sorter->sort->rows),
+               arg_buffer(sorter->keys->buffer), arg_u32(sorter->rows),
                arg_u64(sorter->order.direction), arg_u64(sorter->order.base),
                arg_u32(sorter->passes), arg_buffer(sorter->table));
     run_launch(run, sorter->program, "start_digits", sorter->passes, GROUP_SIZE,
                arg_buffer(sorter->table));
 }
 
-static void pass_in_tiles(struct sorter *sorter, unsigned pass, struct sorted from,
-                          struct sorted to)
+static void pass_in_tiles(struct sorter *sorter, unsigned pass, struct buffer_pair from,
+                          struct buffer_pair to)
 {
     struct run *run = sorter->run;
     if (pass == 0)
@@ -87,15 +85,15 @@ static void pass_in_tiles(struct sorter *sorter, unsigned pass, struct sorted fr
     /* A link has two bytes for each byte of its value, and ours are a uint32 for each digit. */
     lookback_launch(run, sorter->program, "move_keys", sorter->tiles, GROUP_SIZE, 2 * DIGITS,
                     arg_buffer(sorter->chain), arg_buffer(from.keys), arg_buffer(from.payload),
-                    arg_u32(sorter->sort->rows), arg_u64(sorter->order.direction),
+                    arg_u32(sorter->rows), arg_u64(sorter->order.direction),
                     arg_u64(sorter->order.base), arg_u32(pass), arg_buffer(sorter->table),
                     arg_buffer(to.keys), arg_buffer(to.payload));
-    if (sorter->sort->rows > (uint64_t)run->info->units * QUICK_ROWS_PER_UNIT)
-        checkpoint(sorter, pass + 1);
+    if (sorter->rows > (uint64_t)run->info->units * QUICK_ROWS_PER_UNIT)
+        run_checkpoint(run, (pass + 1.0) / sorter->passes);
 }
 
-static void pass_in_stretches(struct sorter *sorter, unsigned pass, struct sorted from,
-                              struct sorted to)
+static void pass_in_stretches(struct sorter *sorter, unsigned pass, struct buffer_pair from,
+                              struct buffer_pair to)
 {
     struct run *run = sorter->run;
     uint64_t stretches = sorter->tiles, step = run->info->units * STRETCHES_PER_UNIT;
@@ -104,53 +102,59 @@ static void pass_in_stretches(struct sorter *sorter, unsigned pass, struct sorte
             run_launch(run, sorter->program, "start_stretches", 1, 1, arg_buffer(sorter->table),
                        arg_u32(stretches));
         for (uint64_t first = 0; first < stretches && run_ok(run); first += step) {
-            if (stretches > step)
-                checkpoint(sorter, pass + (moving + (double)first / (double)stretches) / 2);
+            double of_pass = (moving + (double)first / (double)stretches) / 2;
+if (stretches > step)
+run_checkpoint(run, (pass + of_pass) / sorter->passes);
             run_launch(run, sorter->program, moving ? "move_stretch" : "count_stretch",
                        MIN(step, stretches - first), 1, arg_u32(first), arg_buffer(from.keys),
-                       arg_buffer(from.payload), arg_u32(sorter->sort->rows),
+                       arg_buffer(from.payload), arg_u32(sorter->rows),
                        arg_u64(sorter->order.direction), arg_u64(sorter->order.base), arg_u32(pass),
                        arg_buffer(sorter->table), arg_buffer(to.keys), arg_buffer(to.payload));
         }
     }
 }
 
-static struct sorted allocate_pair(const struct sorter *sorter)
+static struct device_table allocate_result(struct run *run, const struct radix_sort *sort)
 {
-    const struct radix_sort *sort = sorter->sort;
-    struct sorted pair = {run_alloc(sorter->run, sort->rows * dtype_size(sort->info->dtype)), NULL};
-    if (sorter->payload_size)
-        pair.payload = run_alloc(sorter->run, sort->rows * sorter->payload_size);
-    return pair;
+    uint64_t rows = sort->keys->info.rows;
+    struct device_table table = {0};
+    table_add(&table, column_alloc_like(run, sort->keys, rows));
+    if (sort->payload)
+        table_add(&table, column_alloc_like(run, sort->payload, rows));
+    else if (sort->numbers_rows)
+        table_add(&table, column_alloc(run, NULL, DTYPE_UINT32, rows));
+    return table;
 }
 
-struct sorted radix_sort(struct run *run, const struct radix_sort *sort)
+struct device_table radix_sort(struct run *run, struct radix_sort sort)
 {
-    if (run_ok(run) && sort->rows > RADIX_SORT_MAX_ROWS)
-        error_fill(&run->error, ERROR_TOO_LARGE, "",
-                   "at most %" PRIu64 " rows can be sorted; split the input", RADIX_SORT_MAX_ROWS);
     struct sorter sorter = {
         .run = run,
-        .sort = sort,
-        .order = order_within(sort->info, sort->descending),
-        .payload_size = sort->payload ? sort->payload_size : sort->number_rows * sizeof(uint32_t),
+        .keys = sort.keys,
+        .rows = sort.keys->info.rows,
+        .order = order_within(&sort.keys->info, sort.descending),
     };
-    sorter.passes = MAX(divide_up(sorter.order.bits, 8), 1);
-    struct sorted result = allocate_pair(&sorter), spare = {0};
-    if (sort->rows == 0)
+    if (run_ok(run) && sorter.rows > TABLE_MAX_ROWS)
+        error_fill(&run->error, ERROR_TOO_LARGE, "",
+                   "at most %" PRIu64 " rows can be sorted; split the input", TABLE_MAX_ROWS);
+    struct device_table result = allocate_result(run, &sort), spare = {0};
+    result.columns[0].info.sorted = !sort.descending;
+    if (sorter.rows == 0)
         return result;
-    if (sorter.passes > 1)
-        spare = allocate_pair(&sorter);
-    prepare(&sorter);
 
-    struct sorted from = {sort->keys, sort->payload};
+    sorter.passes = MAX(divide_up(sorter.order.bits, 8), 1);
+    sorter.payload_size = result.count > 1 ? dtype_size(result.columns[1].info.dtype) : 0;
+    if (sorter.passes > 1)
+        spare = allocate_result(run, &sort);
+    prepare(&sorter);
+    struct buffer_pair from = {sort.keys->buffer, sort.payload ? sort.payload->buffer : NULL};
     for (unsigned pass = 0; pass < sorter.passes && run_ok(run); pass++) {
-        struct sorted to = (sorter.passes - pass) % 2 ? result : spare;
+        const struct device_table *next = (sorter.passes - pass) % 2 ? &result : &spare;
+        struct buffer_pair to = {next->columns[0].buffer, next->columns[1].buffer};
         (run->gpu_shape ? pass_in_tiles : pass_in_stretches)(&sorter, pass, from, to);
         from = to;
     }
-    run_release(run, spare.keys);
-    run_release(run, spare.payload);
+    table_release(run, &spare);
     run_release(run, sorter.table);
     run_release(run, sorter.chain);
     return result;

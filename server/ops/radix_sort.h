@@ -1,36 +1,15 @@
-/*
- * A stable sort on the device, for keys of any type. NaN comes last in both directions and -0
- * equals 0; every key keeps its bits. Digits that the keys' bounds show to be constant cost
- * nothing.
- */
+/* The sort of one key column, which sort.h builds on. */
 #pragma once
 
-#include "column/column.h"
-#include "device/run.h"
-
-#define RADIX_SORT_MAX_ROWS UINT64_C(0xFFFF0000)
+#include "engine/table.h"
 
 struct radix_sort {
-    struct buffer *keys;
-    uint64_t rows;
-    /* Only dtype, min, max and missing are read, so a column's info serves for any of its rows. */
-    const struct column_info *info;
+    const struct device_column *keys;
     bool descending;
-
     /* What moves with each key: nothing, an element of `payload`, or else its row as a uint32. */
-    struct buffer *payload;
-    size_t payload_size; /* 1, 2, 4 or 8, with `payload` */
-    bool number_rows;
-
-    /* A long sort has checkpoints, at which the job's progress goes from one to the other. */
-    double progress_before, progress_after;
+    const struct device_column *payload;
+    bool numbers_rows;
 };
 
-/* New buffers, which are the caller's to change or release. The inputs stay as they were. */
-struct sorted {
-    struct buffer *keys;
-    struct buffer *payload;
-};
-
-/* Check run_ok before relying on the result. */
-struct sorted radix_sort(struct run *run, const struct radix_sort *sort);
+/* The keys, and then the payload if there is one. */
+struct device_table radix_sort(struct run *run, struct radix_sort sort);

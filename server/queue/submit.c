@@ -7,7 +7,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "engine/job.h"
+#include "engine/steps.h"
 #include "store/arrays.h"
 
 enum {
@@ -31,8 +31,8 @@ static bool is_long_list(const struct input *input)
 
 static bool has_long_lists(const struct job *job)
 {
-    for (size_t i = 0; i < job->input_count; i++) {
-        if (is_long_list(&job->inputs[i]))
+    for (const struct input *input = job->first_input; input; input = input->next) {
+        if (is_long_list(input))
             return true;
     }
     return false;
@@ -63,27 +63,27 @@ static bool look_up(struct catalogue *catalogue, struct input *input, struct err
     if (!catalogue->db && !(catalogue->db = store_begin_read(catalogue->store, error)))
         return false;
     if (!arrays_resolve_input(catalogue->db, input->node->valuestring, &array, error))
-        return error_blame(error, input->field);
-    if (!array.pending) {
-        input->origin = INPUT_STORED;
-        input->info = array.columns[0].info;
-        input->opener = &catalogue->opener;
-    }
+        return error_blame(error, input->path);
+    if (!array.pending)
+        input_bind(input, &array.columns[0].info, &catalogue->opener);
     arrays_free(&array);
     return true;
 }
 
-/* A job that waits for another's output is planned only by its worker. */
+/* What waits for another job's output is planned once that has come. */
 static bool plan(struct catalogue *catalogue, struct job *job, struct error *error)
 {
-    bool all_known = true;
-    for (size_t i = 0; i < job->input_count; i++) {
-        struct input *input = &job->inputs[i];
-        if (input->origin == INPUT_PENDING && !look_up(catalogue, input, error))
-            return false;
-        all_known &= input->origin != INPUT_PENDING;
+    for (struct input *input = job->first_input; input; input = input->next) {
+        if (input->origin != INPUT_PENDING || look_up(catalogue, input, error))
+            continue;
+        const struct job *later = steps_find(job, input->node->valuestring);
+        if (later && error->code == ERROR_UNKNOWN_ARRAY)
+            return error_at(error, ERROR_UNKNOWN_ARRAY, input->path,
+                            "%s names \"%s\", which is %s; a step can read only those before it",
+                            input->path, later->name, later->place);
+        return false;
     }
-    return !all_known || job_plan(job, error);
+    return steps_foresee(job, error);
 }
 
 static bool describe(struct queue *queue, struct candidate *candidate, struct error *error)
@@ -100,15 +100,13 @@ static bool describe(struct queue *queue, struct candidate *candidate, struct er
         !(number_convert(job_number(job, "timeout_s"), DTYPE_FLOAT64, &timeout) && timeout.f > 0 &&
           isfinite(timeout.f)))
         return error_invalid(error, "timeout_s", "timeout_s must be a number of seconds above 0");
-    bool once = job_count(job, "repeat") == 1;
-    bool small = job->batch_key && once && timeout.f == 0;
     candidate->row = (struct new_job){
         .kind = job->kind,
         .label = job_text(job, "label"),
         .device = anywhere ? "" : device,
         .priority = job_integer(job, "priority"),
-        .company = small ? COMPANY_BATCH : COMPANY_INTERRUPTIONS,
-        .split_ms = once && !job->batch_key ? job->split_ms : 0,
+        .company = job_may_join_batch(job) ? COMPANY_BATCH : COMPANY_INTERRUPTIONS,
+        .split_ms = job_split_ms(job),
         .timeout_s = timeout.f,
         .request = "",
     };
@@ -163,16 +161,21 @@ static bool store_list(struct db *db, int64_t job_id, struct input *input, struc
     return rename_node(input->node, ref, error);
 }
 
+/* The store holds such an input for the job. */
+static bool is_reference(const struct input *input)
+{
+    return cJSON_IsString(input->node) && input->origin != INPUT_STEP;
+}
+
 static bool insert(struct db *db, struct candidate *candidate, int64_t *id, struct error *error)
 {
     struct job *job = &candidate->job;
     *id = jobs_insert(db, &candidate->row);
-    for (size_t i = 0; i < job->input_count; i++) {
-        struct input *input = &job->inputs[i];
+    for (struct input *input = job->first_input; input; input = input->next) {
         if (is_long_list(input) && !store_list(db, *id, input, error))
             return false;
-        if (cJSON_IsString(input->node) &&
-            !jobs_add_input(db, *id, input->field, input->node->valuestring, error))
+        if (is_reference(input) &&
+            !jobs_add_input(db, *id, input->path, input->node->valuestring, error))
             return false;
     }
     if (has_long_lists(job)) {
@@ -212,10 +215,9 @@ static void finish(struct write *write)
     bool stored = write->ok && !submission->is_repeat;
     for (size_t i = 0; submission->candidates && i < submission->count; i++) {
         struct job *job = &submission->candidates[i].job;
-        for (size_t j = 0; j < job->input_count && !stored; j++) {
-            if (job->inputs[j].origin == INPUT_LISTED)
-                column_remove_file(store_folder(submission->queue->store),
-                                   job->inputs[j].info.file);
+        for (const struct input *input = job->first_input; input && !stored; input = input->next) {
+            if (input->origin == INPUT_LISTED)
+                column_remove_file(store_folder(submission->queue->store), input->info.file);
         }
         job_free(job);
         bytes_free(&submission->candidates[i].text);
@@ -264,8 +266,8 @@ static bool is_self_contained(const struct submission *submission)
 {
     for (size_t i = 0; i < submission->count; i++) {
         const struct job *job = &submission->candidates[i].job;
-        for (size_t j = 0; j < job->input_count; j++) {
-            if (cJSON_IsString(job->inputs[j].node))
+        for (const struct input *input = job->first_input; input; input = input->next) {
+            if (is_reference(input))
                 return false;
         }
     }

@@ -9,6 +9,7 @@
 #include "codecs/json.h"
 #include "store/arrays.h"
 #include "store/internal.h"
+#include "store/ready.h"
 
 static const char *const status_names[] = {"queued", "running",   "succeeded",
                                            "failed", "cancelled", "deleted"};
@@ -185,6 +186,7 @@ static void settle_input(struct db *db, int64_t id, const char *field, const cha
                " WHERE job_id = ? AND field = ?",
                db_int(array.columns[0].id), db_int(id), db_text(field));
         db_run(db, "UPDATE jobs SET waiting_for = waiting_for - 1 WHERE id = ?", db_int(id));
+        ready_plan(db, id);
     }
     arrays_free(&array);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "protocol/task_job.h"
 #include "store/internal.h"
 
 #define SELECT_READY(condition)                                                                 \
@@ -104,4 +105,20 @@ void ready_unload(struct task_job *job)
     }
     free(job->inputs);
     free((char *)job->request.data);
+}
+
+void ready_plan(struct db *db, int64_t id)
+{
+    if (db_integer(db, "SELECT waiting_for FROM jobs WHERE id = ?", db_int(id)) > 0)
+        return;
+    struct task_job task_job;
+    struct parsed_job parsed = {0};
+    struct error ignored;
+    ready_load(db, id, &task_job);
+    if (db_ok(db) && task_job_parse(&parsed, &task_job, NULL, &ignored))
+        db_run(db, "UPDATE jobs SET company = ?, split_ms = ? WHERE id = ?",
+               db_int(job_may_join_batch(&parsed.job) ? COMPANY_BATCH : COMPANY_INTERRUPTIONS),
+               db_real(job_split_ms(&parsed.job)), db_int(id));
+    task_job_free(&parsed);
+    ready_unload(&task_job);
 }

@@ -25,3 +25,9 @@ uint64_t ready_bytes_among(struct db *db, int64_t id, const uint64_t *files, siz
 /* Loads what a worker needs, which takes ready_unload even if the database has failed. */
 void ready_load(struct db *db, int64_t id, struct task_job *job);
 void ready_unload(struct task_job *job);
+
+/*
+ * For a job that has just been given an input: if that was its last, it is planned, so that it can
+ * be batched and split like any other. If its plan fails, its worker will say why.
+ */
+void ready_plan(struct db *db, int64_t id);

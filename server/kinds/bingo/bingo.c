@@ -44,6 +44,22 @@ static bool check_games(const struct job *job, struct error *error)
     return true;
 }
 
+static const struct output_form card_outputs[] = {
+    {.name = "draws", .dtype = DTYPE_INT64},
+    {.name = "first_bingo", .dtype = DTYPE_INT64},
+    {.name = "expected", .dtype = DTYPE_FLOAT64},
+    {0},
+};
+
+static const struct output_form game_outputs[] = {
+    {.name = "game_length", .dtype = DTYPE_INT64},
+    {.name = "winners", .dtype = DTYPE_INT64},
+    {.name = "mean_length", .is_value = true},
+    {.name = "length_percentiles", .is_value = true},
+    {.name = "tie_probability", .is_value = true},
+    {0},
+};
+
 static bool check(struct job *job, struct error *error)
 {
     struct bingo *bingo = job->plan;
@@ -51,6 +67,8 @@ static bool check(struct job *job, struct error *error)
     bingo->cards = job_count(job, "cards");
     bingo->games = job_count(job, "games");
     bingo->has_games = job_has(job, "games");
+for (const struct output_form *form = bingo->has_games ? game_outputs : card_outputs; form->name; form++)
+output_declare(job, *form);
     return bingo_read_pattern(bingo, job_field(job, "pattern"), error) &&
            (!bingo->has_games || check_games(job, error));
 }
@@ -58,7 +76,8 @@ static bool check(struct job *job, struct error *error)
 static bool plan_draws(struct bingo *bingo, const struct input *draws, struct error *error)
 {
     const struct column_info *info = &draws->info;
-    if (!dtype_is_integer(info->dtype) || info->width != 0 || info->rows != BINGO_BALLS)
+    bool miscounted = draws->known >= KNOWN_LENGTH && info->rows != BINGO_BALLS;
+if (!dtype_is_integer(info->dtype) || info->width != 0 || miscounted)
         return error_invalid(error, "draws", "draws must be 75 integers: each of 1 to 75 once");
     if (draws->origin != INPUT_LISTED)
         return true;
@@ -100,12 +119,6 @@ static bool load_draws(struct run *run, struct job *job)
     return balls && bingo_read_draws(job->plan, draws->info.dtype, balls, &run->error);
 }
 
-static bool output_list(struct run *run, struct job *job, const char *name, enum dtype dtype,
-                        const void *rows, uint64_t count)
-{
-    return output_append(run, output_open(run, job, name, dtype, NULL), rows, count);
-}
-
 static bool output_cards(struct run *run, struct job *job, const uint64_t *counts)
 {
     const struct bingo *bingo = job->plan;
@@ -114,9 +127,9 @@ static bool output_cards(struct run *run, struct job *job, const uint64_t *count
         draws[bingo->call_of[ball] - 1] = ball + 1;
     double expected[BINGO_CALLS];
     bingo_expect(bingo, expected);
-    output_list(run, job, "draws", DTYPE_INT64, draws, BINGO_BALLS);
-    output_list(run, job, "first_bingo", DTYPE_INT64, counts, BINGO_CALLS);
-    return output_list(run, job, "expected", DTYPE_FLOAT64, expected, BINGO_CALLS);
+    output_rows(run, job, "draws", draws, BINGO_BALLS);
+    output_rows(run, job, "first_bingo", counts, BINGO_CALLS);
+    return output_rows(run, job, "expected", expected, BINGO_CALLS);
 }
 
 /* The first call by which at least that share of the games has ended. */
@@ -141,8 +154,8 @@ static bool output_games(struct run *run, struct job *job, const uint64_t *lengt
     const uint64_t *winners = lengths + BINGO_CALLS;
     for (unsigned call = 0; call < BINGO_CALLS; call++)
         calls += call * lengths[call];
-    output_list(run, job, "game_length", DTYPE_INT64, lengths, BINGO_CALLS);
-    output_list(run, job, "winners", DTYPE_INT64, winners, count - BINGO_CALLS);
+    output_rows(run, job, "game_length", lengths, BINGO_CALLS);
+    output_rows(run, job, "winners", winners, count - BINGO_CALLS);
     output_share(run, job, "mean_length", calls);
     output_json(run, job, "length_percentiles", "{\"p50\":%u,\"p90\":%u,\"p99\":%u}",
                 percentile(lengths, games, 50), percentile(lengths, games, 90),

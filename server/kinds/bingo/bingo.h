@@ -5,11 +5,9 @@
 #pragma once
 
 #include "engine/job.h"
+#include "shared/bingo.h"
 
 enum {
-    BINGO_BALLS = 75,
-    BINGO_CALLS = BINGO_BALLS + 1, /* counts are indexed by call, from 1 */
-    BINGO_MAX_SHAPES = 16,
     BINGO_SMALL_GAME = 256 /* cards, at most, in a game of a batched job */
 };
 
@@ -36,7 +34,7 @@ void bingo_expect(const struct bingo *bingo, double expected[BINGO_CALLS]);
  * winners, as far as the largest seen. A few games of many cards are shared out by cards instead,
  * and until tally_settle their tally holds each game's outcome so far.
  */
-struct outcome {
+struct game_outcome {
     uint64_t length, winners;
 };
 
@@ -46,17 +44,17 @@ bool tally_begin(const struct bingo *bingo, struct bytes *tally, struct error *e
 bool tally_add_totals(struct bytes *tally, const uint32_t *totals, size_t count,
                       struct error *error);
 bool tally_add_game(const struct bingo *bingo, struct bytes *tally, uint64_t game,
-                    struct outcome outcome, struct error *error);
+                    struct game_outcome outcome, struct error *error);
 bool tally_merge(const struct bingo *bingo, struct bytes *tally, struct partial next,
                  struct error *error);
 bool tally_settle(const struct bingo *bingo, struct bytes *tally, struct error *error);
 
 /* Joins the outcomes of two sets of cards in one game. No cards have no winners. */
-static inline struct outcome outcome_join(struct outcome a, struct outcome b)
+static inline struct game_outcome outcome_join(struct game_outcome a, struct game_outcome b)
 {
     if (a.winners == 0 || (b.winners > 0 && b.length < a.length))
         return b;
-    return (struct outcome){a.length, a.winners + (b.length == a.length ? b.winners : 0)};
+    return (struct game_outcome){a.length, a.winners + (b.length == a.length ? b.winners : 0)};
 }
 
 bool bingo_play_part(struct run *run, const struct bingo *bingo, uint32_t part, uint32_t parts,

@@ -5,6 +5,7 @@
  */
 #include <string.h>
 
+#include "engine/batch.h"
 #include "engine/pace.h"
 #include "kinds/bingo/bingo.h"
 
@@ -19,15 +20,6 @@ enum {
 
 #define MOST_SLICE_CARDS (UINT64_C(1) << 31) /* the device counts in 32 bits */
 
-/* Mirrors bingo.cl. */
-struct task {
-    uint64_t seed, first_game, first_card;
-    uint32_t games, cards, piece_cards, pieces;
-    uint32_t shape_count;
-    uint32_t shapes[BINGO_MAX_SHAPES];
-    uint8_t call_of[BINGO_CALLS];
-};
-
 struct range {
     uint64_t first, end;
 };
@@ -37,8 +29,8 @@ struct player {
     const struct bingo *bingo;
     struct bytes *tally;
     struct range games, cards; /* this part's */
-    struct task task;          /* the current slice */
-    struct outcome so_far;     /* of a game that has more slices to come */
+    struct bingo_task task;          /* the current slice */
+    struct game_outcome so_far;     /* of a game that has more slices to come */
 };
 
 static size_t group_size(const struct run *run)
@@ -52,16 +44,16 @@ static uint64_t device_items(const struct run *run)
     return run->info->units * (run->info->is_gpu ? 1024 : 8);
 }
 
-static struct task make_task(const struct bingo *bingo)
+static struct bingo_task make_task(const struct bingo *bingo)
 {
-    struct task task = {.seed = bingo->seed, .shape_count = bingo->lines ? 0 : bingo->shape_count};
+    struct bingo_task task = {.seed = bingo->seed, .shape_count = bingo->lines ? 0 : bingo->shape_count};
     memcpy(task.shapes, bingo->shapes, sizeof bingo->shapes);
     memcpy(task.call_of, bingo->call_of, sizeof bingo->call_of);
     return task;
 }
 
-struct launch {
-    const struct task *tasks;
+struct bingo_launch {
+    struct buffer *tasks; /* which the launch releases */
     size_t count;
     bool games;
     uint64_t items;          /* of the largest task */
@@ -69,21 +61,20 @@ struct launch {
     struct buffer *outcomes; /* for games in pieces, which leave the totals alone */
 };
 
-static bool play(struct run *run, const struct launch *launch, uint32_t *totals)
+static bool play(struct run *run, const struct bingo_launch *launch, uint32_t *totals)
 {
     size_t size = group_size(run), bytes = launch->count * launch->stride * sizeof *totals;
     uint64_t groups = MIN(divide_up(launch->items, size),
                           divide_up(run->info->units * UNIT_GROUPS, MAX(launch->count, 1)));
     struct program *program = run_program(run, "bingo.cl", "#define GROUP_SIZE %zu", size);
-    struct buffer *tasks = run_upload(run, launch->tasks, launch->count * sizeof(struct task));
     struct buffer *counted = run_alloc(run, bytes);
-    struct argument arguments[] = {arg_buffer(tasks), arg_u32(groups), arg_buffer(counted),
+    struct argument arguments[] = {arg_buffer(launch->tasks), arg_u32(groups), arg_buffer(counted),
                                    arg_u32(launch->stride), arg_buffer(launch->outcomes)};
     run_fill(run, counted, 0, bytes, 0);
     run_launch_with(run, program, launch->games ? "play_games" : "count_cards",
                     groups * launch->count, size, arguments, launch->games ? 5 : 4);
     run_read(run, counted, 0, bytes, totals);
-    run_release(run, tasks);
+    run_release(run, launch->tasks);
     run_release(run, counted);
     return run_ok(run);
 }
@@ -91,8 +82,8 @@ static bool play(struct run *run, const struct launch *launch, uint32_t *totals)
 static bool play_whole(struct player *player)
 {
     bool games = player->bingo->has_games;
-    struct launch launch = {
-        .tasks = &player->task,
+    struct bingo_launch launch = {
+        .tasks = run_upload(player->run, &player->task, sizeof player->task),
         .count = 1,
         .games = games,
         .items = games ? player->task.games : player->task.cards,
@@ -105,13 +96,13 @@ static bool play_whole(struct player *player)
 
 static bool join_pieces(struct player *player, const uint16_t (*pieces)[2])
 {
-    const struct task *task = &player->task;
+    const struct bingo_task *task = &player->task;
     for (uint64_t game = task->first_game; game < task->first_game + task->games; game++) {
-        struct outcome outcome = player->so_far;
+        struct game_outcome outcome = player->so_far;
         for (uint32_t i = 0; i < task->pieces; i++, pieces++)
-            outcome = outcome_join(outcome, (struct outcome){(*pieces)[0], (*pieces)[1]});
+            outcome = outcome_join(outcome, (struct game_outcome){(*pieces)[0], (*pieces)[1]});
         bool ended = task->first_card + task->cards == player->cards.end;
-        player->so_far = ended ? (struct outcome){0} : outcome;
+        player->so_far = ended ? (struct game_outcome){0} : outcome;
         if (ended &&
             !tally_add_game(player->bingo, player->tally, game, outcome, &player->run->error))
             return false;
@@ -124,7 +115,8 @@ static bool play_pieces(struct player *player)
     struct run *run = player->run;
     uint64_t items = (uint64_t)player->task.games * player->task.pieces;
     uint64_t bytes = items * sizeof(uint16_t[2]);
-    struct launch launch = {&player->task, 1, true, items, 0, run_alloc(run, bytes)};
+    struct bingo_launch launch = {
+.tasks = run_upload(run, &player->task, sizeof player->task), .count = 1, .games = true, .items = items, .outcomes = run_alloc(run, bytes),};
     struct bytes pieces = {0};
     bytes_reserve(&pieces, bytes);
     bool ok = run_ok(run) && bytes_check(&pieces, &run->error) && play(run, &launch, NULL) &&
@@ -137,7 +129,7 @@ static bool play_pieces(struct player *player)
 
 static bool play_slice(struct player *player)
 {
-    struct task *task = &player->task;
+    struct bingo_task *task = &player->task;
     if (!player->bingo->has_games)
         return play_whole(player);
     uint64_t share = 2 * (uint64_t)task->games * task->cards / device_items(player->run);
@@ -150,7 +142,7 @@ static bool play_slice(struct player *player)
 static bool play_slices(struct player *player)
 {
     struct run *run = player->run;
-    struct task *task = &player->task;
+    struct bingo_task *task = &player->task;
     uint64_t cards = player->cards.end - player->cards.first;
     double all_cards = (double)cards * (double)(player->games.end - player->games.first), done = 0;
     struct pace pace = pace_begin(device_items(run) * 1024, MOST_SLICE_CARDS);
@@ -202,18 +194,19 @@ const uint32_t *bingo_play_batch(struct run *run, struct job **jobs, size_t coun
 {
     bool games = ((const struct bingo *)jobs[0]->plan)->has_games;
     *stride = BINGO_CALLS + (games ? BINGO_SMALL_GAME + 1 : 0);
-    struct task *tasks = run_host_alloc(run, count, sizeof *tasks);
-    uint32_t *totals = run_host_alloc(run, count * *stride, sizeof *totals);
-    if (!run_ok(run))
-        return NULL;
-    struct launch launch = {tasks, count, games, 0, *stride, NULL};
+    struct batch batch = batch_begin(run, count, sizeof(struct bingo_task), 1);
+    struct bingo_launch launch = {.count = count, .games = games, .stride = *stride};
     for (size_t i = 0; i < count; i++) {
         const struct bingo *bingo = jobs[i]->plan;
-        tasks[i] = make_task(bingo);
-        tasks[i].games = bingo->games;
-        tasks[i].cards = tasks[i].piece_cards = bingo->cards;
-        tasks[i].pieces = 1;
+        struct bingo_task task = make_task(bingo);
+        task.games = bingo->games;
+        task.cards = task.piece_cards = bingo->cards;
+        task.pieces = 1;
+        batch_set_header(&batch, i, &task);
         launch.items = MAX(launch.items, games ? bingo->games : bingo->cards);
     }
+    launch.tasks = batch_send(&batch);
+    batch_free(&batch);
+    uint32_t *totals = run_host_alloc(run, count * *stride, sizeof *totals);
     return play(run, &launch, totals) ? totals : NULL;
 }

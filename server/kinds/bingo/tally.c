@@ -44,7 +44,7 @@ bool tally_add_totals(struct bytes *tally, const uint32_t *totals, size_t count,
     return counts != NULL;
 }
 
-static bool count_game(struct bytes *tally, struct outcome outcome, struct error *error)
+static bool count_game(struct bytes *tally, struct game_outcome outcome, struct error *error)
 {
     if (outcome.winners > MAX_WINNERS)
         return error_at(error, ERROR_TOO_LARGE, "cards",
@@ -60,11 +60,11 @@ static bool count_game(struct bytes *tally, struct outcome outcome, struct error
 }
 
 bool tally_add_game(const struct bingo *bingo, struct bytes *tally, uint64_t game,
-                    struct outcome outcome, struct error *error)
+                    struct game_outcome outcome, struct error *error)
 {
     if (!tally_is_by_game(bingo))
         return count_game(tally, outcome, error);
-    struct outcome *so_far = (struct outcome *)tally->data + game;
+    struct game_outcome *so_far = (struct game_outcome *)tally->data + game;
     *so_far = outcome_join(*so_far, outcome);
     return true;
 }
@@ -78,7 +78,7 @@ bool tally_merge(const struct bingo *bingo, struct bytes *tally, struct partial 
         return false;
     if (tally_is_by_game(bingo)) {
         for (size_t game = 0; game < count / 2; game++)
-            tally_add_game(bingo, tally, game, ((const struct outcome *)next.data)[game], error);
+            tally_add_game(bingo, tally, game, ((const struct game_outcome *)next.data)[game], error);
     } else {
         for (size_t i = 0; i < count; i++)
             counts[i] += ((const uint64_t *)next.data)[i];
@@ -93,7 +93,7 @@ bool tally_settle(const struct bingo *bingo, struct bytes *tally, struct error *
     struct bytes settled = {0};
     bool ok = reach(&settled, BINGO_CALLS, error) != NULL;
     for (uint64_t game = 0; ok && game < bingo->games; game++)
-        ok = count_game(&settled, ((const struct outcome *)tally->data)[game], error);
+        ok = count_game(&settled, ((const struct game_outcome *)tally->data)[game], error);
     bytes_free(tally);
     *tally = settled;
     return ok;

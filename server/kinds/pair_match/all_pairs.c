@@ -9,14 +9,14 @@ enum {
     FEW_ROWS = 16 /* too few to repay transposing the columns */
 };
 
-struct tiling {
+struct pair_tiling {
     const char *kernel;
     uint32_t rows, columns; /* of a tile */
     struct buffer *prepared[2];
     size_t prepared_count;
 };
 
-static uint64_t count_tiles(const struct block *block, const struct tiling *tiling)
+static uint64_t count_tiles(const struct block *block, const struct pair_tiling *tiling)
 {
     uint64_t height = divide_up(block->area.rows, tiling->rows);
     uint64_t strips = divide_up(block->area.columns, tiling->columns);
@@ -26,7 +26,7 @@ static uint64_t count_tiles(const struct block *block, const struct tiling *tili
 }
 
 /* Wide tiles load their rows less often, but there must be enough of them to fill the device. */
-static void size_tiles(const struct block *block, struct tiling *tiling)
+static void size_tiles(const struct block *block, struct pair_tiling *tiling)
 {
     const struct run *run = block->search->run;
     const struct match *match = block->search->match;
@@ -62,23 +62,23 @@ static struct buffer *transpose(const struct block *block)
     return sheets;
 }
 
-static struct tiling prepare(const struct block *block)
+static struct pair_tiling prepare(const struct block *block)
 {
     const struct run *run = block->search->run;
     struct area area = block->area;
     if (run->gpu_shape) {
         struct buffer *a = weigh(block, block->a, area.rows);
         struct buffer *b = area.same ? a : weigh(block, block->b, area.columns);
-        return (struct tiling){"match_tensor", .prepared = {a, b}, 2};
+        return (struct pair_tiling){"match_tensor", .prepared = {a, b}, 2};
     }
     if (block->search->match->goal == GOAL_HISTOGRAM || area.rows < FEW_ROWS ||
         sheets_bytes(block) > run_memory_left(run))
-        return (struct tiling){.kernel = "match_plain"};
-    return (struct tiling){"match_planes", .prepared = {transpose(block)}, 1};
+        return (struct pair_tiling){.kernel = "match_plain"};
+    return (struct pair_tiling){"match_planes", .prepared = {transpose(block)}, 1};
 }
 
-static bool launch_tiles(const struct block *block, const struct tiling *tiling, uint64_t first,
-                         uint64_t count)
+static bool launch_tiles(const struct block *block, const struct pair_tiling *tiling,
+                         uint64_t first, uint64_t count)
 {
     struct run *run = block->search->run;
     struct argument arguments[] = {
@@ -98,7 +98,7 @@ static bool launch_tiles(const struct block *block, const struct tiling *tiling,
 bool all_pairs_run(struct block *block)
 {
     struct run *run = block->search->run;
-    struct tiling tiling = prepare(block);
+    struct pair_tiling tiling = prepare(block);
     size_tiles(block, &tiling);
     uint64_t tiles = count_tiles(block, &tiling);
     struct pace pace = pace_begin(run->info->units * (run->info->is_gpu ? 12 : 2), 1 << 20);

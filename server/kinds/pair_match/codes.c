@@ -165,7 +165,7 @@ struct buffer *codes_load(struct run *run, const struct match *match, struct inp
                           uint32_t first, uint32_t count)
 {
     if (input->info.dtype != DTYPE_TEXT && match->bits == 32 * match->words)
-        return input_slice(run, input, first, count);
+        return input_load(run, input, first, count).buffer;
     size_t bytes = (size_t)count * match->words * sizeof(uint32_t);
     uint32_t *words = calloc(bytes, 1);
     if (!words && run_ok(run))

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "kinds/pair_match/search.h"
-#include "ops/radix_sort.h"
+#include "ops/sort.h"
 
 enum {
     PAIR_BYTES = 4 * sizeof(uint64_t), /* of a listed pair, with the room to sort it */
@@ -55,15 +55,16 @@ static void sort_pairs(struct block *block, uint64_t count)
 {
     struct run *run = block->search->run;
     struct query query = query_make(block->search->match, block->area, count);
-    struct column_info bounds = {.dtype = DTYPE_UINT64,
-                                 .max.u = ((uint64_t)query.rows << query.row_shift) - 1};
-    uint64_t bytes = count * sizeof(uint64_t);
-    struct buffer *keys = run_alloc(run, bytes);
-    run_copy(run, keys, 0, block->found, sizeof(uint64_t), bytes);
+    struct device_column keys = column_alloc(run, NULL, DTYPE_UINT64, count);
+    keys.info.max.u = ((uint64_t)query.rows << query.row_shift) - 1;
+    run_copy(run, keys.buffer, 0, block->found, sizeof(uint64_t), column_data_bytes(&keys.info));
     run_release(run, block->found);
-    struct radix_sort sort = {.keys = keys, .rows = count, .info = &bounds};
-    block->found = radix_sort(run, &sort).keys;
-    run_release(run, keys);
+
+    struct stage whole = run->stage;
+    run_enter_stage(run, whole, block_progress(block), block_progress(block));
+    block->found = sort_column(run, &keys).buffer;
+    run->stage = whole;
+    column_release(run, &keys);
 }
 
 /* Adds `bytes` of the block's `found`, from `offset`, to the findings; a count may go first. */

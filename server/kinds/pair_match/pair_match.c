@@ -1,4 +1,5 @@
 /* The pair_match kind: its fields, their checks, and the plan. */
+#include "engine/output.h"
 #include "kinds/pair_match/match.h"
 
 enum {
@@ -85,6 +86,27 @@ static bool check_algorithm(const struct job *job, const struct match *match, st
                          "out");
 }
 
+static void declare_outputs(struct job *job, enum goal goal)
+{
+    static const char *const arrays[][4] = {
+        [GOAL_HISTOGRAM] = {"histogram"},
+        [GOAL_PAIRS] = {"i", "j", "distance"},
+        [GOAL_GROUPS] = {"group", "size"},
+        [GOAL_NEAREST] = {"j", "distance"},
+    };
+    const struct input *rows = goal >= GOAL_GROUPS ? job_input(job, "values") : NULL;
+    struct input *ids = job_input(job, "ids");
+    struct input *other_ids = job_has(job, "other") ? job_input(job, "other_ids") : ids;
+    if (goal == GOAL_COUNT || goal == GOAL_PAIRS)
+        output_declare(job, (struct output_form){.name = "count", .is_value = true});
+    for (const char *const *name = arrays[goal]; *name; name++)
+        output_declare(job, (struct output_form){*name, .dtype = DTYPE_INT64, .as_long_as = rows});
+    if (ids)
+        output_declare(job, (struct output_form){"id_i", .like = ids, .as_long_as = rows});
+    if (other_ids)
+        output_declare(job, (struct output_form){"id_j", .like = other_ids, .as_long_as = rows});
+}
+
 static bool check(struct job *job, struct error *error)
 {
     struct match *match = job->plan;
@@ -92,6 +114,7 @@ static bool check(struct job *job, struct error *error)
     match->goal = job_has(job, "output") ? job_choice(job, "output") : usual;
     match->algorithm = job_choice(job, "algorithm");
     match->max_pairs = job_count(job, "max_pairs");
+declare_outputs(job, match->goal);
     return check_distance(job, match->goal, error) && check_inputs(job, match->goal, error) &&
            check_algorithm(job, match, error);
 }
@@ -122,14 +145,22 @@ static bool is_small(const struct match *match)
            (match->goal != GOAL_PAIRS || pairs <= SMALL_LIST);
 }
 
+/* Whether a step's text is codes, and how wide, shows only once it has run. */
+static bool is_unread_text(const struct input *input)
+{
+    return input->info.dtype == DTYPE_TEXT && input->known < KNOWN_ALL;
+}
+
 static bool plan(struct job *job, struct error *error)
 {
     struct match *match = job->plan;
     match->rows = job_input(job, "values");
     match->columns = job_has(job, "other") ? job_input(job, "other") : match->rows;
-    if (!codes_plan(match, error) || !plan_ids(job, "ids", match->rows, error) ||
-        !plan_ids(job, "other_ids", match->columns, error))
-        return false;
+    bool can_read = !is_unread_text(match->rows) && !is_unread_text(match->columns);
+if ((can_read && !codes_plan(match, error)) || !plan_ids(job, "ids", match->rows, error) || !plan_ids(job, "other_ids", match->columns, error))
+return false;
+if (!can_read)
+return true;
     plan_distances(job, match);
     job->algorithm = match_algorithm_names[MAX(match->algorithm, ALGORITHM_ALL_PAIRS)];
     job->split_ms = choose_split_ms(match);

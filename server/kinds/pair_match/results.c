@@ -40,7 +40,7 @@ static void name_rows(const struct names *names, struct numbers rows, void *elem
     }
 }
 
-static bool append_named(struct run *run, struct output *output, const struct names *names,
+static bool append_named(struct run *run, struct job *job, const char *name, const struct names *names,
                          struct numbers rows)
 {
     int64_t elements[CHUNK_ROWS];
@@ -48,7 +48,7 @@ static bool append_named(struct run *run, struct output *output, const struct na
         struct numbers chunk = {rows.first + done * rows.stride, rows.stride,
                                 MIN(rows.count - done, CHUNK_ROWS)};
         name_rows(names, chunk, elements);
-        output_append(run, output, elements, chunk.count);
+        output_rows(run, job, name, elements, chunk.count);
     }
     return run_ok(run);
 }
@@ -56,7 +56,7 @@ static bool append_named(struct run *run, struct output *output, const struct na
 static bool output_numbers(struct run *run, struct job *job, const char *name,
                            struct numbers numbers)
 {
-    return append_named(run, output_open(run, job, name, DTYPE_INT64, NULL), &(struct names){0},
+    return append_named(run, job, name, &(struct names){0},
                         numbers);
 }
 
@@ -91,7 +91,8 @@ static bool output_ids(struct run *run, struct job *job, const char *name, struc
         names.added = longer != words;
         words = longer;
     }
-    return append_named(run, output_open(run, job, name, dtype, words), &names, rows);
+    output_form(job, name)->words = words;
+return append_named(run, job, name, &names, rows);
 }
 
 static bool output_both_ids(struct run *run, struct job *job, struct numbers i, struct numbers j)
@@ -207,7 +208,7 @@ bool match_results(struct run *run, struct job *job, struct bytes *findings)
     case GOAL_COUNT:
         return output_count(run, job, "count", *(const uint64_t *)findings->data);
     case GOAL_HISTOGRAM:
-        return output_append(run, output_open(run, job, "histogram", DTYPE_INT64, NULL),
+        return output_rows(run, job, "histogram",
                              findings->data, match->bits + 1);
     case GOAL_PAIRS:
         return output_pairs(run, job, findings);

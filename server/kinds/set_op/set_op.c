@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-#include "ops/radix_sort.h"
+#include "engine/slicer.h"
 #include "ops/selection.h"
 
 static const char *const op_names[] = {"symmetric_difference", "union", "intersection",
@@ -23,6 +23,9 @@ static bool check(struct job *job, struct error *error)
     plan->sides[1] = job_input(job, "b");
     plan->rule = op_rules[job_choice(job, "op")] | (job_boolean(job, "repeats") ? RULE_REPEATS : 0);
     plan->counts = job_boolean(job, "counts");
+output_declare(job, (struct output_form){.name = "values"});
+for (unsigned side = 0; plan->counts && side < 2; side++)
+output_declare(job, (struct output_form){set_copies_name(side), .dtype = DTYPE_INT64});
     return true;
 }
 
@@ -53,7 +56,8 @@ static bool find_common_dtype(const struct column_info *low, const struct column
 static bool choose_dtype(struct set_plan *plan, struct error *error)
 {
     const struct column_info *a = &plan->sides[0]->info, *b = &plan->sides[1]->info;
-    plan->dtype = a->rows == 0 && b->rows > 0 ? b->dtype : a->dtype;
+    plan->inexact = false;
+plan->dtype = a->rows == 0 && b->rows > 0 ? b->dtype : a->dtype;
     if (a->dtype == b->dtype || a->rows == 0 || b->rows == 0)
         return true;
     if (a->dtype == DTYPE_TEXT || b->dtype == DTYPE_TEXT) {
@@ -82,11 +86,16 @@ static bool plan_job(struct job *job, struct error *error)
     if (!input_require_1d(plan->sides[0], error) || !input_require_1d(plan->sides[1], error) ||
         !choose_dtype(plan, error))
         return false;
-    if (a->rows + b->rows > RADIX_SORT_MAX_ROWS && !both_sorted(plan))
+    if (a->rows + b->rows > TABLE_MAX_ROWS && !both_sorted(plan))
         return error_invalid(error, a->sorted ? "b" : "a",
                              "a and b have more than %" PRIu64 " rows together; sort them first",
-                             RADIX_SORT_MAX_ROWS);
-    bool small = a->rows + b->rows <= SET_SMALL_ROWS && !plan->inexact;
+                             TABLE_MAX_ROWS);
+    struct output_form *values = output_form(job, "values");
+bool is_foreseen = MIN(plan->sides[0]->known, plan->sides[1]->known) < KNOWN_ALL;
+values->dtype = plan->dtype;
+values->has_unsettled_type = a->dtype != b->dtype && (is_foreseen || plan->inexact);
+
+bool small = a->rows + b->rows <= SET_SMALL_ROWS && !plan->inexact;
     job->algorithm = small ? "ranking" : both_sorted(plan) ? "merge" : "sort_and_merge";
     if (small)
         job_set_batch(job, "%d %d %d", a->dtype, b->dtype, plan->dtype);
@@ -95,64 +104,30 @@ static bool plan_job(struct job *job, struct error *error)
 
 static void release(struct job *job)
 {
-    struct set_plan *plan = job->plan;
-    dictionary_free(&plan->words);
-    plan->words = (struct dictionary){0};
-}
-
-static void merge_words(struct run *run, struct set_plan *plan)
-{
-    static const uint64_t no_starts[1];
-    static const struct dictionary none = {.starts = no_starts, .text = ""};
-    const struct dictionary *words[2];
-    for (unsigned side = 0; side < 2; side++) {
-        struct input *input = plan->sides[side];
-        words[side] = input->info.dtype == DTYPE_TEXT ? input_dictionary(run, input) : &none;
-        plan->codes[side] = run_host_alloc(run, input->info.words, sizeof(uint32_t));
-    }
-    if (run_ok(run))
-        dictionary_merge(words[0], words[1], &plan->words, plan->codes[0], plan->codes[1],
-                         &run->error);
-}
-
-bool set_open(struct run *run, struct job *job)
-{
-    struct set_plan *plan = job->plan;
-    bool is_text = plan->dtype == DTYPE_TEXT;
-    release(job); /* the words of an earlier repeat */
-    if (is_text)
-        merge_words(run, plan);
-    plan->values = output_open(run, job, "values", plan->dtype, is_text ? &plan->words : NULL);
-    for (unsigned side = 0; plan->counts && side < 2; side++)
-        plan->copies[side] = output_open(run, job, side ? "count_b" : "count_a", DTYPE_INT64, NULL);
-    return run_ok(run);
-}
-
-bool set_overflow(struct run *run, const struct set_plan *plan, unsigned side)
-{
-    return error_at(&run->error, ERROR_OVERFLOW, plan->sides[side]->field,
-                    "no one type holds every value of a (%s) and b (%s) exactly; ask for the "
-                    "difference each way, or upload both with ?dtype=text",
-                    dtype_name(plan->sides[0]->info.dtype), dtype_name(plan->sides[1]->info.dtype));
+    dictionary_free(&((struct set_plan *)job->plan)->words);
 }
 
 /* Where float64 would round some of the integers, the floats may yet all be whole. */
 static void try_integers_for_floats(struct run *run, struct set_plan *plan)
 {
     struct input *integers = plan->sides[dtype_is_float(plan->sides[0]->info.dtype)];
-    const struct column_info *info = &integers->info;
-    uint64_t step = set_rows_that_fit(run, plan);
-    for (uint64_t first = 0; first < info->rows && dtype_is_float(plan->dtype); first += step) {
-        uint64_t rows = MIN(step, info->rows - first);
-        struct buffer *column = input_slice(run, integers, first, rows);
-        struct selection exact = selection_fitting(run, column, info->dtype, plan->dtype, rows);
-        run_release(run, exact.rows);
-        run_release(run, column);
-        if (!run_checkpoint(run, 0))
-            return;
-        if (exact.count < rows)
-            plan->dtype = info->dtype;
+    struct slicing slicing = {
+        .inputs = &integers,
+        .input_count = 1,
+        .rows = integers->info.rows,
+        .most_rows = set_rows_that_fit(run, plan),
+    };
+    struct stage whole = run->stage;
+    run_enter_stage(run, whole, 0, 0);
+    struct slicer slicer = slicer_begin(run, slicing);
+    while (dtype_is_float(plan->dtype) && slicer_next(run, &slicer)) {
+        struct device_column exact = selection_of_fitting(run, slicer.slice.columns, plan->dtype);
+        if (run_ok(run) && exact.info.rows < table_rows(&slicer.slice))
+            plan->dtype = integers->info.dtype;
+        column_release(run, &exact);
     }
+    table_release(run, &slicer.slice);
+    run->stage = whole;
 }
 
 static bool run_job(struct run *run, struct job *job)
@@ -161,11 +136,12 @@ static bool run_job(struct run *run, struct job *job)
     if (plan->inexact && (plan->rule & RULE_ONLY_B) && dtype_is_float(plan->dtype))
         try_integers_for_floats(run, plan);
     struct set_slice whole = {.rows = {plan->sides[0]->info.rows, plan->sides[1]->info.rows}};
-    if (!set_open(run, job))
+    output_form(job, "values")->dtype = plan->dtype;
+if (!set_merge_words(run, job))
         return false;
     if (both_sorted(plan) && whole.rows[0] + whole.rows[1] > set_rows_that_fit(run, plan))
-        return set_walk_in_slices(run, plan);
-    return set_walk(run, plan, whole);
+        return set_combine_in_slices(run, job);
+    return set_combine(run, job, whole);
 }
 
 const struct kind set_op_kind = {

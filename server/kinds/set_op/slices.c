@@ -55,14 +55,14 @@ static uint64_t rows_before(struct run *run, const struct set_plan *plan, unsign
     return low;
 }
 
-static void append_many(struct run *run, struct output *output, enum dtype dtype,
-                        union scalar value, uint64_t count, double progress)
+static void append_many(struct run *run, struct job *job, const char *name, union scalar value,
+                        uint64_t count)
 {
     uint64_t rows[FILL_ROWS];
     for (size_t i = 0; i < FILL_ROWS; i++)
-        dtype_store(dtype, rows, i, value);
-    for (uint64_t done = 0; done < count && run_checkpoint(run, progress); done += FILL_ROWS)
-        output_append(run, output, rows, MIN(FILL_ROWS, count - done));
+        dtype_store(output_form(job, name)->dtype, rows, i, value);
+    for (uint64_t done = 0; done < count && run_checkpoint(run, 0); done += FILL_ROWS)
+        output_rows(run, job, name, rows, MIN(FILL_ROWS, count - done));
 }
 
 /* False if the type lacks the value. */
@@ -78,9 +78,9 @@ static bool scalar_of(enum dtype dtype, exact value, union scalar *scalar)
     return isnan(value) || exact_of(dtype, *scalar) == value;
 }
 
-static void append_long_run(struct run *run, const struct set_plan *plan, exact value,
-                            const uint64_t copies[2], double progress)
+static void append_long_run(struct run *run, struct job *job, exact value, const uint64_t copies[2])
 {
+const struct set_plan *plan = job->plan;
     uint64_t most = plan->rule & RULE_REPEATS ? UINT64_MAX : 1;
     uint64_t m = MIN(copies[0], most), n = MIN(copies[1], most), pairs = MIN(m, n);
     uint64_t count = (plan->rule & RULE_BOTH ? pairs : 0) +
@@ -91,10 +91,9 @@ static void append_long_run(struct run *run, const struct set_plan *plan, exact 
         return;
     if (!scalar_of(plan->dtype, value, &scalar))
         set_overflow(run, plan, m == 0);
-    append_many(run, plan->values, plan->dtype, scalar, count, progress);
+    append_many(run, job, "values", scalar, count);
     for (unsigned side = 0; plan->counts && side < 2; side++)
-        append_many(run, plan->copies[side], DTYPE_INT64, (union scalar){.u = copies[side]}, count,
-                    progress);
+        append_many(run, job, set_copies_name(side), (union scalar){.u = copies[side]}, count);
 }
 
 /* Takes what precedes the first value for which either side has no room, and returns that value. */
@@ -116,23 +115,26 @@ static exact cut_slice(struct run *run, const struct set_plan *plan, struct set_
     return limit;
 }
 
-bool set_walk_in_slices(struct run *run, const struct set_plan *plan)
+bool set_combine_in_slices(struct run *run, struct job *job)
 {
+const struct set_plan *plan = job->plan;
+struct stage whole = run->stage;
     uint64_t rows[2] = {plan->sides[0]->info.rows, plan->sides[1]->info.rows};
     uint64_t room = MIN(set_rows_that_fit(run, plan) / 2, MAX_SLICE_ROWS);
     struct set_slice slice = {0};
     for (uint64_t done = 0; done < rows[0] + rows[1]; done = slice.first[0] + slice.first[1]) {
         double progress = (double)done / (double)(rows[0] + rows[1]);
-        if (!run_checkpoint(run, progress))
-            break;
+        run_enter_stage(run, whole, progress, progress);
+if (!run_checkpoint(run, 0))
+break;
         exact limit = cut_slice(run, plan, &slice, room);
         if (slice.rows[0] + slice.rows[1] > 0) {
-            set_walk(run, plan, slice);
+            set_combine(run, job, slice);
         } else {
             for (unsigned side = 0; side < 2; side++)
                 slice.rows[side] = rows_before(run, plan, side, slice.first[side],
                                                rows[side] - slice.first[side], limit, true);
-            append_long_run(run, plan, limit, slice.rows, progress);
+            append_long_run(run, job, limit, slice.rows);
         }
         for (unsigned side = 0; side < 2; side++)
             slice.first[side] += slice.rows[side];

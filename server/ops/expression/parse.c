@@ -67,14 +67,14 @@ static const struct operator_spelling functions[] = {
 
 struct parser {
     struct expression *expression;
-    struct token token; /* the next one */
+    struct expression_token token; /* the next one */
     unsigned depth;
     struct error *error;
 };
 
 static struct node *parse_from(struct parser *parser, enum precedence lowest);
 
-static struct node *refuse(struct parser *parser, struct span span, const char *fault)
+static struct node *refuse(struct parser *parser, struct text_span span, const char *fault)
 {
     expression_fault(parser->expression, span, parser->error, "%s", fault);
     return NULL;
@@ -99,7 +99,7 @@ static bool expect(struct parser *parser, const char *spelling)
 }
 
 static const struct operator_spelling *look_up(const struct parser *parser,
-                                               const struct token *token,
+                                               const struct expression_token *token,
                                                const struct operator_spelling *table)
 {
     while (table->text && !token_is(parser->expression, token, table->text))
@@ -107,7 +107,7 @@ static const struct operator_spelling *look_up(const struct parser *parser,
     return table->text ? table : NULL;
 }
 
-static struct node *add(struct parser *parser, enum operation operation, struct span span,
+static struct node *add(struct parser *parser, enum operation operation, struct text_span span,
                         struct node *first, struct node *second, struct node *third)
 {
     struct expression *expression = parser->expression;
@@ -125,7 +125,7 @@ static struct node *add(struct parser *parser, enum operation operation, struct 
 }
 
 /* The next token is the opening bracket. min and max take any number of arguments from two. */
-static struct node *parse_call(struct parser *parser, const struct token *name)
+static struct node *parse_call(struct parser *parser, const struct expression_token *name)
 {
     const struct operator_spelling *function = look_up(parser, name, functions);
     if (!function)
@@ -144,7 +144,7 @@ static struct node *parse_call(struct parser *parser, const struct token *name)
 
 static struct node *parse_atom(struct parser *parser)
 {
-    struct token token = parser->token;
+    struct expression_token token = parser->token;
     if (next_is(parser, "(")) {
         struct node *inner = advance(parser) ? parse_from(parser, BINDS_CHOICE) : NULL;
         return inner && expect(parser, ")") ? inner : NULL;
@@ -183,7 +183,7 @@ static struct node *negate_number(struct parser *parser, struct node *node)
 
 static struct node *parse_prefixed(struct parser *parser, enum precedence lowest)
 {
-    struct span span = parser->token.span;
+    struct text_span span = parser->token.span;
     const struct operator_spelling *prefix = look_up(parser, &parser->token, prefixes);
     if (!prefix)
         return parse_atom(parser);
@@ -202,7 +202,7 @@ static struct node *parse_comparisons(struct parser *parser, struct node *left)
     const struct operator_spelling *infix;
     while ((infix = look_up(parser, &parser->token, infixes)) &&
            infix->precedence == BINDS_COMPARISON) {
-        struct span span = parser->token.span;
+        struct text_span span = parser->token.span;
         struct node *right = advance(parser) ? parse_from(parser, BINDS_BIT_OR) : NULL;
         struct node *link = add(parser, infix->operation, span, left, right, NULL);
         all = all ? add(parser, OP_AND, span, all, link, NULL) : link;
@@ -218,7 +218,7 @@ static struct node *parse_infix(struct parser *parser, const struct operator_spe
 {
     if (infix->precedence == BINDS_COMPARISON)
         return parse_comparisons(parser, left);
-    struct span span = parser->token.span;
+    struct text_span span = parser->token.span;
     struct node *right = advance(parser) ? parse_from(parser, infix->precedence + 1) : NULL;
     if (infix->operation != OP_CHOOSE)
         return add(parser, infix->operation, span, left, right, NULL);

@@ -18,8 +18,8 @@ static bool continues_character(char byte)
     return (byte & 0xC0) == 0x80;
 }
 
-bool expression_fault(const struct expression *expression, struct span span, struct error *error,
-                      const char *format, ...)
+bool expression_fault(const struct expression *expression, struct text_span span,
+                      struct error *error, const char *format, ...)
 {
     char fault[512];
     va_list arguments;
@@ -55,7 +55,8 @@ static char escaped(char letter)
     return letter == 'n' ? '\n' : letter == 't' ? '\t' : letter == 'r' ? '\r' : 0;
 }
 
-void expression_unquote(const struct expression *expression, struct span span, struct bytes *out)
+void expression_unquote(const struct expression *expression, struct text_span span,
+                        struct bytes *out)
 {
     const char *text = expression->text + span.start;
     size_t quoted = is_quote(text[0]);
@@ -64,7 +65,7 @@ void expression_unquote(const struct expression *expression, struct span span, s
         bytes_putc(out, text[i] == '\\' ? escaped(text[++i]) : text[i]);
 }
 
-static bool scan_quoted(const struct expression *expression, struct token *token,
+static bool scan_quoted(const struct expression *expression, struct expression_token *token,
                         struct error *error)
 {
     const char *text = expression->text + token->span.start;
@@ -74,7 +75,8 @@ static bool scan_quoted(const struct expression *expression, struct token *token
             return expression_fault(expression, token->span, error, "close this with a %c",
                                     text[0]);
         if (text[i] == '\\' && !escaped(text[++i]))
-            return expression_fault(expression, (struct span){token->span.start + i - 1, 1}, error,
+            return expression_fault(expression, (struct text_span){token->span.start + i - 1, 1},
+                                    error,
                                     "a backslash goes before a quote, n, r, t or a backslash");
     }
     token->type = text[0] == '`' ? TOKEN_NAME : TOKEN_QUOTED;
@@ -102,7 +104,7 @@ static bool parse_in_base(const char *digits, int base, struct number *number)
     return !errno && !*end && end != digits;
 }
 
-static bool scan_number(const struct expression *expression, struct token *token,
+static bool scan_number(const struct expression *expression, struct expression_token *token,
                         struct error *error)
 {
     const char *text = expression->text + token->span.start;
@@ -129,7 +131,7 @@ static bool scan_number(const struct expression *expression, struct token *token
     return true;
 }
 
-static void scan_word(const struct expression *expression, struct token *token)
+static void scan_word(const struct expression *expression, struct expression_token *token)
 {
     static const char *const keywords[] = {"and", "or", "not", "if", "else"};
     while (is_name_byte(expression->text[token->span.start + token->span.length]))
@@ -146,7 +148,7 @@ static void scan_word(const struct expression *expression, struct token *token)
     }
 }
 
-static bool scan_symbol(const struct expression *expression, struct token *token,
+static bool scan_symbol(const struct expression *expression, struct expression_token *token,
                         struct error *error)
 {
     static const char *const pairs[] = {"//", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||"};
@@ -168,11 +170,12 @@ static bool scan_symbol(const struct expression *expression, struct token *token
     return true;
 }
 
-bool token_next(const struct expression *expression, struct token *token, struct error *error)
+bool token_next(const struct expression *expression, struct expression_token *token,
+                struct error *error)
 {
     uint32_t start = token->span.start + token->span.length;
     start += (uint32_t)strspn(expression->text + start, " \t\r\n");
-    *token = (struct token){.type = TOKEN_END, .span.start = start};
+    *token = (struct expression_token){.type = TOKEN_END, .span.start = start};
 
     const char *text = expression->text + start;
     if (!text[0])
@@ -187,7 +190,8 @@ bool token_next(const struct expression *expression, struct token *token, struct
     return true;
 }
 
-bool token_is(const struct expression *expression, const struct token *token, const char *spelling)
+bool token_is(const struct expression *expression, const struct expression_token *token,
+              const char *spelling)
 {
     return token->span.length == strlen(spelling) &&
            memcmp(expression->text + token->span.start, spelling, token->span.length) == 0;

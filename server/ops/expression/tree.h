@@ -67,13 +67,13 @@ static inline bool operation_takes_bits(enum operation operation)
 #define DTYPE_TRUTH DTYPE_UINT8
 
 /* A stretch of the expression's text. */
-struct span {
+struct text_span {
     uint32_t start, length;
 };
 
 struct node {
     enum operation operation;
-    struct span span; /* its operator, name or constant */
+    struct text_span span; /* its operator, name or constant */
     struct node *operands[3];
     struct number number;
 
@@ -96,11 +96,12 @@ struct expression {
 };
 
 /* Reports a fault at a place in the text. Always false. */
-bool expression_fault(const struct expression *expression, struct span span, struct error *error,
-                      const char *format, ...) PRINTF_LIKE(4);
+bool expression_fault(const struct expression *expression, struct text_span span,
+                      struct error *error, const char *format, ...) PRINTF_LIKE(4);
 
 /* Appends the text that a quoted token or name stands for. */
-void expression_unquote(const struct expression *expression, struct span span, struct bytes *out);
+void expression_unquote(const struct expression *expression, struct text_span span,
+                        struct bytes *out);
 
 /* Needs the names checked first. */
 bool expression_check_types(struct expression *expression, const struct variable *variables,
@@ -116,12 +117,14 @@ enum token_type {
     TOKEN_SYMBOL, /* an operator, a bracket or a keyword */
 };
 
-struct token {
+struct expression_token {
     enum token_type type;
-    struct span span;
+    struct text_span span;
     struct number number;
 };
 
 /* Replaces a token with the one after it. Start from {0}. */
-bool token_next(const struct expression *expression, struct token *token, struct error *error);
-bool token_is(const struct expression *expression, const struct token *token, const char *spelling);
+bool token_next(const struct expression *expression, struct expression_token *token,
+                struct error *error);
+bool token_is(const struct expression *expression, const struct expression_token *token,
+              const char *spelling);

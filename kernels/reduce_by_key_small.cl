@@ -5,14 +5,6 @@
 #include "lib/element.cl"
 #include "lib/fold.cl"
 
-/* As in server/kinds/reduce_by_key/small.c, which describes the cells and the answer. */
-struct small_job {
-    uint cells, answer, rows;
-    uchar key_count, fold_count, sorts, has_values;
-    uchar key_types[16];
-    ushort rules[8];
-};
-
 /* In the list, a row that `where` drops has this bit, and sorts last. */
 #define DROPPED 0x8000
 #define EACH_OWN(i, count) for (uint i = get_local_id(0); i < (count); i += GROUP_SIZE)
@@ -24,7 +16,7 @@ struct small_job {
 #endif
 
 struct table {
-    global const struct small_job *job;
+    global const struct small_grouping *job;
     global const ulong *cells;
     global const ulong *same_key_constants;
 };
@@ -90,7 +82,7 @@ static inline uint list_starts(local const ushort *list, uint rows, local ushort
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
-fold_small(global const struct small_job *jobs, global ulong *answers,
+fold_small(global const struct small_grouping *jobs, global ulong *answers,
            global const ulong *where_constants, uint where_count,
            global const ulong *same_key_constants, uint same_key_count,
            global const ulong *combine_constants, uint combine_count)
@@ -98,7 +90,7 @@ fold_small(global const struct small_job *jobs, global ulong *answers,
     local ushort list[SMALL_ROWS], starts[SMALL_ROWS + 1];
     local uint groups, overflowed;
     uint number = get_group_id(0);
-    global const struct small_job *job = jobs + number;
+    global const struct small_grouping *job = jobs + number;
     struct table table = {job, (global const ulong *)jobs + job->cells,
                           same_key_constants + number * same_key_count};
     uint rows = job->rows;

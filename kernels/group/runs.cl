@@ -64,8 +64,8 @@ static inline void end_run(global ulong *chain, global RESULT *results, uint run
 
 static inline void report_slice(global ulong *chain, struct fold open, uint runs)
 {
-    ((global struct report *)chain)->runs = runs;
-    ((global struct report *)chain)->last = open;
+    ((global struct fold_report *)chain)->runs = runs;
+    report_last(chain, open);
 }
 
 static inline KEY key_before(global const KEY *keys, uint row, global const KEY *last_key)

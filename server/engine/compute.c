@@ -1,0 +1,158 @@
+#include "engine/compute.h"
+
+#include "engine/intermediate.h"
+#include "engine/results.h"
+
+/* Lets a step's plan look into an intermediate that is on the device. */
+struct spilling_opener {
+    struct input_opener opener;
+    struct run *run;
+};
+
+static bool open_by_spilling(struct input_opener *opener, struct input *input, struct error *error)
+{
+    struct run *run = CONTAINER_OF(opener, struct spilling_opener, opener)->run;
+    if (intermediate_spill(run, input->intermediate))
+        return true;
+    *error = run->error;
+    return false;
+}
+
+/* Only now is all known of what the earlier steps have made. */
+static bool plan_step(struct run *run, struct job *step)
+{
+    struct spilling_opener spilling = {.opener.open = open_by_spilling, .run = run};
+    for (struct input *input = step->inputs; input < step->inputs + step->input_count; input++) {
+        if (input->origin != INPUT_STEP)
+            continue;
+        input->intermediate = input->source->intermediate;
+        input->info = input->intermediate->info;
+        input->known = KNOWN_ALL;
+        input->words = (struct dictionary){0};
+        input->opener = &spilling.opener;
+    }
+    struct error refusal;
+    if (!job_plan(step, &refusal))
+        run->error = refusal;
+    for (size_t i = 0; i < step->input_count; i++)
+        step->inputs[i].opener = NULL;
+    return run_ok(run);
+}
+
+/* A part's one output is its partial result. */
+static void run_part(struct run *run, struct job *job, const struct computation *computation)
+{
+    struct bytes partial = {0};
+    job->output_count = 0;
+    output_declare(job, (struct output_form){.name = "partial", .dtype = DTYPE_UINT8});
+    if (!job->error.code &&
+        job->kind->run_part(run, job, computation->part, computation->parts, &partial) &&
+        bytes_check(&partial, &run->error))
+        output_rows(run, job, "partial", partial.data, partial.length);
+    bytes_free(&partial);
+}
+
+static void call_kind(struct run *run, const struct computation *computation, struct job **steps,
+                      size_t count)
+{
+    struct job *step = steps[0];
+    if (computation->partials)
+        step->kind->merge(run, step, computation->partials, computation->parts);
+    else if (computation->parts)
+        run_part(run, step, computation);
+    else if (step->batch_key)
+        step->kind->run_batch(run, steps, count);
+    else
+        step->kind->run(run, step);
+}
+
+/* Runs one step of `job`, or a whole batch. */
+static bool run_step(struct computation *computation, const struct job *job, struct job **steps,
+                     size_t count)
+{
+    bool is_last = steps[0] == job_last_step(job);
+    for (size_t i = 0; i < count; i++)
+        steps[i]->destination = (struct destination){
+            .folder = computation->folder,
+            .stores = is_last && computation->stores,
+            .digests = is_last && computation->digests,
+        };
+
+    struct run run;
+    if (run_begin(&run, computation->device)) {
+        double done = (double)(steps[0] - job->steps), all = (double)job->step_count;
+        run.on_checkpoint = computation->on_checkpoint;
+        run.context = computation->context;
+        run_enter_stage(&run, run.stage, done / all, (done + 1) / all);
+        if (run.on_checkpoint(&run, run.stage.from) &&
+            (!job_is_pipeline(job) || plan_step(&run, steps[0])))
+            call_kind(&run, computation, steps, count);
+        for (size_t i = 0; i < count && run_ok(&run); i++) {
+            if (!steps[i]->error.code)
+                results_finish(&run, steps[i]);
+        }
+        run_end(&run);
+    }
+
+    run_timings_add(&computation->timings, &run.timings);
+    for (size_t i = 0; i < count; i++) {
+        steps[i]->runs++;
+        steps[i]->compute_ms += run.timings.compute;
+        if (!run_ok(&run) && !steps[i]->error.code)
+            steps[i]->error = run.error;
+    }
+    return run_ok(&run);
+}
+
+static void free_spent_inputs(struct job *job, size_t index, struct device *device)
+{
+    struct job *step = &job->steps[index];
+    for (struct input *input = step->inputs; input < step->inputs + step->input_count; input++) {
+        input->intermediate = NULL;
+        if (input->source && input->source->last_reader == index) {
+            intermediate_free(input->source->intermediate, device);
+            input->source->intermediate = NULL;
+        }
+    }
+}
+
+static bool run_pipeline(struct computation *computation, struct job *job)
+{
+    for (size_t i = 0; i < job->step_count; i++) {
+        struct job *step = &job->steps[i];
+        run_step(computation, job, &step, 1);
+        free_spent_inputs(job, i, computation->device);
+        if (step->error.code) {
+            job->error = step->error;
+            results_clear(job, computation->device, false);
+            return job_blame_step(step, &job->error);
+        }
+    }
+    return true;
+}
+
+bool compute_jobs(struct computation *computation, struct job **jobs, size_t count)
+{
+    computation->timings = (struct run_timings){0};
+    for (size_t i = 0; i < count; i++)
+        results_clear(jobs[i], computation->device, false);
+    if (job_is_pipeline(jobs[0]))
+        return run_pipeline(computation, jobs[0]);
+    return run_step(computation, jobs[0], jobs, count);
+}
+
+void compute_print_steps(const struct job *job, struct bytes *out)
+{
+    for (size_t i = 0; i < job->step_count; i++) {
+        const struct job *step = &job->steps[i];
+        bytes_puts(out, i > 0 ? ",{\"name\":" : "[{\"name\":");
+        json_put_string(out, step->name);
+        bytes_printf(out, ",\"kind\":\"%s\",\"algorithm\":", step->kind->name);
+        json_put_string(out, step->algorithm);
+        if (step->runs > 0)
+            bytes_printf(out, ",\"compute_ms\":%.4f}", step->compute_ms / step->runs);
+        else
+            bytes_puts(out, ",\"compute_ms\":null}");
+    }
+    bytes_putc(out, ']');
+}

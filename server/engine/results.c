@@ -1,0 +1,122 @@
+#include "engine/results.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/utf8.h"
+#include "codecs/export.h"
+#include "engine/intermediate.h"
+
+static bool finish_array(struct run *run, struct job *step, struct output *output)
+{
+    if (!output_open(run, step, output))
+        return false;
+    if (output->intermediate)
+        return intermediate_finish(run, output->intermediate);
+    if (!output->sink.writer)
+        return true;
+    if (!sink_finish(&output->sink, &output->column, &step->error))
+        return false;
+    resident_rename(run->device, output->resident_key, output->column.info.file);
+    return true;
+}
+
+bool results_finish(struct run *run, struct job *step)
+{
+    for (size_t i = 0; i < step->output_count; i++) {
+        if (!step->outputs[i].form.is_value && !finish_array(run, step, &step->outputs[i]))
+            return false;
+    }
+    return true;
+}
+
+uint64_t results_digest(const struct job *job)
+{
+    const struct job *last = job_last_step(job);
+    uint64_t digest = 0;
+    for (size_t i = 0; i < last->output_count; i++) {
+        const struct output *output = &last->outputs[i];
+        digest ^= output->sink.digest ? XXH3_64bits_digest(output->sink.digest) : 0;
+        digest = XXH3_64bits_withSeed(output->json.data, output->json.length, digest);
+    }
+    return digest;
+}
+
+static bool print_data(const struct column *column, const struct column_folder *folder,
+                       struct bytes *out, struct error *error)
+{
+    bytes_puts(out, ",\"data\":");
+    if (column->image)
+        return export_json_list(column, out, error);
+
+    struct column opened = {0}; /* a few long words can make a large column */
+    bool ok = column_open(&opened, &column->info, folder, NULL, 0, error) &&
+              export_json_list(&opened, out, error);
+    column_close(&opened);
+    return ok;
+}
+
+void results_print_shape(struct bytes *out, const struct column_info *info)
+{
+    bytes_printf(out, "\"dtype\":\"%s\",\"shape\":[%" PRIu64, dtype_name(info->dtype), info->rows);
+    if (info->width)
+        bytes_printf(out, ",%" PRIu32, info->width);
+    bytes_putc(out, ']');
+}
+
+static bool print_array(const struct output *output, const struct column_folder *folder,
+                        int64_t job_id, struct bytes *out, struct error *error)
+{
+    const struct column_info *info = &output->column.info;
+    bytes_printf(out, "{\"id\":\"job_%" PRId64 ":", job_id);
+    utf8_escape(out, output->form.name, strlen(output->form.name), true);
+    bytes_puts(out, "\",");
+    results_print_shape(out, info);
+    if (column_elements(info) <= RESULTS_INLINE_ELEMENTS &&
+        !print_data(&output->column, folder, out, error))
+        return false;
+    bytes_putc(out, '}');
+    return true;
+}
+
+bool results_print(const struct job *job, int64_t job_id, struct bytes *out, struct error *error)
+{
+    const struct job *last = job_last_step(job);
+    bytes_putc(out, '{');
+    for (size_t i = 0; i < last->output_count; i++) {
+        const struct output *output = &last->outputs[i];
+        bytes_puts(out, i > 0 ? "," : "");
+        json_put_string(out, output->form.name);
+        bytes_putc(out, ':');
+        if (output->form.is_value)
+            bytes_append(out, output->json.data, output->json.length);
+        else if (!print_array(output, last->destination.folder, job_id, out, error))
+            return false;
+    }
+    bytes_putc(out, '}');
+    return bytes_check(out, error);
+}
+
+static void clear_output(const struct job *step, struct output *output, struct device *device,
+                         bool kept)
+{
+    if (!kept) {
+        resident_rename(device, output->resident_key, 0);
+        resident_rename(device, output->column.info.file, 0);
+        column_remove_file(step->destination.folder, output->column.info.file);
+    }
+    intermediate_free(output->intermediate, device);
+    sink_free(&output->sink);
+    column_close(&output->column);
+    bytes_free(&output->json);
+    *output = (struct output){.form = output->form, .last_reader = output->last_reader};
+    output->form.words = NULL;
+}
+
+void results_clear(struct job *job, struct device *device, bool kept)
+{
+    for (struct job *step = job->steps; step < job->steps + job->step_count; step++) {
+        for (size_t i = 0; i < step->output_count; i++)
+            clear_output(step, &step->outputs[i], device, kept);
+    }
+}

@@ -1,0 +1,22 @@
+/* Where rows go when they leave the device: to a column's writer, to a digest, or to both. */
+#pragma once
+
+#include <xxhash.h>
+
+#include "column/column_writer.h"
+#include "engine/table.h"
+
+struct row_sink {
+    enum dtype dtype;
+    const struct dictionary *words; /* for text; it must outlast the writer */
+    struct column_writer *writer;   /* may be NULL */
+    XXH3_state_t *digest;           /* may be NULL */
+};
+
+bool sink_take_rows(struct run *run, struct row_sink *sink, const void *rows, uint64_t count);
+/* The first `count` rows of a buffer, with checkpoints on the way. */
+bool sink_take_buffer(struct run *run, struct row_sink *sink, struct buffer *buffer,
+                      uint64_t count);
+/* Finishes the writer, which is then gone, whatever the outcome. */
+bool sink_finish(struct row_sink *sink, struct column *column, struct error *error);
+void sink_free(struct row_sink *sink);

@@ -1,0 +1,153 @@
+#include "engine/steps.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "column/reference.h"
+#include "engine/output.h"
+#include "engine/param.h"
+
+bool steps_begin(struct job *job, size_t count, struct error *error)
+{
+    struct job *steps = calloc(count, sizeof *steps);
+    if (!steps)
+        return error_memory(error);
+    job->steps = steps;
+    job->step_count = 0;
+    return true;
+}
+
+static struct job *find_step(struct job *steps, const struct job *end, const char *reference)
+{
+    size_t length = strcspn(reference, ":");
+    for (struct job *step = steps; step < end; step++) {
+        if (step->name && strlen(step->name) == length && memcmp(step->name, reference, length) == 0)
+            return step;
+    }
+    return NULL;
+}
+
+const struct job *steps_find(const struct job *job, const char *reference)
+{
+    return find_step(job->steps, job->steps + job->step_count, reference);
+}
+
+static bool name_step(struct job *job, struct job *step, struct error *error)
+{
+    const char *name = cJSON_GetStringValue(job_field(step, "name"));
+    if (name && !reference_check_name(name, error))
+        return false;
+    const struct job *twin = name ? find_step(job->steps, step, name) : NULL;
+    if (twin)
+        return error_invalid(error, "name", "%s is called \"%s\" too; give each its own name",
+                             twin->place, name);
+    step->name = name;
+    return true;
+}
+
+/* As in a stored table: by name, else by position from 1, or without a choice the only one. */
+static struct output *choose_array(struct job *step, const char *choice)
+{
+    struct output *by_position = NULL;
+    int64_t position = 1, arrays = 0;
+    if (choice && !reference_parse_id(choice, strlen(choice), "", &position))
+        position = 0;
+    for (struct output *each = step->outputs; each < step->outputs + step->output_count; each++) {
+        if (each->form.is_value)
+            continue;
+        if (choice && strcmp(each->form.name, choice) == 0)
+            return each;
+        if (++arrays == position)
+            by_position = each;
+    }
+    return choice || arrays == 1 ? by_position : NULL;
+}
+
+static bool refuse_reference(const struct input *input, const struct job *source, bool has_choice,
+                             struct error *error)
+{
+    const char *reference = input->node->valuestring;
+    struct name_list arrays = {""};
+    for (size_t i = 0; i < source->output_count; i++) {
+        if (!source->outputs[i].form.is_value)
+            name_list_add(&arrays, source->outputs[i].form.name);
+    }
+    if (!arrays.text[0])
+        return error_at(error, ERROR_UNKNOWN_ARRAY, input->field,
+                        "\"%.250s\" names no array: that %s makes none", reference,
+                        source->kind->name);
+    if (has_choice)
+        return error_at(error, ERROR_UNKNOWN_ARRAY, input->field,
+                        "\"%.250s\" names no array; that step's are: %s", reference, arrays.text);
+    return error_invalid(error, input->field,
+                         "\"%s\" is a table, so name one of its arrays, as NAME:OUTPUT; they are: %s",
+                         reference, arrays.text);
+}
+
+static bool tie_inputs(struct job *job, struct job *step, struct error *error)
+{
+    for (struct input *input = step->inputs; input < step->inputs + step->input_count; input++) {
+        const char *reference = cJSON_GetStringValue(input->node);
+        struct job *source = reference ? find_step(job->steps, step, reference) : NULL;
+        if (!source)
+            continue;
+        const char *colon = strchr(reference, ':');
+        input->source = choose_array(source, colon ? colon + 1 : NULL);
+        if (!input->source)
+            return refuse_reference(input, source, colon, error);
+        input->origin = INPUT_STEP;
+        input->source->last_reader = (size_t)(step - job->steps);
+    }
+    return true;
+}
+
+bool steps_add(struct job *job, const struct kind *kind, const cJSON *request, struct error *error)
+{
+    struct job *step = &job->steps[job->step_count];
+    *step = (struct job){.kind = kind, .request = request, .destination = job->destination};
+    snprintf(step->place, sizeof step->place, "steps[%u]", (uint8_t)job->step_count++);
+    if (job_parse_step(step, error) && name_step(job, step, error) && tie_inputs(job, step, error))
+        return true;
+    return job_blame_step(step, error);
+}
+
+/* Tells the readers of a planned step what can be said of its arrays. */
+static void announce_outputs(struct job *job, const struct job *step)
+{
+    for (const struct output *each = step->outputs; each < step->outputs + step->output_count; each++) {
+        const struct output_form *form = &each->form;
+        bool has_length = form->as_long_as && form->as_long_as->known >= KNOWN_LENGTH;
+        for (struct input *input = job->first_input; input; input = input->next) {
+            if (input->source != each || form->has_unsettled_type)
+                continue;
+            input->known = has_length ? KNOWN_LENGTH : KNOWN_TYPE;
+            input->info = (struct column_info){
+                .dtype = output_dtype(form),
+                .rows = has_length ? form->as_long_as->info.rows : 1,
+                .sorted = true,
+            };
+        }
+    }
+}
+
+static bool knows_types(const struct job *step)
+{
+    for (size_t i = 0; i < step->input_count; i++) {
+        if (step->inputs[i].known < KNOWN_TYPE)
+            return false;
+    }
+    return true;
+}
+
+bool steps_foresee(struct job *job, struct error *error)
+{
+    for (struct job *step = job->steps; step < job->steps + job->step_count; step++) {
+        if (!knows_types(step))
+            continue;
+        if (!job_plan(step, error))
+            return job_blame_step(step, error);
+        announce_outputs(job, step);
+    }
+    return true;
+}

@@ -1,0 +1,39 @@
+/*
+ * reduce_by_key has four ways to its answer, named in the record's `algorithm`:
+ *
+ *     small   few rows; one work-group does the whole job, in a batch        small.c
+ *     runs    equal keys are neighbours already                              ops/group/runs.h
+ *     slots   few distinct keys                                              ops/group/slots.h
+ *     sort    the rest; a stable sort, and then as for runs
+ *
+ * The choice rests on the job alone, never on free memory or company, so floats repeat. plan.c
+ * checks a request and works out what to read and how to fold it.
+ */
+#pragma once
+
+#include "engine/output.h"
+#include "ops/filter.h"
+#include "ops/group/group.h"
+
+enum {
+    REDUCE_SMALL_ROWS = 1024
+};
+
+struct reduce_plan {
+    /* The keys, the values if an op reads them, and the variables that `where` looks at. */
+    struct input *inputs[JOB_MAX_COLUMNS + 1 + FILTER_MAX_VARIABLES];
+    size_t column_count; /* before the variables */
+    uint64_t rows;
+    bool in_runs;
+    struct grouping grouping;
+
+    /* Without `where`, there is no expression and no source. */
+    struct filter filter;
+    char *keep_source; /* text to put before the program of small jobs */
+};
+
+bool reduce_check(struct job *job, struct error *error);
+bool reduce_plan(struct job *job, struct error *error);
+void reduce_release(struct job *job);
+
+bool reduce_run_batch(struct run *run, struct job **jobs, size_t count);

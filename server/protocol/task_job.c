@@ -1,0 +1,48 @@
+#include "protocol/task_job.h"
+
+#include <string.h>
+
+#include "kinds/kinds.h"
+
+bool named_column_open(const struct named_column *named, const struct column_folder *folder,
+                       struct column *column, struct error *error)
+{
+    return column_open(column, &named->info, folder, named->image.data, named->image.length, error);
+}
+
+static bool bind_input(struct input *input, const struct task_job *task_job,
+                       const struct column_folder *folder, struct error *error)
+{
+    for (uint32_t i = 0; i < task_job->input_count; i++) {
+        const struct named_column *named = &task_job->inputs[i];
+        if (strcmp(named->name, input->path) != 0)
+            continue;
+        input_bind(input, &named->info, NULL);
+        if (folder && !named_column_open(named, folder, &input->column, error))
+            return error_blame(error, input->path);
+        return true;
+    }
+    return error_at(error, ERROR_INTERNAL, input->path, "the task lacks this input");
+}
+
+bool task_job_parse(struct parsed_job *parsed, const struct task_job *task_job,
+                    const struct column_folder *folder, struct error *error)
+{
+    const struct span *text = &task_job->request;
+    struct job *job = &parsed->job;
+    *parsed = (struct parsed_job){json_parse(text->data, text->length, JOB_MAX_DEPTH, error)};
+    if (!parsed->request ||
+        !job_parse(job, kind_of_request(parsed->request, error), parsed->request, NULL, error))
+        return false;
+    for (struct input *input = job->first_input; input; input = input->next) {
+        if (input->origin == INPUT_PENDING && !bind_input(input, task_job, folder, error))
+            return false;
+    }
+    return job_plan(job, error);
+}
+
+void task_job_free(struct parsed_job *parsed)
+{
+    job_free(&parsed->job);
+    cJSON_Delete(parsed->request);
+}
