@@ -16,7 +16,7 @@ bench-packages: test-packages
 
 build/bench-tools/ready: | bench-packages
 	$(PYTHON) -m venv --system-site-packages $(@D)
-	$(@D)/bin/pip install --quiet duckdb faiss-cpu==1.8.0.post1
+	$(@D)/bin/pip install --quiet duckdb faiss-cpu==1.8.0.post1 $(if $(shell command -v nvidia-smi),torch)
 	touch $@
 
 build/peers/%: tests/bench/%.cpp $(PEER_HEADERS) | bench-packages
