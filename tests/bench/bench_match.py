@@ -3,7 +3,8 @@
 import math
 
 import numpy as np
-from hamming import answer, assert_same, near_copies
+from answers import assert_same
+from hamming import answer, near_copies
 
 try:
     import faiss

@@ -11,6 +11,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from answers import assert_same_bits
 from harness import DTYPES, npy_bytes
 
 BLOCK = 2**20
@@ -25,11 +26,6 @@ def refusal(server, content, query=""):
     return server.post("/arrays" + query, content).error()
 
 
-def assert_same(actual, expected):
-    assert actual.dtype == expected.dtype and actual.shape == expected.shape
-    assert actual.tobytes() == expected.tobytes()
-
-
 def npy_with_header(literal, data=b""):
     return b"\x93NUMPY\2\0" + struct.pack("<I", len(literal)) + literal.encode() + data
 
@@ -42,28 +38,30 @@ def array_files(daemon):
 def test_every_type_in_either_byte_order_and_raw(server, rng, dtype):
     values = np.frombuffer(rng.bytes(808), dtype)
     swapped = values.byteswap().view(values.dtype.newbyteorder())
-    assert_same(stored(server, values), values)
-    assert_same(stored(server, swapped), values)
-    assert_same(stored(server, values.tobytes(), f"?format=raw&dtype={dtype}"), values)
+    assert_same_bits(stored(server, values), values)
+    assert_same_bits(stored(server, swapped), values)
+    assert_same_bits(stored(server, values.tobytes(), f"?format=raw&dtype={dtype}"), values)
 
 
 @pytest.mark.parametrize("edge", [8, SMALL - 8, SMALL, BLOCK, 2 * BLOCK])
 def test_sizes_either_side_of_each_edge(server, rng, edge):
     for size in (edge - 8, edge - 1, edge, edge + 1):
         values = np.frombuffer(rng.bytes(size), "uint8")
-        assert_same(stored(server, values), values)
+        assert_same_bits(stored(server, values), values)
 
 
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
 def test_each_version(server, version):
     out = io.BytesIO()
     np.lib.format.write_array(out, np.arange(5), version)
-    assert_same(stored(server, out.getvalue()), np.arange(5))
+    assert_same_bits(stored(server, out.getvalue()), np.arange(5))
 
 
 def test_a_long_header_in_another_order(server):
     literal = '{"shape": (2L,), "fortran_order": True, "descr": "<i2"}' + " " * 100_000 + "\n"
-    assert_same(stored(server, npy_with_header(literal, b"\1\0\2\0")), np.array([1, 2], "int16"))
+    assert_same_bits(
+        stored(server, npy_with_header(literal, b"\1\0\2\0")), np.array([1, 2], "int16")
+    )
 
 
 @pytest.mark.parametrize(("dtype", "shape"), [("uint8", (60_000, 21)), (">u8", (7, 4))])
@@ -73,7 +71,7 @@ def test_codes_in_fortran_order(server, rng, dtype, shape):
 
 
 def test_bool_becomes_uint8_and_float16_becomes_float32(server):
-    assert_same(stored(server, np.array([True, False])), np.array([1, 0], "uint8"))
+    assert_same_bits(stored(server, np.array([True, False])), np.array([1, 0], "uint8"))
     halves = np.arange(2**16, dtype="uint16").view("float16")
     np.testing.assert_array_equal(stored(server, halves), halves.astype("float32"))
 
@@ -102,7 +100,9 @@ def test_a_single_row_or_column_of_signed_numbers_is_flattened(server):
 
 
 def test_dtype_converts_only_what_fits(server):
-    assert_same(stored(server, np.array([1.0, 255.0]), "?dtype=uint8"), np.array([1, 255], "uint8"))
+    assert_same_bits(
+        stored(server, np.array([1.0, 255.0]), "?dtype=uint8"), np.array([1, 255], "uint8")
+    )
     for values in ([1.0, 256.0], [1.0, 0.5], [1.0, np.nan]):
         error = refusal(server, npy_bytes(np.array(values)), "?dtype=uint8")
         assert error["field"] == "dtype" and "element 1" in error["message"]
@@ -167,7 +167,7 @@ def test_gzip_in_several_members(server, content):
     content = content if isinstance(content, bytes) else content.encode()
     description = server.upload(gzip.compress(content[:3]) + gzip.compress(content[3:]))
     assert description["compression"] == "gzip"
-    assert_same(server.download(description["id"]), np.arange(100))
+    assert_same_bits(server.download(description["id"]), np.arange(100))
 
 
 def test_raw_bytes_are_inflated_only_when_asked(server):
@@ -229,7 +229,7 @@ def test_a_stored_file_is_private_and_opens_in_numpy(start, rng):
     daemon.upload(values)
     (path,) = array_files(daemon)
     assert path.stat().st_mode & 0o777 == 0o600
-    assert_same(np.load(path), values)
+    assert_same_bits(np.load(path), values)
 
 
 @pytest.mark.parametrize("damage", ["element", "hash", "cut", "gone"])

@@ -6,6 +6,7 @@ from decimal import Decimal, localcontext
 
 import numpy as np
 import pytest
+from answers import assert_same_bits
 from harness import INTEGER_DTYPES, typed
 from hypothesis import given
 from hypothesis import strategies as st
@@ -21,12 +22,6 @@ def printed(server, array):
 
 def job_text(server, text):
     return server.post("/jobs?wait=60", '{"kind":"sort","keys":' + text + "}")
-
-
-def assert_same_bits(actual, expected):
-    expected = np.asarray(expected)
-    assert actual.dtype == expected.dtype
-    assert actual.tobytes() == expected.tobytes()
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from bingo_rules import first_bingo, philox, play_games
-from harness import until
+from harness import on_gpu, until
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -21,10 +21,6 @@ OCLGRIND_JOBS = [
     {"kind": "bingo", "cards": 2, "games": 130, "pattern": "four_corners"},
     {"kind": "bingo", "cards": 300, "games": 1},
 ]
-
-
-def on_gpu(daemon):
-    return daemon.get("/devices")["devices"][0]["type"] == "gpu"
 
 
 def check_cards(result, **job):

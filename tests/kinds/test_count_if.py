@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from harness import DTYPES, typed
-from samples import mixed, on_gpu, together, words
+from harness import DTYPES, on_gpu, typed
+from samples import mixed, together, words
 
 DIGITS = {"random": {"n": 9000, "min": 0, "max": 9, "seed": 1, "dtype": "int32"}}
 OCLGRIND_JOBS = [

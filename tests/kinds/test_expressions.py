@@ -7,8 +7,8 @@ import random
 
 import numpy as np
 import pytest
-from harness import DTYPES, typed
-from samples import mixed, on_gpu, together, words
+from harness import DTYPES, on_gpu, typed
+from samples import mixed, together, words
 
 OCLGRIND_JOBS = [
     {"kind": "count_if", "values": [-(2**63), 0, 70], "where": "x // -1 + x % 0 + (1 << x) > 0.5"}

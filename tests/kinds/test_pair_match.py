@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from hamming import answer, assert_same, distances, near_copies
+from answers import assert_same
+from hamming import answer, distances, near_copies
 from harness import INTEGER_DTYPES, until
 from hypothesis import given, settings
 from hypothesis import strategies as st

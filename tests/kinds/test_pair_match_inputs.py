@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from hamming import answer, assert_same, near_copies
+from answers import assert_same
+from hamming import answer, near_copies
 
 NAMES, CODES = ["cat", "dog", "cat again", "eel"], ["0f", "f0", "1F", "aa"]
 

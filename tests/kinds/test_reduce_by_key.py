@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from folds import OPS, assert_outcome, assert_same, awkward_arrays, grouped
+from answers import assert_same
+from folds import OPS, assert_outcome, awkward_arrays, grouped
 from harness import DTYPES, typed
 from hypothesis import given, settings
 from hypothesis import strategies as st

@@ -7,18 +7,9 @@ import itertools
 
 import numpy as np
 import pytest
-from folds import (
-    OPS,
-    assert_outcome,
-    assert_same,
-    assert_same_bits,
-    awkward,
-    device_of,
-    grouped,
-    mostly_ones,
-    on_gpu,
-)
-from harness import DTYPES
+from answers import assert_same, assert_same_bits
+from folds import OPS, assert_outcome, awkward, grouped, mostly_ones
+from harness import DTYPES, device_of, on_gpu
 
 KIND = "reduce_by_key"
 # Around the largest small job, the tiles of each device and shape, and a GPU's block of tiles.

@@ -2,17 +2,9 @@ import itertools
 
 import numpy as np
 import pytest
-from folds import (
-    UFUNCS,
-    assert_outcome,
-    assert_same,
-    assert_same_bits,
-    awkward_arrays,
-    mostly_ones,
-    on_gpu,
-    scanned,
-)
-from harness import DTYPES, typed
+from answers import assert_same, assert_same_bits
+from folds import UFUNCS, assert_outcome, awkward_arrays, mostly_ones, scanned
+from harness import DTYPES, on_gpu, typed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

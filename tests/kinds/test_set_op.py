@@ -3,10 +3,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from harness import DTYPES, typed
+from harness import DTYPES, on_gpu, typed
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import mixed, on_gpu, together, words
+from samples import mixed, together, words
 
 COPIES = {
     "symmetric_difference": lambda m, n: abs(m - n),

@@ -2,8 +2,8 @@ import itertools
 
 import numpy as np
 import pytest
-from harness import DTYPES, typed
-from samples import mixed, on_gpu, together, words
+from harness import DTYPES, on_gpu, typed
+from samples import mixed, together, words
 
 SHUFFLED = {"random": {"n": 1100, "min": -300, "max": 300, "seed": 1, "dtype": "int32"}}
 OCLGRIND_JOBS = [

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from hamming import assert_same, near_copies
+from answers import assert_same
+from hamming import near_copies
 from harness import SANITIZED_BINARY, Daemon
 from machines import ONE_THREAD, parts_of
 

@@ -1,6 +1,7 @@
 """Plain answers for reduce_by_key and scan, with Python's integers where NumPy's would wrap."""
 
 import numpy as np
+from answers import Rounded, assert_same
 from hypothesis import strategies as st
 
 UFUNCS = {"sum": np.add, "min": np.minimum, "max": np.maximum, "product": np.multiply}
@@ -28,6 +29,14 @@ def result_dtype(op, values):
     return values.dtype if op in ("min", "max") else widened(values.dtype)
 
 
+def marked(answer, op, values):
+    """Only sums and products of floats may be off, and not those of awkward() ones."""
+    if values.dtype.kind != "f" or op in ("min", "max"):
+        return answer
+    is_exact = np.isin(values[np.isfinite(values)], awkward(values.dtype)).all()
+    return answer if is_exact else answer.view(Rounded)
+
+
 @np.errstate(all="ignore")
 def fold_runs(op, values, starts, skip_nan=False):
     present = ~np.isnan(values) if skip_nan else np.ones(len(values), bool)
@@ -42,8 +51,8 @@ def fold_runs(op, values, starts, skip_nan=False):
             values = np.where(present, values, ufunc.identity)
     exact = ufunc.reduceat(exactly(values), starts)
     if op == "mean":
-        return exact.astype("float64") / counts
-    return narrowed(exact, result_dtype(op, values))
+        return marked(exact.astype("float64") / counts, op, values)
+    return marked(narrowed(exact, result_dtype(op, values)), op, values)
 
 
 def grouped(keys, values, ops, group="all", skip_nan=False):
@@ -63,23 +72,10 @@ def scanned(values, op="sum", exclusive=False, init=None):
             (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         )
         init = {"sum": 0, "product": 1, "min": limits[1], "max": limits[0]}[op]
-    running = UFUNCS[op].accumulate(
-        exactly(np.concatenate([np.array([init], dtype), values.astype(dtype)]))
-    )
-    return {"values": narrowed(running[:-1] if exclusive else running[1:], dtype)}
-
-
-def assert_same(result, expected):
-    assert list(result) == list(expected)
-    for name, array in expected.items():
-        if array.dtype.kind == "U":
-            assert result[name].tolist() == array.tolist(), name
-            continue
-        assert (result[name].dtype, result[name].shape) == (array.dtype, array.shape), name
-        if array.dtype == "float64":
-            np.testing.assert_allclose(result[name], array, rtol=1e-11, err_msg=name)
-        else:
-            np.testing.assert_array_equal(result[name], array, err_msg=name)
+    terms = np.concatenate([np.array([init], dtype), values.astype(dtype)])
+    running = UFUNCS[op].accumulate(exactly(terms))
+    answer = narrowed(running[:-1] if exclusive else running[1:], dtype)
+    return {"values": marked(answer, op, terms)}
 
 
 def assert_outcome(daemon, record, answer, *arguments, **options):
@@ -90,12 +86,6 @@ def assert_outcome(daemon, record, answer, *arguments, **options):
         assert record["status"] == "failed" and record["error"]["code"] == "overflow", record
     else:
         assert_same(daemon.result(record), expected)
-
-
-def assert_same_bits(first, second):
-    assert list(first) == list(second)
-    for name, array in first.items():
-        assert array.tobytes() == second[name].tobytes(), name
 
 
 def awkward(dtype):
@@ -119,11 +109,3 @@ def mostly_ones(rng, dtype, size, others):
     pool = [2, 3] if values.dtype.kind == "u" else [2, 3, -1, -2]
     values[rng.integers(size, size=others)] = rng.choice(pool, others)
     return values
-
-
-def device_of(daemon):
-    return daemon.get("/devices")["devices"][0]
-
-
-def on_gpu(daemon):
-    return device_of(daemon)["type"] == "gpu"

@@ -33,7 +33,7 @@ def nearest(table, allowed):
     found = allowed.any(1)
     return {
         "j": np.where(found, table.argmin(1), -1),
-        "distance": np.where(found, table.min(1), -1),
+        "distance": np.where(found, table.min(1), -1).astype(np.int64),
     }
 
 
@@ -55,14 +55,8 @@ def answer(values, other=None, output=None, distance=None, max_distance=None, kn
     if output == "groups":
         group = lowest_linked(len(table), i, j)
         return {"group": group, "size": np.bincount(group)[group]}
-    listed = {"i": i, "j": j, "distance": table[i, j]} if output == "pairs" else {}
+    listed = {"i": i, "j": j, "distance": table[i, j].astype(np.int64)} if output == "pairs" else {}
     return {"count": len(i), **listed}
-
-
-def assert_same(result, expected, context=""):
-    assert list(result) == list(expected), context
-    for name, value in expected.items():
-        assert np.array_equal(result[name], value), f"{name} of {context}"
 
 
 def near_copies(rng, count, width, flips=3, family=3):

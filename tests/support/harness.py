@@ -61,6 +61,14 @@ def typed(array):
     return {"dtype": array.dtype.name, "data": data}
 
 
+def device_of(daemon):
+    return daemon.get("/devices")["devices"][0]
+
+
+def on_gpu(daemon):
+    return device_of(daemon)["type"] == "gpu"
+
+
 class Daemon:
     def __init__(self, data, *flags, binary=BINARY, env=None, wrapper=()):
         self.data = Path(data)

@@ -28,10 +28,6 @@ def words(rng, rows, distinct):
     return np.array([f"{stems[i % 7]}{i // 7 or ''}" for i in rng.integers(0, distinct, rows)], str)
 
 
-def on_gpu(daemon):
-    return daemon.get("/devices")["devices"][0]["type"] == "gpu"
-
-
 def together(daemon, requests):
     """The results of small jobs, which must have shared launches."""
     records = daemon.jobs(requests)

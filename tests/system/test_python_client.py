@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from answers import assert_same
 from harness import DTYPES, ROOT, until
 from numpy.testing import assert_array_equal
 from relay import FAULT_AT_EACH_STEP, Relay, dead_url, restart_in_place, start_locked
@@ -22,11 +23,6 @@ def client(release, monkeypatch):
     monkeypatch.delenv("CLERKD_TOKEN", raising=False)
     with clerkd.Client() as made:
         yield made
-
-
-def assert_same(got, expected):
-    assert got.dtype == expected.dtype or got.dtype.kind == expected.dtype.kind == "U"
-    assert_array_equal(got, expected)
 
 
 def test_the_main_job(client):
