@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 enum byte_class {
     CLASS_BLANK = 1,
     CLASS_DELIMITER = 2,
@@ -90,6 +92,8 @@ bool delimited_find_row(struct delimited *reader, bool *found, struct error *err
     for (;; reader->empty_rows++) {
         if (!cursor_fill(cursor, error))
             return false;
+        if (*cursor->at == BYTE_ORDER_MARK[0] && strncmp(cursor->at, BYTE_ORDER_MARK, 3) == 0)
+            cursor->at += 3;
         const char *at = skip_empty_cells(reader, cursor->at);
         *found = !is_class(reader, *at, CLASS_LINE_END);
         if (*found || cursor->at == cursor->end)
@@ -149,7 +153,9 @@ static bool read_quoted(struct delimited *reader, const char *start, struct cell
         return refuse_quote(reader, "goes on after its closing quote", error);
     }
     *cell = (struct cell){.text = start + 1, .length = (size_t)(close - start - 1), .quoted = true};
-    reader->line += count_line_ends(cell->text, cell->length);
+    uint64_t line_ends = count_line_ends(cell->text, cell->length);
+    cell->has_line_end = line_ends > 0;
+    reader->line += line_ends;
     return doubled ? undouble_quotes(reader, cell, error) : true;
 }
 
@@ -174,6 +180,11 @@ bool delimited_read_cell(struct delimited *reader, struct cell *cell, struct err
     }
     cell->ends_row = is_class(reader, *end, CLASS_LINE_END);
     return pass_end(reader, end, error);
+}
+
+char delimited_peek_byte(const struct delimited *reader)
+{
+    return *skip_class(reader, reader->cursor.at, CLASS_BLANK);
 }
 
 struct cell delimited_peek_line(const struct delimited *reader)

@@ -30,6 +30,7 @@ struct cell {
     const char *text;
     size_t length;
     bool quoted;
+    bool has_line_end; /* set only if it is quoted */
     bool ends_row;
 };
 
@@ -38,10 +39,15 @@ void delimited_open(struct delimited *reader, const struct spool *text, struct t
 void delimited_close(struct delimited *reader);
 struct text_position delimited_position(const struct delimited *reader);
 
-/* Passes over empty rows, to the start of the next one that has content, if there is one. */
+/*
+ * Passes over empty rows, to the start of the next one that has content, if there is one. Files
+ * that were joined have byte order marks at the start of a row, and those are passed over too.
+ */
 bool delimited_find_row(struct delimited *reader, bool *found, struct error *error);
 bool delimited_read_cell(struct delimited *reader, struct cell *cell, struct error *error);
 
+/* The next byte that is not blank. */
+char delimited_peek_byte(const struct delimited *reader);
 /* The rest of the current line, as far as it can be seen. */
 struct cell delimited_peek_line(const struct delimited *reader);
 /* How many cells that line seems to have, without reading it. */

@@ -96,6 +96,15 @@ static bool refuse_binary(uint64_t offset, struct error *error)
         offset);
 }
 
+bool encoding_check_head(const char *head, size_t length, const struct encoding *encoding,
+                         struct error *error)
+{
+    const char *nul = memchr(head, '\0', length);
+    if (nul && (!encoding->name[0] || strcmp(encoding->name, utf8.name) == 0))
+        return refuse_binary((uint64_t)(nul - head), error);
+    return true;
+}
+
 static bool refuse_malformed(const struct encoding *encoding, uint64_t offset, struct error *error)
 {
     return error_at(error, ERROR_BAD_FILE, "encoding",

@@ -16,6 +16,10 @@ bool encoding_parse(const char *name, struct encoding *encoding);
  */
 size_t encoding_detect(const char *head, size_t length, struct encoding *encoding);
 
+/* Refuses at once a file whose first bytes show that encoding_convert would. */
+bool encoding_check_head(const char *head, size_t length, const struct encoding *encoding,
+                         struct error *error);
+
 /*
  * Makes the spool well-formed UTF-8 without NULs, or fails. An unknown encoding becomes UTF-8 if
  * the text is that, and falls back on Windows-1252 if it is not; a mixture of the two is refused.

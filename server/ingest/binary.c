@@ -15,6 +15,7 @@
 #include "codecs/npy.h"
 #include "codecs/number.h"
 #include "column/column_writer.h"
+#include "ingest/lookalike.h"
 
 #define PIECE_BYTES MIB
 
@@ -316,7 +317,9 @@ bool binary_read_npy(struct import *import)
                              dtype_name(binary.found), dtype_name(binary.wanted));
     if (!choose_width(&binary))
         return false;
-    return write_column(&binary, append_npy);
+    if (!write_column(&binary, append_npy))
+        return false;
+    return lookalike_check(import, NULL, NULL);
 }
 
 bool binary_read_raw(struct import *import)

@@ -1,5 +1,6 @@
 #include "ingest/foreign.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define AS_CSV "save it as CSV"
@@ -9,6 +10,7 @@
 
 static const struct file_signature {
     const char *magic;
+    bool is_word;      /* text could start so too, so the head must hold a control code as well */
     const char *later; /* somewhere in the head too, if not NULL */
     const char *name, *remedy;
 } signatures[] = {
@@ -31,13 +33,20 @@ static const struct file_signature {
     {.magic = ZIP, .name = "a zip archive (or xlsx)", .remedy = UNPACK},
     {.magic = "PK\5\6", .name = "an empty zip archive", .remedy = "send the file itself"},
     {.magic = "\xD0\xCF\x11\xE0", .name = "an old Excel workbook (xls)", .remedy = AS_CSV},
-    {.magic = "PAR1", .name = "a Parquet file", .remedy = AS_CSV ", or each column as .npy"},
+    {.magic = "PAR1",
+     .is_word = true,
+     .name = "a Parquet file",
+     .remedy = AS_CSV ", or each column as .npy"},
     {.magic = "ARROW1",
+     .is_word = true,
      .name = "an Arrow or Feather file",
      .remedy = AS_CSV ", or each column as .npy"},
     {.magic = "\x89HDF", .name = "an HDF5 file", .remedy = "save each array with numpy.save"},
-    {.magic = "MATLAB 5.0", .name = "a MATLAB file", .remedy = AS_CSV},
-    {.magic = "SQLite format 3", .name = "an SQLite database", .remedy = "export the table as CSV"},
+    {.magic = "MATLAB 5.0", .is_word = true, .name = "a MATLAB file", .remedy = AS_CSV},
+    {.magic = "SQLite format 3",
+     .is_word = true,
+     .name = "an SQLite database",
+     .remedy = "export the table as CSV"},
     {.magic = "\x80\x04\x95",
      .name = "a Python pickle",
      .remedy = "save the array with numpy.save"},
@@ -68,11 +77,24 @@ static const struct file_signature {
      .remedy = "send the file alone, with curl -T FILE"},
 };
 
+static bool has_control_code(const struct import_source *source)
+{
+    for (size_t i = 0; i < source->head_length; i++) {
+        unsigned char byte = (unsigned char)source->head[i];
+        if (byte < ' ' && !isspace(byte))
+            return true;
+    }
+    return false;
+}
+
 static bool matches(const struct import_source *source, const struct file_signature *signature)
 {
-    return source_starts_with(source, signature->magic) &&
-           (!signature->later ||
-            memmem(source->head, source->head_length, signature->later, strlen(signature->later)));
+    if (!source_starts_with(source, signature->magic))
+        return false;
+    if (signature->is_word)
+        return has_control_code(source);
+    return !signature->later ||
+           memmem(source->head, source->head_length, signature->later, strlen(signature->later));
 }
 
 static bool refuse(const char *name, const char *remedy, struct error *error)

@@ -48,6 +48,8 @@ static bool spool_text(struct import *import, struct encoding *encoding)
     struct import_source *source = &import->source;
     char mark[sizeof(uint32_t)];
     size_t mark_length = encoding_detect(source->head, source->head_length, encoding);
+    if (!encoding_check_head(source->head, source->head_length, encoding, import->error))
+        return false;
     if (!source_read(source, mark, mark_length, &mark_length, import->error))
         return false;
     if (!source_spool(source, &import->text, import->error))

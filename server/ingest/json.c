@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "codecs/json_list.h"
+#include "ingest/lookalike.h"
 
 #define SPACES " \t\r\n"
 
@@ -27,7 +28,7 @@ bool json_read_upload(struct import *import)
         return false;
     if (json_list_read_spool(&import->text, options->has_dtype ? &options->dtype : NULL,
                              import->request->folder, import->ingested->columns, import->error))
-        return true;
+        return lookalike_check(import, NULL, NULL);
     if (import->error->code == ERROR_INVALID_JSON && !options->format)
         return error_wrap(import->error, "taken for JSON (if it is a table, add ?format=csv)");
     return false;

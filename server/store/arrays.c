@@ -108,13 +108,21 @@ static bool refuse_with_columns(struct array *array, enum error_code code, const
     return false;
 }
 
-static bool choose_column(struct array *array, const char *choice)
+static size_t find_column(const struct array *array, const char *name)
 {
     size_t index = 0;
-    int64_t position;
     while (index < array->count &&
-           !(array->columns[index].name && strcmp(array->columns[index].name, choice) == 0))
+           !(array->columns[index].name && strcmp(array->columns[index].name, name) == 0))
         index++;
+    return index;
+}
+
+static bool choose_column(struct array *array, const char *choice)
+{
+    size_t index = find_column(array, choice);
+    int64_t position;
+    if (index == array->count && strncmp(choice, "# ", 2) == 0)
+        index = find_column(array, choice + 2); /* as a commented header spelled it */
     if (index == array->count && reference_parse_id(choice, strlen(choice), "", &position))
         index = (size_t)position - 1;
     if (index >= array->count)

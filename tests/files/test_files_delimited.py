@@ -47,7 +47,7 @@ SAME_AS_CLEAN = {
     "decimal commas": written(COMMA_ROWS, delimiter=";"),
     "quoted decimal commas": written(COMMA_ROWS),
     "spaces around cells": written(delimiter=";").replace(";", "  ; "),
-    "empty rows": "\n" + written(lineterminator="\n\n,,\n \n"),
+    "empty rows": "\n" + "".join(written([row]) + "\n,,\n \n" for row in ROWS),
     "trailing delimiters": written([[*row, ""] for row in ROWS]),
     "trailing delimiters below the header": written([ROWS[0], *([*row, ""] for row in ROWS[1:])]),
     "sep line": "sep=;\n" + written(delimiter=";"),
@@ -124,7 +124,7 @@ READINGS = [
     ("abc\ndef\n1\n2\n", "", ["def", "1", "2"], "header=false"),
     ("9,9\na,b\n1,2\n", "skip=1", {"a": [1], "b": [2]}, None),
     ("a,b\nx,1\nTotal,1\n", "", {"a": ["x", "Total"], "b": [1, 1]}, "line 3"),
-    # A guess never changes a value.
+    # A guess never rounds an integer or drops a leading zero.
     ("007\n1\n", "", ["007", "1"], "leading zero"),
     ("007\n1\n", "dtype=int8", [7, 1], None),
     ("\n".join(HEX), "", HEX, None),

@@ -42,16 +42,15 @@ struct cell cell_trim(struct cell cell)
     return cell;
 }
 
-bool cell_is_missing(const struct cell *cell)
+bool cell_is_marker(const struct cell *cell)
 {
     static const char *const markers[] = {"NA",   "NaN",  "nan", "NAN", "-nan",
                                           "null", "NULL", "N/A", "n/a", "#N/A"};
-    if (cell->length > 4 || (cell->length > 0 && is_digit(cell->text[cell->length - 1])))
-        return false;
-    bool missing = cell->length == 0;
-    for (size_t i = 0; !missing && i < COUNT_OF(markers); i++)
-        missing = is_word(*cell, markers[i]);
-    return missing;
+    for (size_t i = 0; i < COUNT_OF(markers); i++) {
+        if (is_word(*cell, markers[i]))
+            return true;
+    }
+    return false;
 }
 
 bool cell_is_hex_code(const struct cell *cell)

@@ -19,8 +19,16 @@ struct cell_number {
 
 /* Drops the spaces that quotes kept, as is right for a number. */
 struct cell cell_trim(struct cell cell);
-/* Empty, NA, NaN, null and their like. */
-bool cell_is_missing(const struct cell *cell);
+/* NA, NaN, null and their like, each of which is short and ends in a letter. */
+bool cell_is_marker(const struct cell *cell);
+
+static inline bool cell_is_missing(const struct cell *cell)
+{
+    if (cell->length == 0)
+        return true;
+    return cell->length <= 4 && cell->text[cell->length - 1] > '9' && cell_is_marker(cell);
+}
+
 /* Sixteen hex digits or more. */
 bool cell_is_hex_code(const struct cell *cell);
 bool cell_has_leading_zero(const struct cell *cell);

@@ -3,9 +3,9 @@
 /* #ff0000 and #N/A are data. So is "# of items,5", where it has a cell for every column. */
 bool comment_is_next(const struct delimited *reader, enum choice comments, size_t columns)
 {
-    struct cell line = delimited_peek_line(reader);
-    if (line.text[0] != '#')
+    if (delimited_peek_byte(reader) != '#')
         return false;
+    struct cell line = delimited_peek_line(reader);
     if (comments != CHOICE_OPEN)
         return comments == CHOICE_YES;
     if (line.length > 1 && line.text[1] != ' ' && line.text[1] != '#')

@@ -11,6 +11,7 @@
 
 #include "ingest/csv/block.h"
 #include "ingest/csv/header.h"
+#include "ingest/lookalike.h"
 
 #define TRIAL_BYTES (64 * KIB)
 
@@ -201,8 +202,26 @@ static void report_guesses(const struct csv_table *table)
                             "delimiter=comma");
 }
 
-static void warn_of_odd_rows(struct import *import, const struct walk_notes *notes)
+static void warn_of_odd_rows(const struct csv_table *table)
 {
+    struct import *import = table->import;
+    const struct walk_notes *notes = &table->block.notes;
+    bool dropped = table->layout.drops_repeats;
+    if (notes->repeats > 0)
+        import_warn(import,
+                    "lines that repeat the header were %s (%" PRIu64
+                    ", the first being line %" PRIu64 "); %s",
+                    dropped ? "left out" : "read as data", notes->repeats, notes->first_repeat_line,
+                    dropped ? "if they are data, add header=false"
+                            : "if files were joined, remove them");
+    /* Where other cells hold line ends too, the quotes are meant. */
+    if (notes->swallowers > 0 && notes->swallowers == notes->tall_cells &&
+        import->options.quotes == CHOICE_OPEN)
+        import_warn(import,
+                    "a quote (\") on line %" PRIu64
+                    " opens a cell that takes in the rows below it; "
+                    "if quotes are ordinary text here, such as ditto marks, add quotes=false",
+                    notes->first_swallower_line);
     if (notes->comments > 0 && import->options.comments == CHOICE_OPEN)
         import_warn(import,
                     "lines that start with # were left out as comments (%" PRIu64
@@ -222,6 +241,25 @@ static void warn_of_odd_rows(struct import *import, const struct walk_notes *not
         import_warn(import, "the file has no rows of data");
 }
 
+static bool locate_lookalikes(void *context, struct lookalike *pairs)
+{
+    const struct csv_table *table = context;
+    struct csv_walk walk;
+    walk_open(&walk, &table->block.stretch, table->import->error);
+    while (walk_next(&walk)) {
+        if (walk.column >= table->import->ingested->count)
+            continue;
+        struct lookalike *pair = &pairs[walk.column];
+        for (size_t i = 0; pair->found && i < 2; i++) {
+            const struct bytes *word = &pair->spellings[i];
+            if (!pair->lines[i] &&
+                dictionary_compare(word->data, word->length, walk.cell.text, walk.cell.length) == 0)
+                pair->lines[i] = walk.line;
+        }
+    }
+    return walk_close(&walk);
+}
+
 static bool read_table(struct csv_table *table)
 {
     struct ingested *ingested = table->import->ingested;
@@ -235,7 +273,9 @@ static bool read_table(struct csv_table *table)
         return false;
     ingested->is_table = ingested->count > 1;
     report_guesses(table);
-    warn_of_odd_rows(table->import, &table->block.notes);
+    warn_of_odd_rows(table);
+    if (!lookalike_check(table->import, locate_lookalikes, table))
+        return false;
     if (!ingested->is_table && table->named == 0) {
         free(ingested->names[0]);
         ingested->names[0] = NULL;

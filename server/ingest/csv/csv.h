@@ -2,11 +2,12 @@
  * The reader of delimited text. It settles the layout, and then the types.
  *
  * The layout (layout.c) is guessed from a sample of the first rows (sample.c): which delimiter
- * splits them (delimiter.c), which are titles (title.c), and whether one is a header (header.c).
+ * splits them (delimiter.c), which are comments or titles (comment.c, title.c), and whether one is
+ * a header (header_guess.c, first_row.c). The header names the columns (header.c).
  *
  * The types depend on every cell (cell.c), so csv.c bets on those of the first rows and reads a
  * column again if it loses. Each such pass reads a block of rows (block.c), through a walk over
- * its cells (walk.c), into a tally (tally.c) and a writer for each column.
+ * its cells (walk.c), into a tally (tally.c, spelling.c) and a writer for each column.
  */
 #pragma once
 

@@ -91,7 +91,7 @@ bool delimiter_guess(struct import *import, struct text_position top, char *deli
         struct csv_sample sample;
         if (!sample_take(&sample, import, top, delimiters[i]))
             return false;
-        struct sample_table table = title_find_table(&sample, !import->options.has_skip);
+        struct sample_table table = title_find_table(&sample, &import->options);
         struct delimiter_score this = {.delimiter = delimiters[i],
                                        .points = score(&table, import->options.decimal)};
         if (this.points > best.points) {
@@ -120,7 +120,7 @@ void delimiter_doubt(struct import *import, const struct sample_table *table, bo
         if (!header_settles && sample_lines_are_numbers(sample, table->data))
             import_warn(import, "the commas were taken as delimiters; if each line is one "
                                 "number, add decimal=comma, or delimiter=none&decimal=point");
-    } else if (sample->delimiter == DELIMITER_SPACES) {
+    } else if (sample->delimiter == DELIMITER_SPACES && !table->has_row_names) {
         bool numbers_settle = has_header ? sample_is_numeric(sample, table->data) : table->one_line;
         if (!numbers_settle)
             import_warn(import,

@@ -26,12 +26,12 @@ static char *copy_name(const struct cell *cell)
     return name;
 }
 
-static bool read_names(struct import *import, struct delimited *reader)
+static bool read_names(struct import *import, struct delimited *reader, size_t first)
 {
     struct ingested *table = import->ingested;
     uint64_t line = reader->line;
     struct cell cell = {0};
-    for (size_t i = 0; !cell.ends_row; i++) {
+    for (size_t i = first; !cell.ends_row; i++) {
         if (!delimited_read_cell(reader, &cell, import->error))
             return false;
         struct cell name = cell_trim(cell);
@@ -53,10 +53,26 @@ bool header_read(struct import *import, const struct csv_layout *layout, struct 
 {
     struct delimited reader;
     delimited_open(&reader, &import->text, layout->start, layout->delimiter, layout->quotes);
-    bool ok = layout->has_header ? read_names(import, &reader) : true;
+    bool ok = layout->has_header ? read_names(import, &reader, layout->has_row_names) : true;
     *data = delimited_position(&reader);
     delimited_close(&reader);
     return ok;
+}
+
+bool header_is_repeated(const struct csv_layout *layout, const char *line)
+{
+    const char *key = layout->header_key;
+    for (;; line++) {
+        if (*line == '"' || *line == ' ')
+            continue;
+        if (*key == '\0' || *line != *key)
+            break;
+        key++;
+    }
+    if (*key != '\0' || key == layout->header_key)
+        return false;
+    return *line == '\n' || *line == '\r' || *line == '\0' ||
+           key - layout->header_key == HEADER_KEY_BYTES;
 }
 
 /* The first column of that name; `count` if there is none. */
@@ -68,13 +84,16 @@ static size_t find_name(const struct ingested *table, const char *name)
     return index;
 }
 
-static bool give_free_name(struct import *import, size_t index, const char *stem)
+/* `number` is the last that the stem has been given, so that many repeats are not each a search. */
+static bool give_free_name(struct import *import, size_t index, const char *stem, size_t *number)
 {
     struct ingested *table = import->ingested;
     char name[MAX_NAME_BYTES + NUMBER_TEXT_SIZE];
     snprintf(name, sizeof name, "%s", stem);
-    for (size_t number = 2; find_name(table, name) < table->count; number++)
-        snprintf(name, sizeof name, "%s_%zu", stem, number);
+    while (find_name(table, name) < table->count) {
+        *number = MAX(*number + 1, 2);
+        snprintf(name, sizeof name, "%s_%zu", stem, *number);
+    }
     free(table->names[index]);
     table->names[index] = strdup(name);
     return table->names[index] || error_memory(import->error);
@@ -83,13 +102,15 @@ static bool give_free_name(struct import *import, size_t index, const char *stem
 bool header_complete_names(struct import *import)
 {
     struct ingested *table = import->ingested;
+    size_t numbers[IMPORT_MAX_COLUMNS] = {0};
     for (size_t i = 0; i < table->count; i++) {
         char position[NUMBER_TEXT_SIZE];
         bool named = table->names[i] && table->names[i][0];
-        if (named && find_name(table, table->names[i]) == i)
+        size_t first = named ? find_name(table, table->names[i]) : i;
+        if (named && first == i)
             continue;
         snprintf(position, sizeof position, "%zu", i + 1);
-        if (!give_free_name(import, i, named ? table->names[i] : position))
+        if (!give_free_name(import, i, named ? table->names[i] : position, &numbers[first]))
             return false;
         if (named)
             import_warn(import, "column %zu repeats a name, and is called \"%.200s\"", i + 1,
@@ -122,6 +143,8 @@ bool header_find_dtypes(struct import *import, enum dtype *dtypes)
         if (!column)
             continue;
         size_t index = find_name(table, column);
+        if (index == table->count && strncmp(column, "# ", 2) == 0)
+            index = find_name(table, column + 2); /* as a commented header spelled it */
         union scalar position;
         if (index == table->count &&
             number_scan_as(column, strlen(column), '.', DTYPE_UINT16, &position))

@@ -9,6 +9,8 @@
  */
 bool header_read(struct import *import, const struct csv_layout *layout,
                  struct text_position *data);
+/* True if the line, which ends at a line end or a NUL, spells the header again. */
+bool header_is_repeated(const struct csv_layout *layout, const char *line);
 /* Names the nameless by their position from 1, and numbers repeats: a, a_2. */
 bool header_complete_names(struct import *import);
 /* Gives each column's type by the dtype options, or DTYPE_COUNT where it is to be guessed. */

@@ -4,6 +4,10 @@
 #include "codecs/delimited.h"
 #include "ingest/import.h"
 
+enum {
+    HEADER_KEY_BYTES = 1024
+};
+
 struct csv_layout {
     char delimiter;
     bool quotes;
@@ -11,8 +15,12 @@ struct csv_layout {
     size_t width;  /* cells in a row */
     bool one_line; /* a single row of any length, whose cells make one column */
     bool has_header;
+    bool has_row_names;         /* in a first column that the header has no cell for, as R writes */
     struct text_position start; /* of the header if there is one, else of the data */
     uint64_t skipped_lines;     /* above that, if there are any rows */
+    /* The start of the header's line, without quotes and spaces, to know it again by. */
+    char header_key[HEADER_KEY_BYTES + 1];
+    bool drops_repeats; /* a row like the header can be nothing else */
 };
 
 static inline size_t layout_columns(const struct csv_layout *layout)

@@ -1,6 +1,7 @@
 #include "ingest/csv/sample.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 #include "ingest/csv/cell.h"
 #include "ingest/csv/comment.h"
@@ -26,12 +27,22 @@ static void describe_line(struct sample_row *row, const struct delimited *reader
         row->has_stray = has_any(&line, " ") && has_any(&line, "\t");
 }
 
+static void describe_first_cell(struct sample_row *row, size_t index, const struct cell *cell)
+{
+    union scalar value;
+    row->starts_quoted = cell->quoted;
+    if (cell_convert(cell, MARK_POINT, DTYPE_UINT64, &value))
+        row->starts_with_index = value.u == index;
+}
+
 static void describe_cell(struct sample_row *row, const struct cell *written)
 {
     struct cell cell = cell_trim(*written);
     row->cells++;
-    if (cell.length == 0)
+    if (cell.length == 0) {
+        row->has_gap |= row->filled > 0;
         return;
+    }
     row->filled++;
     row->extent = row->cells;
     row->has_space |= has_any(&cell, " ");
@@ -47,8 +58,9 @@ static void describe_cell(struct sample_row *row, const struct cell *written)
 }
 
 /* False if the sample must end with this row. What is wrong with it is for a walk to report. */
-static bool describe_row(struct sample_row *row, struct delimited *reader)
+static bool describe_row(struct sample_row *row, size_t index, struct delimited *reader)
 {
+    XXH64_hash_t previous = 0;
     describe_line(row, reader);
     while (row->cells <= IMPORT_MAX_COLUMNS) {
         struct cell cell;
@@ -58,7 +70,12 @@ static bool describe_row(struct sample_row *row, struct delimited *reader)
             row->cells++;
             return false;
         }
+        if (row->cells == 0)
+            describe_first_cell(row, index, &cell);
         describe_cell(row, &cell);
+        XXH64_hash_t hash = XXH3_64bits(cell.text, cell.length);
+        row->has_twins |= cell.length > 0 && hash == previous;
+        previous = hash;
         if (cell.ends_row)
             return true;
     }
@@ -85,7 +102,7 @@ static bool read_rows(struct csv_sample *sample, struct delimited *reader,
         }
         struct sample_row *row = &sample->rows[sample->count++];
         *row = (struct sample_row){.position = position, .after_gap = position.line != next_line};
-        if (!describe_row(row, reader))
+        if (!describe_row(row, sample->count - 1, reader))
             break;
         if (position.offset - sample->rows[0].position.offset >= SAMPLE_BYTES)
             break;

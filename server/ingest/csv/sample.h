@@ -17,6 +17,10 @@ struct sample_row {
     uint32_t markers; /* NA and its like */
     bool after_gap;   /* follows an empty row or a comment */
     bool starts_with_hash;
+    bool starts_quoted;
+    bool starts_with_index; /* its first cell is the row's own, if the sample's first is 0 */
+    bool has_gap;           /* an empty cell somewhere after a filled one */
+    bool has_twins;         /* two neighbouring cells with the same text */
     bool has_space;
     bool has_prose_comma; /* one that a space follows */
     bool has_stray;       /* a cell holds another delimiter, or bad quotes */

@@ -1,25 +1,11 @@
 #include "ingest/csv/tally.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
-
-#define AT_EXAMPLE "column \"%.100s\" has \"%s\" on line %" PRIu64
-#define EXAMPLE(name, example) name, (example).text, (example).line
 
 enum {
     PLAINLY_TEXT = 1000 /* this many cells that are no numbers, and a majority, end the counting */
 };
-
-static void note(struct example *example, const struct cell *cell, uint64_t line)
-{
-    if (example->line)
-        return;
-    example->line = line;
-    snprintf(example->text, sizeof example->text, "%.*s",
-             (int)MIN(cell->length, sizeof example->text), cell->text);
-}
 
 void tally_start(struct tally *tally, char decimal)
 {
@@ -48,17 +34,17 @@ static inline void add_to_reading(struct reading *reading, const struct cell_num
     struct number number = scanned->number;
     if (scanned->separator && !reading->separator) {
         reading->separator = scanned->separator;
-        note(&reading->grouped, cell, line);
+        example_note(&reading->grouped, cell, line);
     }
     if (scanned->rounded) {
-        note(&reading->too_long, cell, line);
+        example_note(&reading->too_long, cell, line);
     } else if (number.dtype == DTYPE_FLOAT64) {
         reading->has_floats = true;
     } else {
         reading->needs_uint64 |= number.dtype == DTYPE_UINT64;
         reading->has_negatives |= number.dtype == DTYPE_INT64 && number.value.i < 0;
         if (cell->length > 15 && !number_fits_double(number))
-            note(&reading->unroundable, cell, line);
+            example_note(&reading->unroundable, cell, line);
     }
 }
 
@@ -79,7 +65,7 @@ static inline bool add_number(struct tally *tally, const struct cell *cell, uint
         comma->possible = cell_scan_number(cell, MARK_COMMA, &scanned[MARK_COMMA]);
         if (point->possible && comma->possible &&
             by_point->number.dtype != scanned[MARK_COMMA].number.dtype)
-            note(&tally->ambiguous, cell, line);
+            example_note(&tally->ambiguous, cell, line);
     }
     if (comma->possible)
         add_to_reading(comma, &scanned[MARK_COMMA], cell, line);
@@ -91,7 +77,7 @@ static void add_misfit(struct tally *tally, const struct cell *cell, uint64_t li
     bool is_number = cell_is_number(cell);
     tally->numbers += is_number;
     tally->others += !is_number;
-    note(is_number ? &tally->misfit : &tally->other, cell, line);
+    example_note(is_number ? &tally->misfit : &tally->other, cell, line);
 }
 
 bool tally_add(struct tally *tally, const struct cell *cell, uint64_t line, struct guess guess,
@@ -112,8 +98,10 @@ bool tally_add(struct tally *tally, const struct cell *cell, uint64_t line, stru
         return false;
     }
     tally->numbers++;
-    if (cell_has_leading_zero(cell))
-        note(&tally->leading_zero, cell, line);
+    enum mark mark = tally->readings[MARK_POINT].possible ? MARK_POINT : MARK_COMMA;
+    spelling_add(&tally->spelling, cell, scanned[mark].number.dtype == DTYPE_FLOAT64, line);
+    if (cell->text[0] <= '0' && cell_has_leading_zero(cell))
+        example_note(&tally->leading_zero, cell, line);
     if (!tally->readings[guess.mark].possible || guess.dtype == DTYPE_TEXT)
         return false;
     const struct number *number = &scanned[guess.mark].number;
@@ -263,5 +251,8 @@ bool tally_explain(const struct tally *tally, const struct mark_evidence *eviden
                     AT_EXAMPLE ", read as a number with its thousands separated; "
                                "dtype.%.100s=text keeps it as written",
                     EXAMPLE(name, reading->grouped), name);
+    else if (!typed)
+        spelling_explain(&tally->spelling, name, !reading->has_floats && !reading->has_negatives,
+                         import);
     return true;
 }

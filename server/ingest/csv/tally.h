@@ -1,17 +1,11 @@
 /*
- * Guesses a column's type and decimal mark from all of its cells. A guess never changes a value:
- * where no numeric type would keep every cell as it is, the column is text.
+ * Guesses a column's type and decimal mark from all of its cells. Where no numeric type would keep
+ * every integer's digits, the column is text.
  */
 #pragma once
 
 #include "ingest/csv/cell.h"
-#include "ingest/import.h"
-
-/* A cell to point the user to. */
-struct example {
-    uint64_t line; /* 0 while there is none */
-    char text[44];
-};
+#include "ingest/csv/spelling.h"
 
 /* The column, as read with one decimal mark. */
 struct reading {
@@ -30,6 +24,7 @@ struct tally {
     struct example misfit;    /* the number that ruled out the last decimal mark */
     struct example ambiguous; /* a number whose value depends on the mark */
     struct example leading_zero;
+    struct column_spelling spelling;
     size_t hex_digits; /* the length of every cell so far, while all are hex codes */
     bool all_hex, has_hex_letter;
 };

@@ -119,15 +119,41 @@ static bool find_start(const struct csv_sample *sample, size_t *start)
     return false;
 }
 
-struct sample_table title_find_table(const struct csv_sample *sample, bool may_skip)
+/*
+ * R's write.table gives every row a name, and their column none. It quotes them unless told not to.
+ * Between commas only those quotes tell it from a decimal comma in every row.
+ */
+static bool has_row_names(const struct csv_sample *sample)
+{
+    const struct sample_row *header = &sample->rows[0];
+    if (sample->count < 2 || header->filled != header->cells)
+        return false;
+    bool quoted = header->starts_quoted, numbered = true, named_numbers = true;
+    for (const struct sample_row *row = header + 1; row < header + sample->count; row++) {
+        if (row->cells != header->cells + 1)
+            return false;
+        quoted &= row->starts_quoted;
+        numbered &= row->starts_with_index;
+        named_numbers &= row->numbers + row->markers == header->cells;
+    }
+    if (quoted)
+        return true;
+    if (header->numbers > 0 || sample->delimiter == ',' || sample->delimiter == DELIMITER_SPACES)
+        return false;
+    return numbered || named_numbers;
+}
+
+struct sample_table title_find_table(const struct csv_sample *sample,
+                                     const struct import_options *options)
 {
     struct sample_table table = {.sample = sample, .width = sample->usual_cells};
     if (sample->count == 0)
         return table;
-    bool found = may_skip ? find_start(sample, &table.start) : fits_width(sample, 0);
-    if (!found)
+    bool found = options->has_skip ? fits_width(sample, 0) : find_start(sample, &table.start);
+    table.has_row_names = !found && options->header != CHOICE_NO && has_row_names(sample);
+    if (!found && !table.has_row_names)
         table.width = sample->rows[0].cells;
-    table.data = table.start + sample_is_header(sample, table.start);
+    table.data = table.start + (table.has_row_names || sample_is_header(sample, table.start));
     table.one_line = table.start + 1 == sample->count && table.width > 1 &&
                      sample_is_numeric(sample, table.start);
     return table;

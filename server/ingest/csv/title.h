@@ -8,8 +8,10 @@ struct sample_table {
     size_t start; /* its first row, which may be a header */
     size_t data;  /* the row after that if it looks like a header, else the same */
     uint32_t width;
-    bool one_line; /* it is a single row, of several numbers */
+    bool one_line;      /* it is a single row, of several numbers */
+    bool has_row_names; /* the first row is a header with no cell for the first column */
 };
 
-/* Without `may_skip` the table starts at the first row, and only its width is in question. */
-struct sample_table title_find_table(const struct csv_sample *sample, bool may_skip);
+/* If the user says how many lines to skip, the table starts at the first row. */
+struct sample_table title_find_table(const struct csv_sample *sample,
+                                     const struct import_options *options);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ingest/csv/comment.h"
+#include "ingest/csv/header.h"
 
 void walk_open(struct csv_walk *walk, const struct text_stretch *stretch, struct error *error)
 {
@@ -16,6 +17,9 @@ void walk_open(struct csv_walk *walk, const struct text_stretch *stretch, struct
                               .stretch = *stretch,
                               .last_column = last_column,
                               .error = error};
+    for (const char *start = " \t\"#TtGg"; *start; start++)
+        walk->odd_starts[(unsigned char)*start] = true;
+    walk->odd_starts[(unsigned char)layout->header_key[0]] = true;
     delimited_open(&walk->reader, stretch->text, stretch->from, layout->delimiter, layout->quotes);
 }
 
@@ -58,12 +62,27 @@ static inline bool is_past_stretch(const struct csv_walk *walk)
     return until < UINT64_MAX && cursor_offset(&walk->reader.cursor) > until;
 }
 
-static inline bool is_at_comment(const struct csv_walk *walk)
+/* Notes the line at the reader if it is a comment or the header, and says whether to leave it out.
+ */
+static bool is_left_out(struct csv_walk *walk)
 {
-    if ((unsigned char)*walk->reader.cursor.at >
-        '#') /* most rows, quickly: blanks come before # too */
-        return false;
-    return comment_is_next(&walk->reader, walk->stretch.layout->comments, walk->last_column + 1);
+    const struct csv_layout *layout = walk->stretch.layout;
+    struct walk_notes *notes = &walk->notes;
+    bool is_repeat = header_is_repeated(layout, walk->reader.cursor.at);
+    bool is_dropped = is_repeat && layout->drops_repeats;
+    if (!is_dropped && comment_is_next(&walk->reader, layout->comments, walk->last_column + 1)) {
+        if (notes->comments++ == 0)
+            notes->first_comment_line = walk->reader.line;
+        return true;
+    }
+    if (is_repeat && notes->repeats++ == 0)
+        notes->first_repeat_line = walk->reader.line;
+    return is_dropped;
+}
+
+static inline bool may_be_odd(const struct csv_walk *walk)
+{
+    return walk->odd_starts[(unsigned char)*walk->reader.cursor.at];
 }
 
 static inline bool find_row(struct csv_walk *walk, bool *found)
@@ -73,18 +92,50 @@ static inline bool find_row(struct csv_walk *walk, bool *found)
             return false;
         if (is_past_stretch(walk))
             *found = false;
-        if (!*found || !is_at_comment(walk))
+        if (!*found || !may_be_odd(walk) || !is_left_out(walk))
             return true;
-        if (walk->notes.comments++ == 0)
-            walk->notes.first_comment_line = walk->reader.line;
         if (!delimited_skip_line(&walk->reader, walk->error))
             return false;
     }
 }
 
+/*
+ * Two lone quotes in a column, such as ditto marks, make one cell of all that lies between them.
+ * Each of that cell's lines then has just the delimiters that complete a row.
+ */
+static bool holds_rows(const struct csv_walk *walk)
+{
+    const struct cell *cell = &walk->cell;
+    char delimiter = walk->stretch.layout->delimiter;
+    if (walk->last_column == 0)
+        return cell->text[0] == '\n' || cell->text[0] == '\r';
+    size_t column = walk->column;
+    for (const char *at = cell->text, *end = at + cell->length; at < end; at++) {
+        if (*at == '\n' || *at == '\r') {
+            bool is_empty_line = at > cell->text && (at[-1] == '\n' || at[-1] == '\r');
+            if (column != walk->last_column && !is_empty_line)
+                return false;
+            column = 0;
+        } else if (*at == delimiter) {
+            bool is_prose = delimiter == ',' && at + 1 < end && at[1] == ' ';
+            column += !is_prose;
+        }
+    }
+    return column == walk->column;
+}
+
+void walk_note_tall_cell(struct csv_walk *walk)
+{
+    walk->notes.tall_cells++;
+    if (holds_rows(walk) && walk->notes.swallowers++ == 0)
+        walk->notes.first_swallower_line = walk->line;
+}
+
 static bool starts_with_total(const char *line)
 {
     line += *line == '"';
+    if ((*line | ' ') == 'g' && strncasecmp(line, "grand ", 6) == 0)
+        line += 6;
     return (*line | ' ') == 't' && strncasecmp(line, "total", 5) == 0 && !isalpha(line[5] & 0xFF);
 }
 
@@ -95,7 +146,7 @@ static void note_row(struct csv_walk *walk)
     if (notes->rows++ == 0)
         walk->leading_empty_rows = reader->empty_rows;
     notes->inner_empty_rows = reader->empty_rows - walk->leading_empty_rows;
-    notes->total_line = starts_with_total(reader->cursor.at) ? reader->line : 0;
+    notes->total_line = may_be_odd(walk) && starts_with_total(reader->cursor.at) ? reader->line : 0;
 }
 
 /* Reads the first cell of the next row, if there is one. */
@@ -108,7 +159,7 @@ static inline bool begin_row(struct csv_walk *walk, bool *found)
     note_row(walk);
     walk->column = 0;
     walk->line = walk->reader.line;
-    return delimited_read_cell(&walk->reader, &walk->cell, walk->error);
+    return walk_read_cell(walk);
 }
 
 static bool next_in_table(struct csv_walk *walk, bool *found)

@@ -1,6 +1,7 @@
 /*
- * A walk over the cells of a table's rows. It passes over empty rows and comments, and refuses a
- * ragged row. The cells of a table that is one line come as the rows of a single column.
+ * A walk over the cells of a table's rows. It passes over empty rows, comments and repeated
+ * headers, and refuses a ragged row. The cells of a table that is one line come as the rows of a
+ * single column.
  *
  *     walk_open(&walk, ...);
  *     while (walk_next(&walk))
@@ -24,7 +25,10 @@ struct walk_notes {
     uint64_t rows;
     uint64_t inner_empty_rows; /* between the first row and the last */
     uint64_t comments, first_comment_line;
-    uint64_t total_line; /* of the last row, if it calls itself a total */
+    uint64_t repeats, first_repeat_line;       /* of the header */
+    uint64_t tall_cells;                       /* that hold a line end */
+    uint64_t swallowers, first_swallower_line; /* those that seem to hold whole rows */
+    uint64_t total_line;                       /* of the last row, if it calls itself a total */
 };
 
 struct csv_walk {
@@ -38,6 +42,7 @@ struct csv_walk {
     struct delimited reader;
     size_t last_column;
     uint64_t leading_empty_rows;
+    bool odd_starts[256]; /* the bytes that can begin a comment, a total or the header */
     struct error *error;
     bool failed;
 };
@@ -45,8 +50,18 @@ struct csv_walk {
 void walk_open(struct csv_walk *walk, const struct text_stretch *stretch, struct error *error);
 /* False if the walk ended with an error. */
 bool walk_close(struct csv_walk *walk);
-/* For walk_next, at the end of a row. */
+
+/* For walk_next. */
 bool walk_next_row(struct csv_walk *walk);
+void walk_note_tall_cell(struct csv_walk *walk);
+
+static inline bool walk_read_cell(struct csv_walk *walk)
+{
+    walk->failed = !delimited_read_cell(&walk->reader, &walk->cell, walk->error);
+    if (!walk->failed && walk->cell.quoted && walk->cell.has_line_end)
+        walk_note_tall_cell(walk);
+    return !walk->failed;
+}
 
 /* False at the end, or after an error. */
 static inline bool walk_next(struct csv_walk *walk)
@@ -54,10 +69,7 @@ static inline bool walk_next(struct csv_walk *walk)
     if (walk->cell.ends_row || walk->column == walk->last_column)
         return walk_next_row(walk);
     walk->column++;
-    if (delimited_read_cell(&walk->reader, &walk->cell, walk->error))
-        return true;
-    walk->failed = true;
-    return false;
+    return walk_read_cell(walk);
 }
 
 /* Fails, for a table with more than IMPORT_MAX_COLUMNS. */
