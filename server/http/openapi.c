@@ -1,8 +1,9 @@
 /*
  * /openapi.json is the file of that name, which describes the routes, plus the schemas that follow
- * from the code: a job of each kind, the kinds' names and the error codes.
+ * from the code: a job and a step of each kind, the kinds' names and the error codes.
  */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/embedded.h"
 #include "base/version.h"
@@ -15,6 +16,16 @@
 enum {
     DOCUMENT_DEPTH = 32
 };
+
+static bool holds_steps(const struct param *param)
+{
+    return param->type == PARAM_JSON && strcmp(param->name, "steps") == 0;
+}
+
+static bool can_be_step(const struct kind *kind)
+{
+    return !holds_steps(&kind->params[0]);
+}
 
 static void put_choices(struct bytes *out, const char *const *choices)
 {
@@ -49,6 +60,8 @@ static void put_values(struct bytes *out, const struct param *param)
         break;
     case PARAM_JSON:
         bytes_printf(out, "\"allOf\":[%s]", param->schema ? param->schema : "{}");
+        if (holds_steps(param))
+            bytes_puts(out, ",\"type\":\"array\",\"items\":{" REF("Step") "}");
         break;
     default:
         bytes_puts(out, plain[param->type]);
@@ -71,9 +84,10 @@ static void put_properties(struct bytes *out, const struct param *params)
     }
 }
 
-static void put_job(struct bytes *out, const struct kind *kind)
+/* What a job and a step of the kind share. It leaves the schema open, within its properties. */
+static void open_schema(struct bytes *out, const struct kind *kind, const char *suffix)
 {
-    bytes_printf(out, "\"%s\":{\"description\":", kind->name);
+    bytes_printf(out, "\"%s%s\":{\"description\":", kind->name, suffix);
     json_put_string(out, kind->summary);
     bytes_printf(out,
                  ",\"type\":\"object\",\"additionalProperties\":false,\"examples\":[%s],"
@@ -86,8 +100,29 @@ static void put_job(struct bytes *out, const struct kind *kind)
     bytes_printf(out, "],\"properties\":{\"kind\":{\"type\":\"string\",\"const\":\"%s\"}",
                  kind->name);
     put_properties(out, kind->params);
+}
+
+static void put_job(struct bytes *out, const struct kind *kind)
+{
+    open_schema(out, kind, "");
     put_properties(out, kind_common_params + 1); /* the first is `kind` */
     bytes_puts(out, "}},");
+}
+
+static void put_steps(struct bytes *out)
+{
+    for (size_t i = 0; kinds[i]; i++) {
+        if (can_be_step(kinds[i])) {
+            open_schema(out, kinds[i], "_step");
+            bytes_puts(out, ",\"name\":{" REF("StepName") "}}},");
+        }
+    }
+    bytes_puts(out, "\"Step\":{\"description\":\"A job in a pipeline.\",\"oneOf\":[");
+    for (size_t i = 0, listed = 0; kinds[i]; i++) {
+        if (can_be_step(kinds[i]))
+            bytes_printf(out, "%s{" REF("%s_step") "}", listed++ ? "," : "", kinds[i]->name);
+    }
+    bytes_puts(out, "]},");
 }
 
 static void put_schemas(struct bytes *out)
@@ -95,6 +130,7 @@ static void put_schemas(struct bytes *out)
     bytes_putc(out, '{');
     for (size_t i = 0; kinds[i]; i++)
         put_job(out, kinds[i]);
+    put_steps(out);
     bytes_puts(out, "\"Job\":{\"discriminator\":{\"propertyName\":\"kind\"},\"oneOf\":[");
     for (size_t i = 0; kinds[i]; i++)
         bytes_printf(out, "%s{" REF("%s") "}", i ? "," : "", kinds[i]->name);

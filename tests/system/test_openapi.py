@@ -21,6 +21,8 @@ def daemon(start):
     examples = [kind["example"] for kind in daemon.get("/kinds")["kinds"]]
     daemon.jobs([*examples, {**examples[0], "repeat": 2, "label": "twice"}])
     daemon.failure("scan", values=[2**62] * 3)
+    steps = [{"kind": "scan", "values": [2**62] * 3}, examples[0]]
+    assert daemon.job("pipeline", steps=steps)["steps"][1]["compute_ms"] is None
     daemon.post("/queue/pause")
     daemon.submit(**examples[0])
     return daemon
@@ -42,6 +44,20 @@ def test_answers_match_the_document(daemon, tmp_path):
     anything = ["--phases", "examples,fuzzing", "--mode", "all", "--max-examples", "25"]
     schemathesis(daemon, tmp_path, "", "--checks", CHECKS, *anything)
     assert daemon.get("/stats")["jobs"]["queued"] > 1, "no generated job was accepted"
+
+
+def test_a_step_is_a_job_with_a_name_and_without_the_common_fields(release):
+    schemas, kinds = release.get("/openapi.json")["components"]["schemas"], release.get("/kinds")
+
+    def resolved(schema):
+        return schemas[schema["$ref"].rsplit("/", 1)[1]]
+
+    steps = map(resolved, resolved(schemas["pipeline"]["properties"]["steps"]["items"])["oneOf"])
+    assert {step["properties"]["kind"]["const"]: set(step["properties"]) for step in steps} == {
+        kind["name"]: {"kind", "name", *(field["name"] for field in kind["params"])}
+        for kind in kinds["kinds"]
+        if kind["name"] != "pipeline"
+    }
 
 
 def test_promtool_accepts_the_metrics(daemon):
