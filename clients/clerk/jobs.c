@@ -8,6 +8,7 @@
 #include "path.h"
 #include "progress.h"
 #include "result.h"
+#include "steps.h"
 #include "submit.h"
 
 enum {
@@ -103,6 +104,7 @@ static enum outcome present(const struct context *context, const cJSON *record,
                             const struct view *view)
 {
     const cJSON *result = node_at(record, "result");
+    steps_report(record);
     enum outcome outcome = report_status(record);
     if (context->json)
         node_print(record);

@@ -18,6 +18,14 @@ static const struct {
     {"text", " TEXT"},   {"expression", " EXPR"},   {"choices", " VALUE,..."},
 };
 
+static const char input_help[] =
+    "An INPUT is FILE, FILE:COLUMN, - for standard input, an array on the daemon such as\n"
+    "job_17:values, or JSON.";
+static const char steps_help[] =
+    "The steps are a JSON list, a FILE that holds one, or - for standard input. In a step,\n"
+    "an input is an earlier step's NAME:OUTPUT, else a local FILE or FILE:COLUMN, else an\n"
+    "array on the daemon.";
+
 enum outcome kinds_fetch(struct session *session, const char *name, struct kinds *kinds)
 {
     enum outcome outcome = session_ask(session, "GET", &kinds->answer, "/kinds");
@@ -35,6 +43,16 @@ const cJSON *kinds_next_field(const struct kinds *kinds, const cJSON *field)
     if (!next && (!field || node_named(own, node_text(field, "name")) == field))
         next = cJSON_GetArrayItem(common, 0);
     return next && node_is(next, "name", "kind") ? kinds_next_field(kinds, next) : next;
+}
+
+bool kinds_takes_input(const cJSON *field)
+{
+    return node_is(field, "type", "array") || node_is(field, "type", "keys");
+}
+
+bool kinds_takes_steps(const cJSON *field)
+{
+    return node_is(field, "name", "steps") && node_is(field, "type", "json");
 }
 
 static void print_wrapped(int column, const char *text)
@@ -55,7 +73,7 @@ static const char *operand_of(const cJSON *field)
         if (node_is(field, "type", operands[i].type))
             return operands[i].operand;
     }
-    return " VALUE";
+    return kinds_takes_steps(field) ? " JSON|FILE" : " VALUE";
 }
 
 static void print_field(const cJSON *field)
@@ -99,9 +117,8 @@ void kinds_print_help(const struct kinds *kinds, const char *command)
            node_text(kinds->kind, "summary"));
     for (const cJSON *field = NULL; (field = kinds_next_field(kinds, field));)
         print_field(field);
-    printf("\nAn INPUT is FILE, FILE:COLUMN, - for standard input, an array on the daemon such as\n"
-           "job_17:values, or JSON. `clerk --help` has the flags that every kind takes.\n"
-           "\nExample:\n  clerk %s %s",
-           command, name);
+    bool has_steps = kinds_takes_steps(kinds_next_field(kinds, NULL));
+    printf("\n%s `clerk --help` has the flags that every kind takes.\n\nExample:\n  clerk %s %s",
+           has_steps ? steps_help : input_help, command, name);
     print_example(node_at(kinds->kind, "example"));
 }

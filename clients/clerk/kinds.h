@@ -12,4 +12,8 @@ enum outcome kinds_fetch(struct session *session, const char *name, struct kinds
 /* The kind's own fields and then the common ones: the first for NULL, and NULL after the last. */
 const cJSON *kinds_next_field(const struct kinds *kinds, const cJSON *field);
 
+/* Whether a field holds an array, or a pipeline's steps. */
+bool kinds_takes_input(const cJSON *field);
+bool kinds_takes_steps(const cJSON *field);
+
 void kinds_print_help(const struct kinds *kinds, const char *command);

@@ -1,63 +1,32 @@
 /*
  * Each field's type in /kinds says how its flag becomes JSON; the daemon judges the values. Nothing
- * is uploaded until all the flags have been read. Files go up once each and without a name, so they
- * replace nobody's array, and are deleted after the post, since an accepted job keeps its own.
+ * is uploaded until all the flags have been read.
  */
 #include "submit.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "files.h"
-#include "kinds.h"
-
-/* An input that names a local file. */
-struct local {
-    cJSON *node; /* in the job: "FILE" or "FILE:COLUMN" until it is uploaded */
-    char *file;
-    cJSON *upload; /* its description, with the first input that names this file */
-};
+#include "steps.h"
 
 struct draft {
     struct arguments *arguments;
     cJSON *job;
-    struct local *locals; /* with room for one in every flag */
-    size_t local_count;
+    struct locals locals;
 };
-
-static bool is_file(const char *path)
-{
-    struct stat status;
-    return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISDIR(status.st_mode));
-}
-
-static bool is_id(const char *text)
-{
-    size_t length = strcspn(text, ":");
-    return (strncmp(text, "job_", 4) == 0 || strncmp(text, "arr_", 4) == 0) && length > 4 &&
-           4 + strspn(text + 4, "0123456789") == length;
-}
-
-/* The longest start of the text that is a file and ends at a colon or the end; else NULL. */
-static char *find_file(const char *text)
-{
-    char *file = must(strdup(text));
-    while (!is_id(file)) {
-        char *colon = strrchr(file, ':');
-        if (is_file(file))
-            return file;
-        if (!colon)
-            break;
-        *colon = '\0';
-    }
-    free(file);
-    return NULL;
-}
 
 static bool looks_like_json(const char *text)
 {
     return text[0] == '[' || text[0] == '{';
+}
+
+static bool names_file(const char *text)
+{
+    char *file = locals_find_file(text);
+    bool found = file;
+    free(file);
+    return found;
 }
 
 /* These three and read_value give NULL after complaining. */
@@ -72,15 +41,10 @@ static cJSON *read_json(const char *name, const char *text)
 
 static cJSON *read_input(struct draft *draft, const char *name, const char *text)
 {
-    char *file = find_file(text);
-    if (!file && looks_like_json(text))
+    if (looks_like_json(text) && !names_file(text))
         return read_json(name, text);
     cJSON *node = must(cJSON_CreateString(text));
-    if (file)
-        draft->locals[draft->local_count++] = (struct local){node, file};
-    else if (!is_id(text)) /* in the wrong folder, an old upload must not pass for the file */
-        say("there is no file \"%.*s\" here, so it is taken for an array on the daemon",
-            (int)strcspn(text, ":"), text);
+    locals_note(&draft->locals, node);
     return node;
 }
 
@@ -112,7 +76,7 @@ static cJSON *read_value(struct draft *draft, const cJSON *field, const char *te
         return NULL;
     }
     size_t length = strlen(text);
-    if (node_is(field, "type", "array") || node_is(field, "type", "keys"))
+    if (kinds_takes_input(field))
         return read_input(draft, name, text);
     if (node_is(field, "type", "text") || node_is(field, "type", "expression"))
         return must(cJSON_CreateString(text));
@@ -128,9 +92,7 @@ static cJSON *read_value(struct draft *draft, const cJSON *field, const char *te
 static size_t column_name_length(const char *text)
 {
     size_t length = text ? strcspn(text, "=:") : 0;
-    char *file = length ? find_file(text) : NULL;
-    bool is_named = length && text[length] == '=' && !file && !looks_like_json(text);
-    free(file);
+    bool is_named = length && text[length] == '=' && !names_file(text) && !looks_like_json(text);
     return is_named ? length : 0;
 }
 
@@ -178,33 +140,33 @@ static bool read_field(struct draft *draft, const cJSON *field)
     return false;
 }
 
+static enum outcome read_steps(struct draft *draft, const struct kinds *kinds)
+{
+    const char *text = NULL;
+    cJSON *steps = NULL;
+    enum outcome outcome = arguments_text(draft->arguments, "steps", &text);
+    if (!outcome && text)
+        outcome = steps_read(kinds, text, &draft->locals, &steps);
+    add(draft->job, "steps", steps);
+    return outcome;
+}
+
 static enum outcome read_flags(struct session *session, struct draft *draft)
 {
     const struct arguments *arguments = draft->arguments;
     struct kinds kinds;
     enum outcome outcome = kinds_fetch(session, arguments->operand, &kinds);
     must(cJSON_AddStringToObject(draft->job, "kind", arguments->operand));
-    for (const cJSON *field = NULL; !outcome && (field = kinds_next_field(&kinds, field));)
-        outcome = read_field(draft, field) ? OUTCOME_OK : OUTCOME_REFUSED;
+    for (const cJSON *field = NULL; !outcome && (field = kinds_next_field(&kinds, field));) {
+        if (kinds_takes_steps(field))
+            outcome = read_steps(draft, &kinds);
+        else if (!read_field(draft, field))
+            outcome = OUTCOME_REFUSED;
+    }
     cJSON_Delete(kinds.answer);
     char *topic = must_format("%s %s", arguments->command, arguments->operand);
     outcome = outcome ? outcome : arguments_finish(arguments, topic);
     free(topic);
-    return outcome;
-}
-
-static enum outcome upload_local(struct session *session, const struct draft *draft,
-                                 struct local *local, const struct bytes *query)
-{
-    struct local *first = draft->locals;
-    while (strcmp(first->file, local->file) != 0)
-        first++;
-    enum outcome outcome =
-        first == local ? files_upload(session, local->file, NULL, query, &local->upload) : 0;
-    const char *column = local->node->valuestring + strlen(local->file);
-    char *ref = must_format("%s%s", node_text(first->upload, "id"), column);
-    must(cJSON_SetValuestring(local->node, ref));
-    free(ref);
     return outcome;
 }
 
@@ -220,34 +182,20 @@ static enum outcome post(struct session *session, const cJSON *job, cJSON **reco
     return outcome;
 }
 
-static void discard(struct session *session, struct draft *draft, bool reachable)
-{
-    for (size_t i = 0; i < draft->local_count; i++) {
-        cJSON *upload = draft->locals[i].upload;
-        if (upload && reachable)
-            reachable =
-                !session_ask(session, "DELETE", NULL, "/arrays/%s", node_text(upload, "id"));
-        cJSON_Delete(upload);
-        free(draft->locals[i].file);
-    }
-    free(draft->locals);
-    cJSON_Delete(draft->job);
-}
-
 enum outcome submit_job(struct session *session, struct arguments *arguments, cJSON **record)
 {
-    struct draft draft = {arguments, must(cJSON_CreateObject()),
-                          must(calloc(arguments->count + 1, sizeof(struct local)))};
+    struct draft draft = {.arguments = arguments, .job = must(cJSON_CreateObject())};
     struct bytes query = {0};
     *record = NULL;
     enum outcome outcome = files_take_options(arguments, &query);
     if (!outcome)
         outcome = read_flags(session, &draft);
-    for (size_t i = 0; !outcome && i < draft.local_count; i++)
-        outcome = upload_local(session, &draft, &draft.locals[i], &query);
+    if (!outcome)
+        outcome = locals_upload(session, &draft.locals, &query);
     if (!outcome)
         outcome = post(session, draft.job, record);
-    discard(session, &draft, outcome != OUTCOME_UNREACHABLE);
+    locals_discard(session, &draft.locals, outcome != OUTCOME_UNREACHABLE);
+    cJSON_Delete(draft.job);
     bytes_free(&query);
     return outcome;
 }

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pty
+import re
 import shlex
 import signal
 import subprocess
@@ -103,6 +104,52 @@ def test_several_keys_ops_and_columns():
     assert clerk(f"run reduce_by_key {keys} {kept} --op min,max -o -") == (
         "city,year,min,max\nOslo,2024,4.0,8.0\n京都,2024,2.0,2.0\n"
     )
+
+
+def test_steps_name_files_and_each_other(release, tmp_path):
+    (tmp_path / "totals").write_text("2024\n2024\n2023\n2024\n")  # hidden only for later steps
+    steps = [
+        {
+            "name": "totals",
+            "kind": "reduce_by_key",
+            "keys": {"columns": {"city": "sales.csv:city"}},
+            "values": "sales.csv:Unit price",
+            "columns": {"columns": "totals"},
+            "where": "columns > 2023",
+        },
+        {"kind": "sort", "keys": "totals:values", "values": "totals:city", "descending": True},
+    ]
+    (tmp_path / "steps.json").write_text(text := json.dumps(steps, indent=2))
+    before = release.get("/arrays")
+    for given in (shlex.quote("\n" + text), "steps.json", "-"):
+        with Relay(release) as relay:
+            line = f"run pipeline --steps {given} -o - --url {relay.url}"
+            out, err = finish(launch(line), text=text * (given == "-"))
+        assert out == "keys,values\n9.5,Oslo\n2.0,京都\n" and "no file" not in err
+        assert re.search(
+            r'steps\[0\] reduce_by_key "totals": [\d.]+ ms.*\n.*steps\[1\] sort: ', err
+        )
+        assert len(relay.times("POST /arrays")) == 2
+    assert release.get("/arrays") == before
+
+
+def test_wrong_steps(tmp_path):
+    def run(steps, status):
+        return complaint(f"run pipeline --steps {shlex.quote(json.dumps(steps))}", status)
+
+    (tmp_path / "broken.json").write_text('[{"kind": "sort",]')
+    assert "--steps broken.json: " in complaint("run pipeline --steps broken.json", REFUSED)
+    assert "cannot read absent.json" in complaint("run pipeline --steps absent.json", LOCAL)
+    assert "Is a directory" in complaint("run pipeline --steps .", LOCAL)
+    both = finish(launch("run pipeline --steps -"), REFUSED, '[{"kind": "sort", "keys": "-"}]')
+    assert "both the steps and an input" in both[1]
+    for shapeless in ({"kind": "sort"}, [1, 2], []):
+        assert "steps" in run(shapeless, REFUSED)
+    assert "steps[0]" in run([None, "sort", {"kind": "sort", "keys": {"columns": 5}}], REFUSED)
+    first = {"name": "sums", "kind": "scan", "values": [2**62] * 3}
+    assert "steps[1]" in run([first, {"kind": "sort", "keys": "sums:keys"}], REFUSED)
+    failed = run([first, {"kind": "sort", "keys": "sums"}], JOB_FAILED)
+    assert "steps[1] sort: did not run" in failed and "overflow: steps[0]" in failed
 
 
 def test_standard_input_odd_file_names_and_options_for_reading(tmp_path):
