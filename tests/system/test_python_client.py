@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from answers import assert_same
+from folds import grouped
 from harness import DTYPES, ROOT, until
 from numpy.testing import assert_array_equal
 from relay import FAULT_AT_EACH_STEP, Relay, dead_url, restart_in_place, start_locked
@@ -33,8 +34,13 @@ def test_each_kind_has_the_daemons_fields_and_runs_its_example(client, release):
     common = {field["name"] for field in release.get("/kinds")["common_params"]}
     assert common == {"kind", *clerkd._kinds.Common.__annotations__}
     for kind in client.kinds():
+        if kind["name"] == "pipeline":
+            continue
         method = getattr(client, kind["example"].pop("kind"))
         parameters = inspect.signature(method).parameters
+        add_step = getattr(pipeline := client.pipeline(), kind["name"])
+        assert inspect.signature(add_step).parameters == parameters
+        add_step(**kind["example"])
         assert set(parameters) == {"common", *(field["name"] for field in kind["params"])}
         for field in kind["params"]:
             parameter = parameters[field["name"]]
@@ -44,6 +50,7 @@ def test_each_kind_has_the_daemons_fields_and_runs_its_example(client, release):
         result = method(**kind["example"])
         outputs = {name: np.asarray(value).tolist() for name, value in result.to_dict().items()}
         assert outputs == kind["example_result"]
+        assert_same(pipeline.run().to_dict(), result.to_dict())
         assert set(outputs) <= set(type(result).__annotations__)
 
 
@@ -132,6 +139,56 @@ def test_handles_chains_and_leftovers(start):
     assert [job.id for job in client.jobs()] == [doomed.id, second.id]
 
 
+def test_a_steps_output_is_passed_like_any_array(start, rng):
+    client = clerkd.Client(start().url)
+    keys, weights = rng.integers(50, size=(2, 5000))
+    client.upload(weights, "sort_0")  # which the first step must not hide
+    pipeline = client.pipeline()
+    ordered = pipeline.sort(keys, client.array("sort_0"))
+    sums = pipeline.scan(ordered["values"])
+    pipeline.reduce_by_key(
+        {"columns": {"key": ordered["keys"]}},
+        sums,
+        op="max",
+        columns={"w": "sort_0"},
+        where="w > 9",
+    )
+    result = pipeline.run(label="whole", priority=3)
+
+    order, kept = np.argsort(keys, kind="stable"), weights > 9
+    expected = grouped({"key": keys[order][kept]}, weights[order].cumsum()[kept], ["max"])
+    assert_same({"key": result.key, "max": result.values}, expected)
+    record = result.job.record
+    assert (record["label"], record["priority"]) == ("whole", 3)
+    assert [step["kind"] for step in record["steps"]] == ["sort", "scan", "reduce_by_key"]
+    assert len(list(client.jobs())) == len(list(client.arrays())) == 1
+
+
+def test_steps_as_dicts(client):
+    values = np.arange(3000)
+    steps = [{"name": "s", "kind": "sort", "keys": -values}, {"kind": "scan", "values": "s:keys"}]
+    assert_same(client.run("pipeline", steps=steps).values, np.sort(-values).cumsum())
+
+
+def test_misused_pipelines(client):
+    pipeline = client.pipeline()
+    with pytest.raises(clerkd.RequestError, match="1 to 32"):
+        pipeline.run()
+    step = pipeline.sort([2, 1])
+    for outsider in (client, client.pipeline()):
+        for output in (step, step["keys"], {"columns": {"a": step["keys"]}}):
+            with pytest.raises(TypeError, match="later step of its own pipeline"):
+                outsider.reduce_by_key(output, op="count")
+    with pytest.raises(TypeError, match="label is for the whole pipeline"):
+        pipeline.scan(step, label="mine")
+    with pytest.raises(TypeError, match="name an output"):
+        list(step)
+    pipeline.scan(step["sums"])
+    with pytest.raises(clerkd.RequestError, match="are: keys") as refused:
+        pipeline.run()
+    assert refused.value.field == "steps[1].values"
+
+
 def test_a_failed_job_raises_the_daemons_error(client):
     with pytest.raises(clerkd.JobError) as failed:
         client.pair_match([1, 1, 1], k=0, output="pairs", max_pairs=1)
@@ -207,5 +264,5 @@ def test_tokens_and_tls(start, tmp_path, monkeypatch):
 
 def test_the_manuals_examples():
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.S)
-    assert len(blocks) == 3
+    assert len(blocks) == 4
     exec("\n".join(blocks), {})

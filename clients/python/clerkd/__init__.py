@@ -9,7 +9,7 @@ Only the names in `__all__` are public; the modules that hold them may change.
 from ._arrays import Array
 from ._client import Client, Kind
 from ._errors import Error, JobError, RequestError, UnreachableError, UploadWarning
-from ._inputs import Input
+from ._inputs import Input, Intermediate
 from ._jobs import Job, Result
 from ._kinds import (
     BingoResult,
@@ -20,6 +20,7 @@ from ._kinds import (
     SetOpResult,
     SortResult,
 )
+from ._pipeline import Pipeline, PipelineResult, Step
 
 __version__ = "1.0.0"
 
@@ -30,16 +31,20 @@ __all__ = [
     "CountIfResult",
     "Error",
     "Input",
+    "Intermediate",
     "Job",
     "JobError",
     "Kind",
     "PairMatchResult",
+    "Pipeline",
+    "PipelineResult",
     "ReduceByKeyResult",
     "RequestError",
     "Result",
     "ScanResult",
     "SetOpResult",
     "SortResult",
+    "Step",
     "UnreachableError",
     "UploadWarning",
 ]

@@ -9,18 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _arrays, _kinds
 from ._arrays import Array
-from ._jobs import Job, Result, Status, post_jobs
+from ._jobs import Job, Result, Status, post_jobs, submit_job
+from ._pipeline import Pipeline
 from ._session import Session
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)
 
 DEFAULT_URL = "http://127.0.0.1:8470"
-
-
-def submit_job(session: Session, kind: str, fields: _kinds.Fields, result_type: type[R]) -> Job[R]:
-    given = {name: value for name, value in fields.items() if value is not None}
-    return Job(session, post_jobs(session, {"kind": kind, **given}), result_type)
 
 
 class Kind(Generic[P, R]):
@@ -85,6 +81,10 @@ class Client:
     def close(self) -> None:
         """Closes the idle connections. Jobs go on."""
         self._session.close()
+
+    def pipeline(self) -> Pipeline:
+        """An empty pipeline: call kinds on it as on a client, and then its `run`."""
+        return Pipeline(self._session)
 
     def run(self, kind: str, **fields: Any) -> Result:
         """Runs a job of any kind, also one newer than this package."""

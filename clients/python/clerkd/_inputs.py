@@ -23,7 +23,26 @@ class HasArray(Protocol):
     def __array__(self) -> NDArray[Any]: ...
 
 
-Input: TypeAlias = HasArray | Array | str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any]
+class Intermediate:
+    """An output of a pipeline's step, which exists only for the later steps."""
+
+    def __init__(self, step: object, output: str | None) -> None:
+        self.step = step
+        self.output = output
+
+    def __repr__(self) -> str:
+        return f"{self.step!r}[{self.output!r}]"
+
+    def misplaced(self) -> TypeError:
+        return TypeError(
+            f"{self!r} can only be an input of a later step of its own pipeline; "
+            "add that step there, or use the result of the pipeline's run()"
+        )
+
+
+Input: TypeAlias = (
+    HasArray | Array | Intermediate | str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any]
+)
 
 
 def spell(number: float) -> float | str:
@@ -58,6 +77,8 @@ class Inputs:
             return value
         if isinstance(value, Array):
             return value.id
+        if isinstance(value, Intermediate):
+            raise value.misplaced()
         if isinstance(value, Mapping):
             return {name: self.encode(item) for name, item in value.items()}
         if isinstance(value, Sequence) and not isinstance(value, bytes):

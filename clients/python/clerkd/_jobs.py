@@ -18,6 +18,7 @@ from ._inputs import Inputs
 from ._session import Session
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+R = TypeVar("R", bound="Result")
 R_co = TypeVar("R_co", bound="Result", covariant=True)
 
 LONGEST_WAIT_S = 30  # under the idle limit of most proxies
@@ -29,6 +30,11 @@ def post_jobs(session: Session, jobs: object) -> Any:
         body = json.dumps(inputs.encode(jobs)).encode()
         key = {"Idempotency-Key": uuid.uuid4().hex}
         return session.request("POST", "/jobs", body=body, headers=key)
+
+
+def submit_job(session: Session, kind: str, fields: dict[str, Any], result_type: type[R]) -> Job[R]:
+    given = {name: value for name, value in fields.items() if value is not None}
+    return Job(session, post_jobs(session, {"kind": kind, **given}), result_type)
 
 
 class Job(Generic[R_co]):
