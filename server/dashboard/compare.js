@@ -10,6 +10,7 @@ import {
   isOutput,
   PHASES,
   phaseTimes,
+  requestFields,
   scalars,
   swatch,
   timeBar,
@@ -76,9 +77,6 @@ function differences(jobs, describe) {
     [...new Set([...a.keys(), ...b.keys()])],
   );
 }
-
-const requestFields = (job) =>
-  Object.entries(job.request).map(([name, value]) => [name, fieldText(value)]);
 
 function resultFields(job) {
   const outputs = Object.entries(job.result ?? {}).filter(([, value]) => isOutput(value));

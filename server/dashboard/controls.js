@@ -12,18 +12,19 @@ const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/;
 /** What is not a number goes as a string: NaN is one, and the daemon explains the rest. */
 const numberJson = (text) => (NUMBER.test(text.trim()) ? text.trim() : JSON.stringify(text.trim()));
 
-function isJson(text) {
+/** Why the text is not JSON, or "" if it is. */
+function jsonFault(text) {
   try {
     JSON.parse(text);
-    return true;
-  } catch {
-    return false;
+    return "";
+  } catch (error) {
+    return error.message;
   }
 }
 
 /** A list or an object as it stands, and anything else as a name. */
 const looseJson = (text) =>
-  /^\s*[[{]/.test(text) && isJson(text) ? text.trim() : JSON.stringify(text);
+  /^\s*[[{]/.test(text) && !jsonFault(text) ? text.trim() : JSON.stringify(text);
 
 function textControl(attributes, value, toJson) {
   const text = typeof value === "string" ? value : value === undefined ? "" : source(value);
@@ -112,7 +113,18 @@ function keysControl(attributes, value) {
   return { element: rows.element, read };
 }
 
+/** A list, such as a pipeline's steps, with a line for each item. */
+function listControl(attributes, value) {
+  const text = Array.isArray(value) ? `[\n  ${value.map(source).join(",\n  ")}\n]` : "";
+  const element = h("textarea", { ...attributes, rows: 8, spellcheck: "false" }, text);
+  element.oninput = () => element.setCustomValidity(jsonFault(element.value));
+  return { element, read: () => (element.value === "" ? null : looseJson(element.value)) };
+}
+
 const typed = (toJson) => (attributes, value) => textControl(attributes, value, toJson);
+
+const jsonControl = (attributes, value, param) =>
+  (param.schema?.type === "array" ? listControl : typed(looseJson))(attributes, value);
 
 const CONTROLS = {
   array: arrayControl,
@@ -123,7 +135,7 @@ const CONTROLS = {
   boolean: booleanControl,
   choice: choiceControl,
   choices: choicesControl,
-  json: typed(looseJson),
+  json: jsonControl,
 };
 
 export function control(param, value) {

@@ -51,10 +51,10 @@ function field(param, values) {
 
 /** Shows the daemon's refusal beside the field that it names. */
 function showRefusal(error, fields, fallback) {
-  const culprit = fields.find(({ name }) => name === error.field?.split(".")[0]);
+  const culprit = fields.find(({ name }) => name === error.field?.split(/[.[]/)[0]);
   (culprit?.row ?? fallback).append(problem(error));
   culprit?.row.closest("details")?.setAttribute("open", "");
-  culprit?.row.querySelector("input, select").focus();
+  culprit?.row.querySelector("input, select, textarea").focus();
 }
 
 function jobForm(kind, commonParams, values) {

@@ -4,9 +4,27 @@ import { deleteButton, hasEnded, jobButtons } from "./actions.js";
 import { get } from "./api.js";
 import { fill, h } from "./dom.js";
 import { duration } from "./format.js";
-import { details, fieldText, PHASES, phaseTimes, progressBar, swatch, timeBar } from "./record.js";
+import {
+  details,
+  PHASES,
+  phaseTimes,
+  progressBar,
+  requestFields,
+  swatch,
+  timeBar,
+} from "./record.js";
 import { showResult } from "./result.js";
-import { badge, card, downloadLink, facts, heading, linkButton, note, problem } from "./widgets.js";
+import {
+  badge,
+  card,
+  downloadLink,
+  facts,
+  heading,
+  linkButton,
+  note,
+  problem,
+  table,
+} from "./widgets.js";
 
 function title(job) {
   const question = `Delete job ${job.id} and its outputs?`;
@@ -50,11 +68,23 @@ function timeSpent(job) {
   ];
 }
 
+const STEP_COLUMNS = [
+  { title: "#", cell: (step) => step.place },
+  { title: "Name", style: "wrap", cell: (step) => step.name },
+  { title: "Kind", cell: (step) => step.kind },
+  { title: "Algorithm", cell: (step) => step.algorithm },
+  { title: "Compute", style: "number", cell: (step) => duration(step.compute_ms) },
+];
+
+/** Until a pipeline has run, only its request lists the steps. */
+function steps(job) {
+  const known = job.steps ?? job.request.steps?.map(({ name, kind }) => ({ name, kind }));
+  const rows = known?.map((step, place) => ({ ...step, place }));
+  return rows && card("Steps", table(STEP_COLUMNS, rows));
+}
+
 function panels(job) {
-  const fields = Object.entries(job.request).map(([name, value]) => [
-    name,
-    h("code", {}, fieldText(value)),
-  ]);
+  const fields = requestFields(job).map(([name, text]) => [name, h("code", {}, text)]);
   const record = downloadLink("The whole record, as JSON", `jobs/${job.id}`, `job_${job.id}.json`);
   return [
     card("Where the time went", timeSpent(job)),
@@ -77,7 +107,7 @@ export async function showJob(root, _query, id) {
     if (ended) return;
     const job = await get(`jobs/${id}`);
     ended = hasEnded(job);
-    fill(top, title(job), state(job, stats?.paused));
+    fill(top, title(job), state(job, stats?.paused), steps(job));
     fill(about, panels(job));
     if (job.result)
       await showResult(pictures, tables, job).catch((error) => pictures.append(problem(error)));

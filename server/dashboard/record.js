@@ -56,6 +56,21 @@ export function details(job) {
 
 export const fieldText = (value) => (value === undefined ? null : shorten(source(value), 300));
 
+/** A request as pairs of a name and a text, with a pair for each step of a pipeline. */
+export function requestFields({ request }) {
+  return Object.entries(request).flatMap(([name, value]) =>
+    name === "steps"
+      ? value.map((step, place) => [`steps[${place}]`, fieldText(step)])
+      : [[name, fieldText(value)]],
+  );
+}
+
+/** The job that made the result: a pipeline stands in for its last step. */
+export function lastStep(job) {
+  const request = job.request.steps?.at(-1);
+  return request ? { ...job, kind: request.kind, request } : job;
+}
+
 export const isOutput = (value) => Array.isArray(value?.shape);
 
 /** A result's plain values as pairs of a name and exact text, with nested ones spread out. */

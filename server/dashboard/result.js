@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { count } from "./format.js";
 import { downloads, grid } from "./grid.js";
 import { drawPictures } from "./pictures.js";
-import { isOutput, scalars } from "./record.js";
+import { isOutput, lastStep, scalars } from "./record.js";
 import { card, linkButton, note, tile } from "./widgets.js";
 
 function scalarTile([name, text]) {
@@ -45,7 +45,7 @@ export async function showResult(pictures, tables, job) {
   pictures.append(h("div.tiles.exact", {}, scalars(job.result).map(scalarTile)), panels);
   const [cards] = await Promise.all([
     Promise.all(groups.map((group) => outputTable(job, group, groups.length === 1))),
-    drawPictures(panels, job, outputs),
+    drawPictures(panels, lastStep(job), outputs),
   ]);
   const reuse =
     outputs.length > 0 && linkButton("Use these outputs in a job", `/arrays/job_${job.id}`);

@@ -153,6 +153,34 @@ def test_results_are_drawn(browser, release):
     browser.wait_for(str(result["values"][-1]), ".grid tr:last-child")
 
 
+def test_a_pipeline_is_written_run_and_drawn_as_its_last_step(browser, release):
+    steps = [
+        {"name": "<b>sums", "kind": "scan", "values": [1, 2, 3]},
+        {"kind": "reduce_by_key", "keys": ["b", "a", "b"], "values": "<b>sums:values"},
+    ]
+
+    def run(text):
+        browser.one("#field-steps").clear()
+        browser.one("#field-steps").send_keys(text)
+        browser.press("Run")
+
+    browser.open(release, "/new?kind=pipeline")
+    run('[{"kind": ')
+    assert "JSON" in browser.one("#field-steps").get_property("validationMessage")
+    run(json.dumps(steps[1:]))
+    browser.wait_for("unknown_array", ".field:has(#field-steps) .problem")
+    run(json.dumps(steps))
+    job = shown_job(browser, release, "pipeline")
+    assert until(browser.charts) == [{"labels": ["a", "b"], "series": [[3, 7]]}]
+    rows = [row.split("\t") for row in browser.texts(".stack > .card tbody tr")]
+    assert [row[1:4] for row in rows] == [
+        [step["name"] or "", step["kind"], step["algorithm"] or ""] for step in job["steps"]
+    ]
+    assert all(row[4].endswith("s") for row in rows) and not browser.all("main b")
+    browser.press("Edit a copy")
+    assert json.loads(browser.one("#field-steps").get_property("value")) == steps
+
+
 def test_timings_and_comparison(browser, release):
     jobs = [release.job("bingo", cards=cards, games=7) for cards in (100, 3000)]
     browser.open(release, "/timings?kind=bingo")
