@@ -13,6 +13,7 @@ import time
 
 import numpy as np
 import pytest
+from answers import assert_same
 from harness import BINARY, ROOT, SANITIZED_BINARY, Daemon, until
 from machines import ONE_THREAD, Cluster, answer, await_progress, free_port, parts_of
 
@@ -144,6 +145,29 @@ def test_arrays_travel_once_and_the_cache_is_bounded(cluster, relay, rng):
     assert sort_is_right(front, rng.integers(0, 10**9, 700_000))
     until(lambda: sum(path.stat().st_size for path in worker.files) <= 4 << 20)
     assert len(front_files(cluster)) == 4
+
+
+def test_a_pipeline_spills_on_its_worker_and_only_its_result_travels(cluster, relay, rng):
+    front = cluster.front
+    worker = cluster.add_worker("--device-memory", "4M", url=relay.url)
+    keys = rng.integers(0, 10**9, 700_000)  # 5.6 MB, so no intermediate fits
+    names = np.repeat(["a", "雪", "é", "a"], len(keys) // 4)
+    front.upload(keys, "keys")
+    front.upload(names, "names")
+    stored = front_files(cluster)
+    steps = [
+        {"name": "peaks", "kind": "scan", "values": "keys", "op": "max"},
+        {"name": "sums", "kind": "scan", "values": "peaks:values"},
+        {"kind": "reduce_by_key", "keys": "names", "values": "sums", "op": "max", "group": "runs"},
+    ]
+    record = front.job("pipeline", steps=steps)
+    sums = np.maximum.accumulate(keys).cumsum()
+    expected = {"keys": names.reshape(4, -1)[:, 0], "values": sums.reshape(4, -1)[:, -1]}
+    assert_same(front.result(record), expected)
+    assert [step["name"] for step in record["steps"]] == ["peaks", "sums", None]
+    assert all(step["compute_ms"] > 0 for step in record["steps"])
+    assert relay.statuses("files") == [200, 200] and front_files(cluster) == stored
+    until(lambda: len(worker.files) == len(stored))
 
 
 def test_damage_on_the_way_or_in_the_cache_changes_no_answer(cluster, relay, rng):
