@@ -137,11 +137,12 @@ static bool append_piece(struct binary *binary, size_t count)
     return ok;
 }
 
-static bool append_stream(struct binary *binary, uint64_t *bytes)
+/* Stops early once more than `most` bytes have come. */
+static bool append_stream(struct binary *binary, uint64_t most, uint64_t *bytes)
 {
     struct import *import = binary->import;
     size_t size = binary->header.item_size, capacity = binary->piece_items * size;
-    for (size_t got = capacity; got == capacity; *bytes += got) {
+    for (size_t got = capacity; got == capacity && *bytes <= most; *bytes += got) {
         if (!source_read(&import->source, binary->piece, capacity, &got, import->error) ||
             !append_piece(binary, got / size))
             return false;
@@ -169,21 +170,30 @@ static bool append_transposed(struct binary *binary, const struct spool *columns
     return ok;
 }
 
+static uint64_t promised_bytes(const struct npy_header *header)
+{
+    uint64_t bytes;
+    if (__builtin_mul_overflow(header->shape[0], header->shape[1], &bytes) ||
+        __builtin_mul_overflow(bytes, header->item_size, &bytes))
+        return UINT64_MAX;
+    return bytes;
+}
+
 static bool check_npy_length(const struct binary *binary, uint64_t bytes)
 {
-    const struct npy_header *header = &binary->header;
-    uint64_t expected;
-    if (__builtin_mul_overflow(header->shape[0], header->shape[1], &expected) ||
-        __builtin_mul_overflow(expected, header->item_size, &expected))
-        expected = UINT64_MAX;
+    uint64_t expected = promised_bytes(&binary->header);
     if (bytes == expected)
         return true;
+    if (bytes > expected)
+        return error_set(binary->import->error, ERROR_BAD_FILE,
+                         "the .npy file is too long: its header promises %" PRIu64
+                         " bytes of data, and it has more; save one array to a file",
+                         expected);
     return error_set(binary->import->error, ERROR_BAD_FILE,
-                     "the .npy file is too %s: its header promises %" PRIu64
-                     " bytes of data, and it has %" PRIu64 "; %s",
-                     bytes < expected ? "short" : "long", expected, bytes,
-                     bytes < expected ? "it is truncated, so send all of it, with curl -T"
-                                      : "save one array to a file");
+                     "the .npy file is too short: its header promises %" PRIu64
+                     " bytes of data, and it has %" PRIu64
+                     "; it is truncated, so send all of it, with curl -T",
+                     expected, bytes);
 }
 
 static bool append_fortran_order(struct binary *binary, struct spool *columns)
@@ -205,7 +215,7 @@ static bool append_npy(struct binary *binary)
         return ok;
     }
     uint64_t bytes = 0;
-    if (!append_stream(binary, &bytes))
+    if (!append_stream(binary, promised_bytes(&binary->header), &bytes))
         return false;
     return check_npy_length(binary, bytes);
 }
@@ -213,7 +223,7 @@ static bool append_npy(struct binary *binary)
 static bool append_raw(struct binary *binary)
 {
     uint64_t bytes = 0, row_bytes = (uint64_t)MAX(binary->width, 1) * binary->header.item_size;
-    if (!append_stream(binary, &bytes))
+    if (!append_stream(binary, UINT64_MAX, &bytes))
         return false;
     if (bytes % row_bytes == 0)
         return true;

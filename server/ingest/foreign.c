@@ -114,9 +114,22 @@ bool foreign_check(const struct import_source *source, struct error *error)
     return true;
 }
 
+/* A JSON list below a comment or a Markdown fence would otherwise be split at its commas. */
+static bool is_wrapped_list(const char *head)
+{
+    if (strncmp(head, "//", 2) != 0 && strncmp(head, "/*", 2) != 0 && strncmp(head, "```", 3) != 0)
+        return false;
+    const char *next = head + strcspn(head, "\r\n");
+    next += strspn(next, JSON_SPACES);
+    return next[0] == '[' && strchr("0123456789-\"[]" JSON_SPACES, next[1]);
+}
+
 bool foreign_check_text(const char *head, struct error *error)
 {
     head += strspn(head, JSON_SPACES);
+    if (is_wrapped_list(head))
+        return refuse("a JSON list below a comment or a Markdown fence",
+                      "send the list alone, or add ?format=csv if it is a table", error);
     if (*head != '{')
         return true;
     char next = head[1 + strspn(head + 1, JSON_SPACES)];

@@ -150,6 +150,8 @@ REFUSED = {
     "pickle": pickle.dumps([1, 2, 3], 4),
     "curl -F": b'--x\r\nContent-Disposition: form-data; name="f"\r\n\r\n1\r\n--x--\r\n',
     "JSON object": b'{"a": [1]}',
+    "below a comment": b"// exported\n[1, 2]\n",
+    "Markdown fence": b'```json\n[\n"a"\n]\n```\n',
     "format=raw": np.arange(100).tobytes(),
     "ends early": gzip.compress(NPY)[:-3],
     "gzip file is damaged": gzip.compress(NPY)[:-8] + bytes(8),
@@ -211,6 +213,12 @@ def test_a_gzip_bomb_stops_at_the_limit(start):
     for bomb in (b"1\n" * 2 * BLOCK + b"1", npy_bytes(np.zeros(BLOCK))):
         assert daemon.post("/arrays", gzip.compress(bomb)).error(413)["code"] == "too_large"
     assert array_files(daemon) == before
+
+
+def test_a_file_that_is_bad_from_its_start_is_refused_before_the_limit(start):
+    daemon = start("--max-upload", "4M")
+    for head, cause in ((b"", "NUL"), (NPY, "too long")):
+        assert cause in refusal(daemon, gzip.compress(head + bytes(8 * BLOCK)))["message"]
 
 
 def test_a_refused_upload_leaves_no_file(start):

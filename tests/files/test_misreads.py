@@ -72,6 +72,10 @@ def test_a_two_row_header_above_text(server, upper):
     assert list(read(server, content, "skip=1")[0]) == ["first", "last", "town", "land"]
 
 
+def test_a_row_of_units_is_named(server):
+    assert has_warning(read(server, "t,v\ns,m/s\n1,2\n3,4\n")[1], '"m/s" on line 2', "units")
+
+
 SHOPS = {"shop": ["Lyon", "Nice"], "n": [7, 9]}
 
 

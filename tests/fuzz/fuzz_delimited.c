@@ -4,11 +4,12 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct ingest_option options[] = {
-        {"header", "true"},     {"header", "false"},   {"decimal", "comma"},
-        {"decimal", "point"},   {"delimiter", "none"}, {"delimiter", "space"},
-        {"delimiter", "comma"}, {"quotes", "false"},   {"comments", "true"},
-        {"comments", "false"},  {"skip", "1"},         {"dtype", "int16"},
-        {"dtype", "float32"},   {"dtype.2", "text"},   {"encoding", "utf-16be"},
+        {"header", "true"},        {"header", "false"},   {"decimal", "comma"},
+        {"decimal", "point"},      {"delimiter", "none"}, {"delimiter", "space"},
+        {"delimiter", "comma"},    {"quotes", "false"},   {"comments", "true"},
+        {"comments", "false"},     {"skip", "1"},         {"dtype", "int16"},
+        {"dtype", "float32"},      {"dtype.2", "text"},   {"encoding", "utf-16be"},
+        {"encoding", "shift_jis"},
     };
     if (size > 0)
         check_upload(data, size - 1, options, COUNT_OF(options), (data[size - 1] ^ 16) % 32);

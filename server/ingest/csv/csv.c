@@ -99,12 +99,16 @@ static void drop_empty_columns(struct csv_table *table)
 
 static bool explain_guesses(struct csv_table *table)
 {
+    struct tally_context context = {.evidence = &table->evidence,
+                                    .delimiter = table->layout.delimiter,
+                                    .has_header = table->layout.has_header,
+                                    .first_row_line = table->block.notes.first_row_line};
     for (size_t i = 0; i < table->import->ingested->count; i++) {
         const struct csv_column *column = &table->columns[i];
         if (column->typed && column->guess.dtype == DTYPE_TEXT)
             continue;
-        if (!tally_explain(&table->block.parts[i].tally, &table->evidence, table->layout.delimiter,
-                           column->name, column->typed, table->import))
+        if (!tally_explain(&table->block.parts[i].tally, &context, column->name, column->typed,
+                           table->import))
             return false;
     }
     return true;

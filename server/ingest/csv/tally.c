@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#define MISSING_NUMBERS "a missing number should be empty, NA, NaN or null"
+
 enum {
     PLAINLY_TEXT = 1000 /* this many cells that are no numbers, and a majority, end the counting */
 };
@@ -184,8 +186,17 @@ static bool has_unit(const struct example *example)
     return cell_is_number(&cell);
 }
 
-static void explain_text(const struct tally *tally, const struct reading *reading, const char *name,
-                         struct import *import)
+static const char *mend_for_other(const struct tally *tally, const struct tally_context *context)
+{
+    if (tally->others > 1 || tally->other.line != context->first_row_line)
+        return MISSING_NUMBERS;
+    if (context->has_header)
+        return "if that line holds units or more of the header, remove it; " MISSING_NUMBERS;
+    return "if that line is the header, add header=true";
+}
+
+static void explain_text(const struct tally *tally, const struct tally_context *context,
+                         const struct reading *reading, const char *name, struct import *import)
 {
     const struct example *rounded = find_rounded(tally, reading);
     bool with_unit = has_unit(&tally->other);
@@ -196,10 +207,7 @@ static void explain_text(const struct tally *tally, const struct reading *readin
                     EXAMPLE(name, tally->other));
     else if (tally->others)
         import_warn(import, AT_EXAMPLE ", which is no number, so it is text; %s",
-                    EXAMPLE(name, tally->other),
-                    tally->others == 1 && tally->other.line <= 1
-                        ? "if that line is the header, add header=true"
-                        : "a missing number should be empty, NA, NaN or null");
+                    EXAMPLE(name, tally->other), mend_for_other(tally, context));
     else if (!reading->possible)
         import_warn(import, AT_EXAMPLE ", with another decimal mark than expected, so it is text",
                     EXAMPLE(name, tally->misfit));
@@ -236,16 +244,17 @@ static bool explain_ambiguity(const struct tally *tally, const struct mark_evide
     return true;
 }
 
-bool tally_explain(const struct tally *tally, const struct mark_evidence *evidence, char delimiter,
-                   const char *name, bool typed, struct import *import)
+bool tally_explain(const struct tally *tally, const struct tally_context *context, const char *name,
+                   bool typed, struct import *import)
 {
+    const struct mark_evidence *evidence = context->evidence;
     struct guess guess = tally_guess(tally, evidence);
     const struct reading *reading = &tally->readings[guess.mark];
     if (is_ambiguous(tally) && (typed || !tally->leading_zero.line) &&
-        !explain_ambiguity(tally, evidence, delimiter, name, import))
+        !explain_ambiguity(tally, evidence, context->delimiter, name, import))
         return false;
     if (guess.dtype == DTYPE_TEXT && !typed)
-        explain_text(tally, reading, name, import);
+        explain_text(tally, context, reading, name, import);
     else if (reading->separator && !evidence->given)
         import_warn(import,
                     AT_EXAMPLE ", read as a number with its thousands separated; "

@@ -48,9 +48,17 @@ bool tally_add(struct tally *tally, const struct cell *cell, uint64_t line, stru
 
 void tally_give_evidence(const struct tally *tally, struct mark_evidence *evidence);
 struct guess tally_guess(const struct tally *tally, const struct mark_evidence *evidence);
+/* What a column's warnings need to know of its file. */
+struct tally_context {
+    const struct mark_evidence *evidence;
+    char delimiter;
+    bool has_header;
+    uint64_t first_row_line;
+};
+
 /*
  * Warns of whatever a user might not expect of the guess, or fails if the column's numbers are
  * truly ambiguous. With `typed` the user has named its type, and only the mark is a guess.
  */
-bool tally_explain(const struct tally *tally, const struct mark_evidence *evidence, char delimiter,
-                   const char *name, bool typed, struct import *import);
+bool tally_explain(const struct tally *tally, const struct tally_context *context, const char *name,
+                   bool typed, struct import *import);

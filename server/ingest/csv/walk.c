@@ -143,8 +143,10 @@ static void note_row(struct csv_walk *walk)
 {
     const struct delimited *reader = &walk->reader;
     struct walk_notes *notes = &walk->notes;
-    if (notes->rows++ == 0)
+    if (notes->rows++ == 0) {
+        notes->first_row_line = reader->line;
         walk->leading_empty_rows = reader->empty_rows;
+    }
     notes->inner_empty_rows = reader->empty_rows - walk->leading_empty_rows;
     notes->total_line = may_be_odd(walk) && starts_with_total(reader->cursor.at) ? reader->line : 0;
 }

@@ -22,7 +22,7 @@ struct text_stretch {
 
 /* What a walk met, besides cells. */
 struct walk_notes {
-    uint64_t rows;
+    uint64_t rows, first_row_line;
     uint64_t inner_empty_rows; /* between the first row and the last */
     uint64_t comments, first_comment_line;
     uint64_t repeats, first_repeat_line;       /* of the header */
