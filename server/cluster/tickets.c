@@ -15,6 +15,8 @@ enum {
     PULL_MS = 1000,
     PATIENCE_MS = 2000,
     RECONNECT_MS = 250,
+    MOST_STREAM_BYTES = 8 << 20, /* room for MAX_PULLS tickets */
+    LEAST_STREAM_BYTES = 8 << 10,
 };
 
 struct tickets {
@@ -149,11 +151,28 @@ bool tickets_check(struct tickets *tickets, struct error *error)
            error_set(error, ERROR_UNAVAILABLE, "NATS is out of reach");
 }
 
-/* With as many replicas as NATS can place. */
-static natsStatus add_stream(struct tickets *tickets, const struct nats_names *names)
+/* Asks for less, after a refusal. False if there is nothing left to give up. */
+static bool scale_down(jsStreamConfig *stream, jsErrCode refusal)
+{
+    bool is_bounded = stream->MaxBytes > 0;
+    if (refusal == JSStreamMaxBytesRequiredErr && !is_bounded) {
+        stream->MaxBytes = MOST_STREAM_BYTES;
+        return true;
+    }
+    bool too_large =
+        refusal == JSStreamMaxStreamBytesExceededErr || refusal == JSStorageResourcesExceededErr;
+    if (too_large && stream->MaxBytes > LEAST_STREAM_BYTES) {
+        stream->MaxBytes /= 2;
+        return true;
+    }
+    return refusal != JSClusterNotAvailErr && --stream->Replicas > 0;
+}
+
+/* With as many replicas as NATS can place, and a bound if the account must have one. */
+static natsStatus add_stream(struct tickets *tickets, const struct nats_names *names,
+                             jsErrCode *refusal)
 {
     jsStreamConfig stream;
-    jsErrCode refusal;
     natsStatus status;
     jsStreamConfig_Init(&stream);
     stream.Name = names->stream;
@@ -162,37 +181,57 @@ static natsStatus add_stream(struct tickets *tickets, const struct nats_names *n
     stream.Retention = js_WorkQueuePolicy;
     stream.Replicas = MAX_REPLICAS;
     do {
-        refusal = 0;
-        status = js_AddStream(NULL, tickets->jetstream, &stream, NULL, &refusal);
-        if (refusal == JSStreamNameExistErr)
+        *refusal = 0;
+        status = js_AddStream(NULL, tickets->jetstream, &stream, NULL, refusal);
+        if (*refusal == JSStreamNameExistErr)
             return NATS_OK;
-    } while (refusal && refusal != JSClusterNotAvailErr && --stream.Replicas > 0);
+    } while (*refusal && scale_down(&stream, *refusal));
     return status;
 }
 
-static natsStatus add_consumer(struct tickets *tickets, const struct nats_names *names)
+/* For as many workers at once as the server allows. */
+static natsStatus add_consumer(struct tickets *tickets, const struct nats_names *names,
+                               jsErrCode *refusal)
 {
     jsConsumerConfig consumer;
-    natsStatus status = jsConsumerConfig_Init(&consumer);
+    natsStatus status;
+    jsConsumerConfig_Init(&consumer);
     consumer.Durable = names->consumer;
     consumer.FilterSubject = names->subject;
     consumer.AckPolicy = js_AckExplicit;
     consumer.AckWait = TICKET_ACK_WAIT_MS * INT64_C(1000000);
     consumer.MaxWaiting = consumer.MaxAckPending = MAX_PULLS;
-    return status ?: js_AddConsumer(NULL, tickets->jetstream, names->stream, &consumer, NULL, NULL);
+    do {
+        *refusal = 0;
+        status = js_AddConsumer(NULL, tickets->jetstream, names->stream, &consumer, NULL, refusal);
+        consumer.MaxAckPending /= 2;
+    } while (*refusal == JSConsumerMaxPendingAckExcessErr && consumer.MaxAckPending > 0);
+    return status;
+}
+
+/* The server's own words, which libnats puts after the place in its source. */
+static bool pass_on_refusal(jsErrCode refusal, struct error *error)
+{
+    const char *said = nats_GetLastError(NULL);
+    const char *words = said ? strstr(said, "): ") : NULL;
+    return error_set(error, ERROR_UNAVAILABLE, "JetStream refuses clerkd's queue (code %d): %s",
+                     (int)refusal, words ? words + 3 : "no reason given");
 }
 
 bool tickets_prepare(struct tickets *tickets, struct ticket_queue queue, struct error *error)
 {
     struct nats_names names = name_queue(queue);
     jsConsumerInfo *info = NULL;
+    jsErrCode refusal = 0;
     if (!tickets_check(tickets, error))
         return false;
     natsStatus status =
         js_GetConsumerInfo(&info, tickets->jetstream, names.stream, names.consumer, NULL, NULL);
     jsConsumerInfo_Destroy(info);
     if (status != NATS_OK && status != NATS_TIMEOUT)
-        status = add_stream(tickets, &names) ?: add_consumer(tickets, &names);
+        status = add_stream(tickets, &names, &refusal) ?: add_consumer(tickets, &names, &refusal);
+    if (status != NATS_OK && refusal)
+        return pass_on_refusal(refusal, error);
     return check(status, "JetStream does not answer (nats-server needs --jetstream)", error);
 }
 
