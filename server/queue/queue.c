@@ -140,7 +140,9 @@ struct queue *queue_start(const struct queue_options *options, struct error *err
         error_memory(error);
         return NULL;
     }
-    *queue = (struct queue){.options = *options, .roster.lock = PTHREAD_MUTEX_INITIALIZER};
+    *queue = (struct queue){.options = *options,
+                            .pause_lock = PTHREAD_MUTEX_INITIALIZER,
+                            .roster.lock = PTHREAD_MUTEX_INITIALIZER};
     if (start_parts(queue, error))
         return queue;
     queue_stop(queue);
@@ -190,12 +192,15 @@ static bool change_paused(struct db *db, void *paused, struct error *error)
     return true;
 }
 
+/* One at a time, so that the flag ends up as the last commit left the database. */
 bool queue_set_paused(struct queue *queue, bool paused, struct error *error)
 {
-    if (!writer_run(queue->writer, change_paused, &paused, false, error))
-        return false;
-    queue->paused = paused;
-    return true;
+    pthread_mutex_lock(&queue->pause_lock);
+    bool ok = writer_run(queue->writer, change_paused, &paused, false, error);
+    if (ok)
+        queue->paused = paused;
+    pthread_mutex_unlock(&queue->pause_lock);
+    return ok;
 }
 
 static bool cancel_job(struct db *db, void *id, struct error *error)

@@ -43,6 +43,7 @@ struct queue {
     size_t worker_count;
     _Atomic int64_t counts[KINDS_MAX][JOB_ABSENT + 1]; /* in the order of `kinds` */
     atomic_bool paused;
+    pthread_mutex_t pause_lock;
 };
 
 /* Returns once each worker has come up or failed to. */
