@@ -1,6 +1,7 @@
 #include "engine/input.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "codecs/json_list.h"
@@ -10,6 +11,10 @@
 #include "engine/param.h"
 #include "engine/random.h"
 
+enum {
+    SAMPLED_ROWS = 256
+};
+
 static bool parse_list(struct input *input, const cJSON *list, const enum dtype *dtype,
                        struct column_folder *folder, struct error *error)
 {
@@ -18,7 +23,7 @@ static bool parse_list(struct input *input, const cJSON *list, const enum dtype 
         return error_blame(error, input->field);
     }
     input->origin = INPUT_LISTED;
-input->known = KNOWN_ALL;
+    input->known = KNOWN_ALL;
     input->info = input->column.info;
     return true;
 }
@@ -54,7 +59,7 @@ bool input_parse(struct input *input, struct column_folder *folder, struct error
     if (!json_member(node, "random"))
         return parse_typed_list(input, folder, error);
     input->origin = INPUT_RANDOM;
-input->known = KNOWN_ALL;
+    input->known = KNOWN_ALL;
     return param_check_members(node, only_random, input->field, error) &&
            random_parse(input, json_member(node, "random"), error);
 }
@@ -94,8 +99,8 @@ bool input_require_same_rows(const struct input *input, const struct input *othe
                              struct error *error)
 {
     if (input->known < KNOWN_LENGTH || other->known < KNOWN_LENGTH)
-return true;
-return input->info.rows == other->info.rows ||
+        return true;
+    return input->info.rows == other->info.rows ||
            error_invalid(error, input->field,
                          "%s has %" PRIu64 " rows and %s has %" PRIu64
                          "; they must be equally long",
@@ -121,6 +126,38 @@ const struct column *input_inspect(struct input *input, struct error *error)
         return input->opener->open(input->opener, input, error) ? host_column(input) : NULL;
     error_fill(error, ERROR_INTERNAL, input->field, "%s cannot be read here", input->field);
     return NULL;
+}
+
+static void add_sample(union scalar *samples, size_t *count, size_t most, union scalar value)
+{
+    for (size_t i = 0; i < *count; i++) {
+        if (samples[i].u == value.u)
+            return;
+    }
+    if (*count < most)
+        samples[(*count)++] = value;
+}
+
+/* Its first rows, where those are at hand, and its bounds. A fault in them will show later. */
+size_t input_sample(struct input *input, union scalar *samples, size_t most)
+{
+    const struct column_info *info = &input->info;
+    if (input->known < KNOWN_ALL || info->missing == info->rows)
+        return 0;
+    struct error ignored;
+    uint64_t rows = MIN(info->rows, SAMPLED_ROWS);
+    bool on_host = input->origin != INPUT_RANDOM && !parked_buffer(input);
+    const struct column *column = on_host ? input_inspect(input, &ignored) : NULL;
+    const void *elements = column ? column_rows(column, 0, rows, &ignored) : NULL;
+    size_t count = 0;
+    for (uint64_t row = 0; elements && row < rows; row++) {
+        union scalar value = dtype_load(info->dtype, elements, row);
+        if (!dtype_is_float(info->dtype) || !isnan(value.f))
+            add_sample(samples, &count, most - 2, value);
+    }
+    add_sample(samples, &count, most, info->min);
+    add_sample(samples, &count, most, info->max);
+    return count;
 }
 
 struct column_stretch {

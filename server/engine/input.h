@@ -65,6 +65,10 @@ bool input_require_same_rows(const struct input *input, const struct input *othe
 /* For `plan` to explain a refusal by the rows themselves. It is slow, and not for random ones. */
 const struct column *input_inspect(struct input *input, struct error *error);
 
+/* For `plan`: up to `most` different numbers that a 1-D input holds, NaN aside. Returns how many.
+ */
+size_t input_sample(struct input *input, union scalar *samples, size_t most);
+
 /* The name of the column that it loads as: its own within `columns`, else its field's. */
 static inline const char *input_name(const struct input *input)
 {

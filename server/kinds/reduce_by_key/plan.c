@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kinds/reduce_by_key/reduce_by_key.h"
+#include "ops/group/associative.h"
 
 static bool asks_for_runs(const struct job *job)
 {
@@ -74,10 +75,20 @@ bool reduce_check(struct job *job, struct error *error)
         return false;
 
     for (size_t k = 0; k < grouping->key_count; k++)
-        output_declare(job, (struct output_form){input_name(plan->inputs[k]), .like = plan->inputs[k]});
+        output_declare(job,
+                       (struct output_form){input_name(plan->inputs[k]), .like = plan->inputs[k]});
     for (size_t i = 0; i < grouping->aggregate_count; i++)
         output_declare(job, (struct output_form){.name = grouping->aggregates[i].name});
     return !job_has(job, "where") || filter_check(&plan->filter, job, error);
+}
+
+static bool plan_combine(const struct job *job, struct grouping *grouping, struct fold *fold,
+                         struct error *error)
+{
+    if (!grouping_plan_combine(grouping, fold, error))
+        return false;
+    return check_associative(&grouping->combine, fold->result, job_input(job, "values"),
+                             job_has(job, "where"), error);
 }
 
 static bool plan_aggregates(struct job *job, struct reduce_plan *plan, struct error *error)
@@ -95,7 +106,7 @@ static bool plan_aggregates(struct job *job, struct reduce_plan *plan, struct er
             !input_require_numbers(values, error))
             return false;
         aggregate->fold = fold_plan(op, values ? &values->info : &none, skip_nan);
-        if (op == FOLD_COMBINE && !grouping_plan_combine(grouping, &aggregate->fold, error))
+        if (op == FOLD_COMBINE && !plan_combine(job, grouping, &aggregate->fold, error))
             return false;
         aggregate->column = aggregate->fold.reads_values ? grouping->key_count : 0;
         plan->column_count = MAX(plan->column_count, aggregate->column + 1);

@@ -42,6 +42,12 @@ bool expression_uses(const struct expression *expression, size_t variable);
 /* Roughly the instructions that one call takes, for sizing slices. */
 unsigned expression_cost(const struct expression *expression);
 
+/* Its value on the host. It must have no text, and its variables their widened types. */
+struct number expression_evaluate(const struct expression *expression,
+                                  const struct number *variables);
+/* A number as the device converts it: to a float by rounding, and between integers by its bits. */
+struct number expression_cast(struct number number, enum dtype dtype);
+
 /*
  * Text to put before a program, and into a batch key. It defines
  *

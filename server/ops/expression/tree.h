@@ -1,4 +1,5 @@
-/* An expression from the inside, shared by its steps: token, parse, check, write, constants. */
+/* An expression from the inside, shared by its steps: token, parse, check, write, constants,
+ * evaluate. */
 #pragma once
 
 #include "base/bytes.h"
