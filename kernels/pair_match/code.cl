@@ -1,5 +1,6 @@
 /* Codes, and the rows of a launch. */
 #include "lib/counts.cl"
+#include "shared/pair_match.h"
 
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
@@ -80,9 +81,23 @@ static inline uint hash_word(uint hash, uint word)
 }
 
 /*
- * The first arguments of a kernel that search_launch runs: rows `first` to `end`, of which each
+ * The first arguments of a kernel that launch_rows runs: rows `first` to `end`, of which each
  * work-group takes `span`. A work-item steps from OWN_FIRST to OWN_END by GROUP_SIZE.
  */
 #define ROWS uint first, uint end, uint span
 #define OWN_FIRST (first + (uint)get_group_id(0) * span + (uint)get_local_id(0))
 #define OWN_END min(end, first + ((uint)get_group_id(0) + 1) * span)
+
+/* Makes codes of rows that are narrower, and `bytes` long. */
+kernel void pad_codes(ROWS, global const uchar *rows, uint bytes, global uint *codes)
+{
+    for (uint row = OWN_FIRST; row < OWN_END; row += GROUP_SIZE) {
+        global const uchar *given = rows + (ulong)row * bytes;
+        for (uint word = 0; word < WORDS; word++) {
+            uint bits = 0;
+            for (uint byte = 4 * word; byte < min(4 * word + 4, bytes); byte++)
+                bits |= (uint)given[byte] << byte % 4 * 8;
+            codes[(ulong)row * WORDS + word] = bits;
+        }
+    }
+}

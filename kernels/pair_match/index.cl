@@ -5,12 +5,7 @@
  */
 #include "pair_match/sink.cl"
 
-#define PLACED_TOGETHER 16
 #define COMPARED_TOGETHER (WORDS <= 8 ? 8 : 2)
-
-struct bucket {
-    uint start, size;
-};
 
 static inline uint bucket_of(global const uint *code, global const uint *mask, uint bucket_bits)
 {
@@ -30,7 +25,7 @@ static inline bool agree(global const uint *a, global const uint *b, global cons
 
 /* Gives each code its rank within its bucket. */
 kernel void rank_codes(ROWS, global const uint *codes, global const uint *masks, uint piece,
-                       uint bucket_bits, global struct bucket *buckets, global uint *ranks)
+                       uint bucket_bits, global struct index_bucket *buckets, global uint *ranks)
 {
     for (uint row = OWN_FIRST; row < OWN_END; row += GROUP_SIZE) {
         uint bucket = bucket_of(code_at(codes, row), code_at(masks, piece), bucket_bits);
@@ -42,12 +37,12 @@ kernel void rank_codes(ROWS, global const uint *codes, global const uint *masks,
  * Buckets need no order, so each row of this launch claims room for a few. `totals`, which follows
  * the last bucket, has the room claimed and the largest size.
  */
-kernel void place_buckets(ROWS, global struct bucket *buckets, uint bucket_bits)
+kernel void place_buckets(ROWS, global struct index_bucket *buckets, uint bucket_bits)
 {
-    global struct bucket *totals = &buckets[1U << bucket_bits];
+    global struct index_bucket *totals = &buckets[1U << bucket_bits];
     uint stride = GPU_SHAPE ? (1U << bucket_bits) / PLACED_TOGETHER : 1;
     for (uint row = OWN_FIRST; row < OWN_END; row += GROUP_SIZE) {
-        global struct bucket *own = buckets + (GPU_SHAPE ? row : row * PLACED_TOGETHER);
+        global struct index_bucket *own = buckets + (GPU_SHAPE ? row : row * PLACED_TOGETHER);
         uint room = 0, largest = 0;
         for (uint i = 0; i < PLACED_TOGETHER; i++) {
             room += own[i * stride].size;
@@ -64,7 +59,7 @@ kernel void place_buckets(ROWS, global struct bucket *buckets, uint bucket_bits)
 }
 
 kernel void fill_buckets(ROWS, global const uint *codes, global const uint *masks, uint piece,
-                         uint bucket_bits, global const struct bucket *buckets,
+                         uint bucket_bits, global const struct index_bucket *buckets,
                          global const uint *ranks, global uint *sorted, global uint *origins)
 {
     for (uint row = OWN_FIRST; row < OWN_END; row += GROUP_SIZE) {
@@ -94,7 +89,7 @@ static inline void take_pair(struct sink *sink, uint i, uint j, uint distance)
 }
 
 /* A bit for each of the first `count` codes of `b` that matches. */
-static inline uint compare_codes(const struct query *query, global const uint *code,
+static inline uint compare_codes(const struct match_query *query, global const uint *code,
                                  global const uint *b, uint count)
 {
     uint matches = 0, widest = query->most - query->least;
@@ -107,17 +102,17 @@ static inline uint compare_codes(const struct query *query, global const uint *c
 }
 
 /* Both sides are sorted, so neighbouring work-items read the same bucket of `b`. */
-kernel void search_buckets(ROWS, global const struct query *query, global ulong *found,
+kernel void search_buckets(ROWS, global const struct match_query *query, global ulong *found,
                            global const uint *masks, uint piece, uint bucket_bits,
                            global const uint *restrict a, global const uint *a_origins,
                            global const uint *restrict b, global const uint *b_origins,
-                           global const struct bucket *buckets)
+                           global const struct index_bucket *buckets)
 {
     local struct sink_scratch scratch;
     struct sink sink = sink_open(query, found, &scratch);
     for (uint i = OWN_FIRST; i < OWN_END; i += GROUP_SIZE) {
         global const uint *code = code_at(a, i);
-        struct bucket bucket = buckets[bucket_of(code, code_at(masks, piece), bucket_bits)];
+        struct index_bucket bucket = buckets[bucket_of(code, code_at(masks, piece), bucket_bits)];
         uint stop = sink.query.same ? i : bucket.start + bucket.size;
         for (uint next = bucket.start; next < stop; next += COMPARED_TOGETHER) {
             uint matches =
@@ -136,7 +131,7 @@ kernel void search_buckets(ROWS, global const struct query *query, global ulong 
 }
 
 /* Adds random pairs to `totals`: the pieces that misses agree on, that matches do, and matches. */
-kernel void sample_pairs(ROWS, global const struct query *query, global const uint *a,
+kernel void sample_pairs(ROWS, global const struct match_query *query, global const uint *a,
                          global const uint *b, global const uint *masks, uint pieces,
                          global uint *totals)
 {

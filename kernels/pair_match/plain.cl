@@ -28,7 +28,7 @@ static inline void compare_row(struct sink *sink, global const uint *a, global c
 }
 
 /* A work-group for each job. */
-kernel void match_batch(global const struct query *queries, global const uint *codes,
+kernel void match_batch(global const struct match_query *queries, global const uint *codes,
                         global ulong *found)
 {
     local struct sink_scratch scratch;

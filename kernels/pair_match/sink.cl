@@ -1,13 +1,6 @@
 /*
- * Every algorithm hands the matches that it finds to a sink, which keeps what the goal needs in
- * `found`. That starts as zeros, and sink.c reads it:
- *
- *     count      the count
- *     histogram  a count for each distance
- *     pairs      the count, then up to `capacity` keys of i, j and distance, in any order
- *     groups     a forest of uint: how far below each node its parent is. Columns follow the rows,
- *                unless they are the same codes
- *     nearest    for each row, the complement of distance << 32 | j
+ * Every algorithm hands the matches that it finds to a sink, which keeps what the query's goal
+ * needs in `found`: see shared/pair_match.h.
  */
 #include "lib/reduce.cl"
 #include "pair_match/code.cl"
@@ -15,31 +8,13 @@
 DEFINE_SCAN(matches, ulong, JOIN_ADD)
 DEFINE_REDUCE(matches, ulong)
 
-/* These two mirror match.h. */
-enum goal {
-    GOAL_COUNT,
-    GOAL_HISTOGRAM,
-    GOAL_PAIRS,
-    GOAL_GROUPS,
-    GOAL_NEAREST
-};
-
-struct query {
-    ulong capacity;
-    uint goal, least, most;
-    uint rows, columns;
-    uint same; /* the rows are the columns */
-    uint row_shift, column_shift;
-    uint first_row, first_column, first_found; /* of a job in a batch */
-};
-
 struct sink_scratch {
     ulong sums[SCAN_SCRATCH];
     uint bins[BITS + 2];
 };
 
 struct sink {
-    struct query query;
+    struct match_query query;
     global ulong *found;
     local uint *bins;
     ulong count;   /* matches that `found` has yet to hear of */
@@ -47,7 +22,7 @@ struct sink {
 };
 
 /* The whole work-group calls this, and sink_close. */
-static inline struct sink sink_open(global const struct query *query, global ulong *found,
+static inline struct sink sink_open(global const struct match_query *query, global ulong *found,
                                     local struct sink_scratch *scratch)
 {
     clear_counts(scratch->bins, query->goal == GOAL_HISTOGRAM ? query->most + 1 : 0);
@@ -68,7 +43,7 @@ static inline void sink_close(struct sink *sink, local struct sink_scratch *scra
 }
 
 /* Among the same codes a pair is taken once, except that each needs its own nearest. */
-static inline bool query_is_triangle(const struct query *query)
+static inline bool query_is_triangle(const struct match_query *query)
 {
     return query->same && query->goal != GOAL_NEAREST;
 }

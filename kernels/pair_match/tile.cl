@@ -2,11 +2,9 @@
 #include "pair_match/sink.cl"
 
 /* The first arguments of a kernel that all_pairs.c runs. */
-#define TILES                                                                                    \
-    ulong first_tile, uint tile_columns, global const struct query *query, global const uint *a, \
-        global const uint *b, global ulong *found
-
-#define SHEET_COLUMNS 256 /* a tile's first column is a multiple of this */
+#define TILES                                                                    \
+    ulong first_tile, uint tile_columns, global const struct match_query *query, \
+        global const uint *a, global const uint *b, global ulong *found
 
 struct tile {
     uint first_row, end_row, first_column, end_column;
@@ -16,7 +14,8 @@ struct tile {
  * Tiles are numbered down each strip of columns in turn. In a triangle, each strip ends at the
  * diagonal, and so has tile_columns / TILE_ROWS tiles more than the one before.
  */
-static inline struct tile own_tile(const struct query *query, ulong first_tile, uint tile_columns)
+static inline struct tile own_tile(const struct match_query *query, ulong first_tile,
+                                   uint tile_columns)
 {
     ulong index = first_tile + get_group_id(0), strip, before;
     if (query_is_triangle(query)) {

@@ -5,9 +5,7 @@
  */
 #include "pair_match/code.cl"
 
-#define MAX_TABLE_BITS 28
-#define PASS_BITS 5
-#define PASS_SIZE (1 << PASS_BITS)
+#define PASS_SIZE (1 << TRANSFORM_PASS_BITS)
 
 /* ORs each word of the codes into seen[word], and its complement into seen[WORDS + word]. */
 kernel void survey_bits(ROWS, global const uint *codes, global uint *seen)
@@ -60,18 +58,18 @@ kernel void count_values(ROWS, global const uint *codes, global const uchar4 *fi
     }
 }
 
-/* Transforms along PASS_BITS bits from `shift`, less the lowest `done` of them. */
+/* Transforms along TRANSFORM_PASS_BITS bits from `shift`, less the lowest `done` of them. */
 kernel void transform_bits(ROWS, global int *table, uint shift, uint done)
 {
     for (uint row = OWN_FIRST; row < OWN_END; row += GROUP_SIZE) {
         global int *own =
-            table + (row >> shift << (shift + PASS_BITS) | (row & ((1U << shift) - 1)));
+            table + (row >> shift << (shift + TRANSFORM_PASS_BITS) | (row & ((1U << shift) - 1)));
         int values[PASS_SIZE];
 #pragma unroll
         for (uint i = 0; i < PASS_SIZE; i++)
             values[i] = own[i << shift];
 #pragma unroll
-        for (uint bit = 0; bit < PASS_BITS; bit++) {
+        for (uint bit = 0; bit < TRANSFORM_PASS_BITS; bit++) {
 #pragma unroll
             for (uint i = 0; i < PASS_SIZE; i++) {
                 if (bit >= done && i >> bit & 1) {
@@ -95,7 +93,7 @@ kernel void sum_products(ROWS, global int *a, global const int *b, uint table_bi
 {
     global ulong *totals = (global ulong *)(a + (1U << table_bits));
     for (uint row = OWN_FIRST; row < OWN_END; row += GROUP_SIZE) {
-        long2 sums[MAX_TABLE_BITS / 2 + 1];
+        long2 sums[TRANSFORM_MAX_BITS / 2 + 1];
         for (uint weight = 0; weight <= row_bits; weight++)
             sums[weight] = 0;
 #pragma unroll 16

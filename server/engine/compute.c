@@ -48,7 +48,7 @@ static void run_part(struct run *run, struct job *job, const struct computation 
     if (!job->error.code &&
         job->kind->run_part(run, job, computation->part, computation->parts, &partial) &&
         bytes_check(&partial, &run->error))
-        output_rows(run, job, "partial", partial.data, partial.length);
+        output_partial(run, job, partial.data, partial.length);
     bytes_free(&partial);
 }
 

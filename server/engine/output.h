@@ -56,5 +56,11 @@ bool output_count(struct run *run, struct job *job, const char *name, uint64_t c
 bool output_json(struct run *run, struct job *job, const char *name, const char *format, ...)
     PRINTF_LIKE(4);
 
+/* For `run_part`: adds to a partial result that may be too long to build up in memory. */
+static inline bool output_partial(struct run *run, struct job *job, const void *data, size_t bytes)
+{
+    return output_rows(run, job, "partial", data, bytes);
+}
+
 /* For the engine: readies an array for its rows, unless it is ready. */
 bool output_open(struct run *run, struct job *job, struct output *output);

@@ -1,9 +1,8 @@
 /* Compares every pair of a block, tile by tile: see tile.cl, tensor.cl and planes.cl. */
 #include "engine/pace.h"
-#include "kinds/pair_match/search.h"
+#include "kinds/pair_match/algorithms.h"
 
 enum {
-    SHEET_COLUMNS = 256,
     GPU_TILE_COLUMNS = 1 << 13,
     CPU_TILE_WORDS = 1 << 17,
     FEW_ROWS = 16 /* too few to repay transposing the columns */
@@ -16,21 +15,21 @@ struct pair_tiling {
     size_t prepared_count;
 };
 
-static uint64_t count_tiles(const struct block *block, const struct pair_tiling *tiling)
+static uint64_t count_tiles(const struct match_block *block, const struct pair_tiling *tiling)
 {
     uint64_t height = divide_up(block->area.rows, tiling->rows);
     uint64_t strips = divide_up(block->area.columns, tiling->columns);
-    if (!block->area.same || block->search->match->goal == GOAL_NEAREST)
+    if (!area_is_triangle(block->search->match, block->area))
         return strips * height;
     return (strips - 1) * strips / 2 * (tiling->columns / tiling->rows) + height;
 }
 
 /* Wide tiles load their rows less often, but there must be enough of them to fill the device. */
-static void size_tiles(const struct block *block, struct pair_tiling *tiling)
+static void size_tiles(const struct match_block *block, struct pair_tiling *tiling)
 {
     const struct run *run = block->search->run;
     const struct match *match = block->search->match;
-    tiling->rows = device_tile_rows(run, match);
+    tiling->rows = launch_tile_rows(run, match);
     tiling->columns =
         run->gpu_shape ? GPU_TILE_COLUMNS : CPU_TILE_WORDS >> bit_length(match->words - 1);
     while (tiling->columns > MAX(tiling->rows, SHEET_COLUMNS) &&
@@ -38,46 +37,47 @@ static void size_tiles(const struct block *block, struct pair_tiling *tiling)
         tiling->columns /= 2;
 }
 
-static struct buffer *weigh(const struct block *block, struct buffer *codes, uint32_t count)
+static struct buffer *weigh(const struct match_block *block, const struct device_column *codes)
 {
+    uint32_t count = codes->info.rows;
     struct buffer *weights = run_alloc(block->search->run, (uint64_t)count * sizeof(uint16_t));
-    block_launch(block, ((struct rows){"weigh_codes", .end = count}), arg_buffer(codes),
-                 arg_buffer(weights));
+    launch_rows(block, ((struct row_launch){"weigh_codes", .end = count}),
+                arg_buffer(codes->buffer), arg_buffer(weights));
     return weights;
 }
 
-static uint64_t sheets_bytes(const struct block *block)
+static uint64_t sheets_bytes(const struct match_block *block)
 {
     return round_up(block->area.columns, SHEET_COLUMNS) * (block->search->match->words + 1) *
            sizeof(uint32_t);
 }
 
-static struct buffer *transpose(const struct block *block)
+static struct buffer *transpose(const struct match_block *block)
 {
     uint32_t columns = block->area.columns;
     struct buffer *sheets = run_alloc(block->search->run, sheets_bytes(block));
-    struct rows rows = {"make_sheets", .end = divide_up(columns, SHEET_COLUMNS),
-                        .cost = SHEET_COLUMNS * block->search->match->words};
-    block_launch(block, rows, arg_buffer(block->b), arg_u32(columns), arg_buffer(sheets));
+    struct row_launch rows = {"make_sheets", .end = divide_up(columns, SHEET_COLUMNS),
+                              .cost = SHEET_COLUMNS * block->search->match->words};
+    launch_rows(block, rows, arg_buffer(block->b.buffer), arg_u32(columns), arg_buffer(sheets));
     return sheets;
 }
 
-static struct pair_tiling prepare(const struct block *block)
+static struct pair_tiling prepare(const struct match_block *block)
 {
     const struct run *run = block->search->run;
     struct area area = block->area;
     if (run->gpu_shape) {
-        struct buffer *a = weigh(block, block->a, area.rows);
-        struct buffer *b = area.same ? a : weigh(block, block->b, area.columns);
+        struct buffer *a = weigh(block, &block->a);
+        struct buffer *b = area.same ? a : weigh(block, &block->b);
         return (struct pair_tiling){"match_tensor", .prepared = {a, b}, 2};
     }
-    if (block->search->match->goal == GOAL_HISTOGRAM || area.rows < FEW_ROWS ||
+    if (block->search->match->output->takes_every_pair || area.rows < FEW_ROWS ||
         sheets_bytes(block) > run_memory_left(run))
         return (struct pair_tiling){.kernel = "match_plain"};
     return (struct pair_tiling){"match_planes", .prepared = {transpose(block)}, 1};
 }
 
-static bool launch_tiles(const struct block *block, const struct pair_tiling *tiling,
+static bool launch_tiles(const struct match_block *block, const struct pair_tiling *tiling,
                          uint64_t first, uint64_t count)
 {
     struct run *run = block->search->run;
@@ -85,17 +85,17 @@ static bool launch_tiles(const struct block *block, const struct pair_tiling *ti
         arg_u64(first),
         arg_u32(tiling->columns),
         arg_buffer(block->query),
-        arg_buffer(block->a),
-        arg_buffer(block->b),
+        arg_buffer(block->a.buffer),
+        arg_buffer(block->b.buffer),
         arg_buffer(block->found),
         arg_buffer(tiling->prepared[0]),
         arg_buffer(tiling->prepared[1]),
     };
     return run_launch_with(run, block->search->program, tiling->kernel, count,
-                           device_group_size(run), arguments, 6 + tiling->prepared_count);
+                           launch_group_size(run), arguments, 6 + tiling->prepared_count);
 }
 
-bool all_pairs_run(struct block *block)
+bool all_pairs_run(struct match_block *block)
 {
     struct run *run = block->search->run;
     struct pair_tiling tiling = prepare(block);
@@ -106,7 +106,7 @@ bool all_pairs_run(struct block *block)
         count = MIN(pace.step, tiles - first);
         block->done = (double)(first + count) / (double)tiles;
         if (launch_tiles(block, &tiling, first, count) && first + count < tiles)
-            pace_checkpoint(run, &pace, count, block_progress(block));
+            pace_checkpoint(run, &pace, count, block->done);
     }
     run_release(run, tiling.prepared[0]);
     if (!block->area.same)

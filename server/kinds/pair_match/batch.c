@@ -1,72 +1,82 @@
 /* Small jobs of one width, whatever their outputs: a work-group each, in one launch. */
+#include "engine/batch.h"
+
+#include "kinds/pair_match/launch.h"
 #include "kinds/pair_match/search.h"
 
-struct batch {
-    struct job **jobs;
-    size_t count;
-    struct query *queries;
-    uint32_t rows, found_words; /* of all the jobs */
+enum {
+    SMALL_WORDS = 1 << 12,
+    SMALL_PAIR_WORDS = 1 << 18,
+    SMALL_FOUND_WORDS = 1 + (1 << 13)
 };
 
-static void lay_out(struct batch *batch)
+/* With room to list every pair. */
+static struct match_query whole_query(const struct match *match)
 {
-    for (size_t i = 0; i < batch->count; i++) {
-        const struct match *match = batch->jobs[i]->plan;
-        struct area area = match_whole_area(match);
-        struct query *query = &batch->queries[i];
-        *query = query_make(match, area, match->goal == GOAL_PAIRS ? area_pairs(match, area) : 0);
-        query->first_row = batch->rows;
-        query->first_column = batch->rows + (area.same ? 0 : area.rows);
-        query->first_found = batch->found_words;
-        batch->rows = query->first_column + area.columns;
-        batch->found_words += query_found_bytes(query) / sizeof(uint64_t);
+    return area_query(match, area_whole(match), area_pairs(match, area_whole(match)));
+}
+
+static uint64_t found_words(const struct match *match)
+{
+    struct match_query query = whole_query(match);
+    return match->output->found_bytes(&query) / sizeof(uint64_t);
+}
+
+bool search_is_small(const struct match *match)
+{
+    struct area area = area_whole(match);
+    return match->algorithm <= ALGORITHM_ALL_PAIRS &&
+           (uint64_t)MAX(area.rows, area.columns) * match->words <= SMALL_WORDS &&
+           area_pairs(match, area) * match->words <= SMALL_PAIR_WORDS &&
+           found_words(match) <= SMALL_FOUND_WORDS;
+}
+
+/* Returns the row at which they lie. */
+static uint32_t add_codes(struct batch *batch, const struct match *match, struct input *input)
+{
+    uint32_t first = batch_next_row(batch);
+    struct host_codes codes = codes_read(batch->run, input);
+    uint32_t *words = batch_add_rows(batch, input->info.rows);
+    codes_write(batch->run, match, codes, 0, input->info.rows, words);
+    return first;
+}
+
+/* Each job's `found`, end to end, or NULL. */
+static uint64_t *launch(struct run *run, struct job **jobs, size_t count)
+{
+    const struct match *any = jobs[0]->plan;
+    struct program *program = launch_program(run, any);
+    struct batch batch = batch_begin(run, count, sizeof(struct match_query), code_bytes(any));
+    uint64_t words = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct match *match = jobs[i]->plan;
+        struct match_query query = whole_query(match);
+        query.first_row = add_codes(&batch, match, match->rows);
+        query.first_column =
+            query.same ? query.first_row : add_codes(&batch, match, match->columns);
+        query.first_found = words;
+        batch_set_header(&batch, i, &query);
+        words += found_words(match);
     }
+    struct buffer *packed = batch_send(&batch);
+    batch_free(&batch);
+
+    struct buffer *found = launch_zeros(run, words * sizeof(uint64_t));
+    run_launch(run, program, "match_batch", count, launch_group_size(run), arg_buffer(packed),
+               arg_buffer(packed), arg_buffer(found));
+    return batch_fetch(run, found, words * sizeof(uint64_t));
 }
 
-static struct buffer *pack_codes(struct run *run, const struct batch *batch, size_t words)
+bool search_batch(struct run *run, struct job **jobs, size_t count)
 {
-    uint32_t *codes = run_host_alloc(run, batch->rows * words, sizeof *codes);
-    for (size_t i = 0; i < batch->count && run_ok(run); i++) {
-        const struct match *match = batch->jobs[i]->plan;
-        const struct query *query = &batch->queries[i];
-        codes_write(run, match, match->rows, 0, query->rows, codes + query->first_row * words);
-        if (!query->same)
-            codes_write(run, match, match->columns, 0, query->columns,
-                        codes + query->first_column * words);
-    }
-    return run_upload(run, codes, batch->rows * words * sizeof *codes);
-}
-
-static const uint64_t *launch(struct run *run, const struct batch *batch)
-{
-    const struct match *first = batch->jobs[0]->plan;
-    uint64_t bytes = batch->found_words * sizeof(uint64_t);
-    struct program *program = device_program(run, first);
-    struct buffer *codes = pack_codes(run, batch, first->words);
-    struct buffer *queries = run_upload(run, batch->queries, batch->count * sizeof(struct query));
-    struct buffer *found = run_alloc(run, bytes);
-    uint64_t *words = run_host_alloc(run, bytes, 1);
-    run_fill(run, found, 0, bytes, 0);
-    run_launch(run, program, "match_batch", batch->count, device_group_size(run),
-               arg_buffer(queries), arg_buffer(codes), arg_buffer(found));
-    return run_read(run, found, 0, bytes, words) ? words : NULL;
-}
-
-bool match_batch(struct run *run, struct job **jobs, size_t count)
-{
-    struct batch batch = {jobs, count, .queries = run_host_alloc(run, count, sizeof(struct query))};
-    if (!batch.queries)
-        return false;
-    lay_out(&batch);
-    const uint64_t *found = launch(run, &batch);
+    uint64_t *found = launch(run, jobs, count);
     for (size_t i = 0; i < count && run_ok(run); i++) {
         const struct match *match = jobs[i]->plan;
-        struct bytes findings = {0};
-        if (findings_begin(match, &findings, &run->error) &&
-            findings_add(match, &findings, match_whole_area(match),
-                         found + batch.queries[i].first_found, &run->error))
-            match_results(run, jobs[i], &findings);
-        bytes_free(&findings);
+        struct match_answer *answer = answer_begin(run, jobs[i], 0, match->rows->info.rows);
+        if (answer && match->output->add_found(answer, found))
+            match->output->write(answer);
+        answer_free(answer);
+        found += found_words(match);
     }
     return run_ok(run);
 }

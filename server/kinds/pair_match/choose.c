@@ -5,7 +5,9 @@
  */
 #include <math.h>
 
-#include "kinds/pair_match/search.h"
+#include "kinds/pair_match/algorithms.h"
+
+const char *const match_algorithm_names[] = {"auto", "all_pairs", "transform", "multi_index", NULL};
 
 enum {
     LARGE_GPU_UNITS = 132,
@@ -64,17 +66,12 @@ struct estimate {
     double units;
 };
 
-static double count_codes(struct area area)
-{
-    return (double)area.rows + (area.same ? 0 : area.columns);
-}
-
 static double time_all_pairs(const struct estimate *estimate, double density)
 {
     const struct costs *costs = &estimate->costs;
     const struct match *match = estimate->match;
     double pair = costs->pair * ceil(match->words / 8.0) + costs->pair_word * match->words;
-    if (match->goal == GOAL_HISTOGRAM)
+    if (match->output->takes_every_pair)
         pair += costs->compared + costs->compared_word * match->words / 4;
     pair += costs->inspected * -expm1(-costs->neighbours * density);
     return costs->launch + (double)area_pairs(match, estimate->area) * pair / estimate->units;
@@ -83,10 +80,11 @@ static double time_all_pairs(const struct estimate *estimate, double density)
 static double time_transform(const struct estimate *estimate, uint32_t bits)
 {
     const struct costs *costs = &estimate->costs;
-    if (estimate->match->goal > GOAL_HISTOGRAM || bits > TRANSFORM_MAX_BITS)
+    if (!estimate->match->output->add_histogram || bits > TRANSFORM_MAX_BITS)
         return INFINITY;
     double passes = ceil(bits / 5.0) * (estimate->area.same ? 1 : 2) + 1;
-    double work = count_codes(estimate->area) * costs->counted + passes * exp2(bits) * costs->entry;
+    double work =
+        (double)area_codes(estimate->area) * costs->counted + passes * exp2(bits) * costs->entry;
     return 2 * costs->launch + work / estimate->units;
 }
 
@@ -99,7 +97,8 @@ static double time_multi_index(const struct estimate *estimate, uint32_t bits,
     if (match->most >= bits)
         return INFINITY;
     double pieces = multi_index_pieces(match, bits);
-    double indexing = count_codes(area) * (costs->indexed + costs->indexed_word * match->words);
+    double indexing =
+        (double)area_codes(area) * (costs->indexed + costs->indexed_word * match->words);
     double compared = costs->compared + costs->compared_word * match->words;
     double pair = agreement.misses * compared + agreement.matches * (compared + costs->matched);
     double comparing = (double)area.rows * area.columns / (area.same ? 2 : 1) * pair;
@@ -116,7 +115,7 @@ static double time_multi_index_at_best(const struct estimate *estimate, uint32_t
 
 double choose_split_ms(const struct match *match)
 {
-    struct estimate estimate = {match, match_whole_area(match), tensor_costs, LARGE_GPU_UNITS};
+    struct estimate estimate = {match, area_whole(match), tensor_costs, LARGE_GPU_UNITS};
     uint32_t bits = codes_bounded_bits(match);
     double all_pairs = time_all_pairs(&estimate, 0);
     double rival = MIN(time_transform(&estimate, bits), time_multi_index_at_best(&estimate, bits));
@@ -125,7 +124,7 @@ double choose_split_ms(const struct match *match)
     return expected ? (all_pairs - tensor_costs.launch) / 1e6 : 0;
 }
 
-static struct estimate estimate_block(const struct block *block)
+static struct estimate estimate_block(const struct match_block *block)
 {
     const struct run *run = block->search->run;
     struct costs costs = run->info->is_gpu ? tensor_costs : cpu_costs;
@@ -135,7 +134,7 @@ static struct estimate estimate_block(const struct block *block)
 }
 
 /* Finding the varying bits takes time too, unless the inputs' bounds show them. */
-static bool worth_surveying(const struct block *block, const struct estimate *estimate)
+static bool worth_surveying(const struct match_block *block, const struct estimate *estimate)
 {
     const struct match *match = estimate->match;
     double all_pairs = time_all_pairs(estimate, 0);
@@ -147,7 +146,7 @@ static bool worth_surveying(const struct block *block, const struct estimate *es
            all_pairs * DENSE_SLOWDOWN > MIN(index, time_transform(estimate, 0));
 }
 
-static enum algorithm choose_fastest(struct block *block, struct varying *varying)
+static enum algorithm choose_fastest(struct match_block *block, struct varying_bits *varying)
 {
     struct estimate estimate = estimate_block(block);
     if (!worth_surveying(block, &estimate) || !transform_survey(block, varying))
@@ -166,13 +165,14 @@ static enum algorithm choose_fastest(struct block *block, struct varying *varyin
     return transform < all_pairs ? ALGORITHM_TRANSFORM : ALGORITHM_ALL_PAIRS;
 }
 
-enum algorithm choose_algorithm(struct block *block, struct varying *varying)
+enum algorithm choose_algorithm(struct match_block *block, struct varying_bits *varying)
 {
     enum algorithm algorithm = block->search->match->algorithm;
     if (algorithm == ALGORITHM_AUTO)
         algorithm = choose_fastest(block, varying);
-    else if (algorithm == ALGORITHM_TRANSFORM || (algorithm == ALGORITHM_MULTI_INDEX && block->a))
+    else if (algorithm == ALGORITHM_TRANSFORM ||
+             (algorithm == ALGORITHM_MULTI_INDEX && block->a.buffer))
         transform_survey(block, varying);
-    block->search->job->algorithm = match_algorithm_names[algorithm];
+    block->search->answer->job->algorithm = match_algorithm_names[algorithm];
     return algorithm;
 }

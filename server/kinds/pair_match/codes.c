@@ -1,13 +1,9 @@
-/*
- * The kernels see every code as 32-bit words. Numbers that already lie so are used where they are;
- * the rest are padded on the host, and hex text is decoded there.
- */
+#include "kinds/pair_match/codes.h"
+
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/parallel.h"
-#include "kinds/pair_match/match.h"
 
 enum {
     STRETCH_ROWS = 1 << 14
@@ -111,11 +107,10 @@ uint32_t codes_bounded_bits(const struct match *match)
     return MIN(bit_length(differing), match->bits);
 }
 
-struct writing {
+struct code_writing {
     const struct match *match;
-    const char *rows;
-    const struct dictionary *dictionary; /* for text */
-    uint32_t count;
+    struct host_codes codes;
+    uint32_t first, count;
     uint32_t *words;
 };
 
@@ -132,47 +127,40 @@ static void decode_hex(const char *digits, size_t length, uint32_t *words)
 static bool write_stretch(void *context, size_t stretch, unsigned thread, struct error *error)
 {
     (void)thread, (void)error;
-    const struct writing *writing = context;
+    const struct code_writing *writing = context;
     size_t bytes = writing->match->bits / 8,
            end = MIN((stretch + 1) * STRETCH_ROWS, writing->count);
     for (size_t row = stretch * STRETCH_ROWS; row < end; row++) {
         uint32_t *words = writing->words + row * writing->match->words;
-        if (!writing->dictionary) {
-            memcpy(words, writing->rows + row * bytes, bytes);
+        if (!writing->codes.dictionary) {
+            memcpy(words, writing->codes.rows + (writing->first + row) * bytes, bytes);
             continue;
         }
         size_t length;
-        uint32_t code = ((const uint32_t *)writing->rows)[row];
-        const char *digits = dictionary_word(writing->dictionary, code, &length);
+        uint32_t code = ((const uint32_t *)writing->codes.rows)[writing->first + row];
+        const char *digits = dictionary_word(writing->codes.dictionary, code, &length);
         decode_hex(digits, length, words);
     }
     return true;
 }
 
-bool codes_write(struct run *run, const struct match *match, struct input *input, uint32_t first,
-                 uint32_t count, uint32_t *words)
+struct host_codes codes_read(struct run *run, struct input *input)
 {
-    if (count == 0)
-        return run_ok(run);
-    struct writing writing = {match, input_rows(run, input, first, count), NULL, count, words};
+    struct host_codes codes = {0};
+    if (input->info.rows == 0)
+        return codes;
+    codes.rows = input_rows(run, input, 0, input->info.rows);
     if (input->info.dtype == DTYPE_TEXT)
-        writing.dictionary = input_dictionary(run, input);
-    return run_ok(run) &&
-           parallel_for(divide_up(count, STRETCH_ROWS), write_stretch, &writing, &run->error);
+        codes.dictionary = input_dictionary(run, input);
+    return codes;
 }
 
-struct buffer *codes_load(struct run *run, const struct match *match, struct input *input,
-                          uint32_t first, uint32_t count)
+bool codes_write(struct run *run, const struct match *match, struct host_codes codes,
+                 uint32_t first, uint32_t count, uint32_t *words)
 {
-    if (input->info.dtype != DTYPE_TEXT && match->bits == 32 * match->words)
-        return input_load(run, input, first, count).buffer;
-    size_t bytes = (size_t)count * match->words * sizeof(uint32_t);
-    uint32_t *words = calloc(bytes, 1);
-    if (!words && run_ok(run))
-        error_memory(&run->error);
-    struct buffer *codes = words && codes_write(run, match, input, first, count, words)
-                               ? run_upload(run, words, bytes)
-                               : NULL;
-    free(words);
-    return codes;
+    struct code_writing writing = {
+        .match = match, .codes = codes, .first = first, .count = count, .words = words};
+    if (run_ok(run))
+        parallel_for(divide_up(count, STRETCH_ROWS), write_stretch, &writing, &run->error);
+    return run_ok(run);
 }

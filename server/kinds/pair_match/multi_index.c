@@ -2,25 +2,20 @@
 #include <stdlib.h>
 
 #include "engine/pace.h"
-#include "kinds/pair_match/search.h"
+#include "kinds/pair_match/algorithms.h"
 
 enum {
-    PLACED_TOGETHER = 16,
     SAMPLES_PER_UNIT = 256,
     FEWEST_SAMPLES = 4096
 };
 
-struct bucket {
-    uint32_t start, size;
-};
-
-struct pieces {
+struct code_pieces {
     uint32_t count, bucket_bits;
     struct buffer *masks;
 };
 
 /* The rows or the columns, in the buckets of one piece. */
-struct index {
+struct piece_index {
     uint32_t count;
     struct buffer *codes, *buckets, *sorted, *origins;
 };
@@ -31,19 +26,20 @@ uint32_t multi_index_pieces(const struct match *match, uint32_t varying_bits)
     return match->most < varying_bits ? match->most + 1 : 1;
 }
 
-bool multi_index_fits(const struct block *block)
+bool multi_index_fits(const struct match_block *block)
 {
     const struct match *match = block->search->match;
     uint64_t masks = (uint64_t)(match->most + 1) * match->words * sizeof(uint32_t);
-    return block->a && masks <= block->search->memory / 8;
+    return block->a.buffer && masks <= block->search->spare_bytes / 3;
 }
 
 /* Bits are dealt in turn, since neighbouring ones tend to vary together. */
-static struct pieces deal_pieces(const struct block *block, const struct varying *varying)
+static struct code_pieces deal_pieces(const struct match_block *block,
+                                      const struct varying_bits *varying)
 {
     struct run *run = block->search->run;
     const struct match *match = block->search->match;
-    struct pieces pieces = {.count = multi_index_pieces(match, varying->count)};
+    struct code_pieces pieces = {.count = multi_index_pieces(match, varying->count)};
     unsigned sparse = MIN(divide_up(varying->count, pieces.count) + 4, 32);
     pieces.bucket_bits = MAX(MIN(sparse, bit_length(block->area.columns / 2)), 4);
     uint32_t *masks = calloc(pieces.count, match->words * sizeof *masks);
@@ -61,88 +57,93 @@ static struct pieces deal_pieces(const struct block *block, const struct varying
     return pieces;
 }
 
-static uint64_t buckets_bytes(const struct pieces *pieces)
+static uint64_t buckets_bytes(const struct code_pieces *pieces)
 {
-    return sizeof(struct bucket) << pieces->bucket_bits;
+    return sizeof(struct index_bucket) << pieces->bucket_bits;
 }
 
-static struct index open_index(const struct block *block, const struct pieces *pieces,
-                               struct buffer *codes, uint32_t count)
+static struct piece_index open_index(const struct match_block *block,
+                                     const struct code_pieces *pieces,
+                                     const struct device_column *codes)
 {
+    uint32_t count = codes->info.rows;
     struct run *run = block->search->run;
     uint64_t bytes = (uint64_t)count * sizeof(uint32_t);
-    struct index index = {.count = count, .codes = codes};
-    index.buckets = run_alloc(run, buckets_bytes(pieces) + sizeof(struct bucket));
+    struct piece_index index = {.count = count, .codes = codes->buffer};
+    index.buckets = run_alloc(run, buckets_bytes(pieces) + sizeof(struct index_bucket));
     index.sorted = run_alloc(run, bytes * block->search->match->words);
     index.origins = run_alloc(run, bytes);
     return index;
 }
 
-static void close_index(struct run *run, const struct index *index)
+static void close_index(struct run *run, const struct piece_index *index)
 {
     run_release(run, index->buckets);
     run_release(run, index->sorted);
     run_release(run, index->origins);
 }
 
-static void fill_index(const struct block *block, const struct pieces *pieces, uint32_t piece,
-                       const struct index *index)
+static void fill_index(const struct match_block *block, const struct code_pieces *pieces,
+                       uint32_t piece, const struct piece_index *index)
 {
     struct run *run = block->search->run;
     struct buffer *ranks = run_alloc(run, (uint64_t)index->count * sizeof(uint32_t));
-    struct rows buckets = {"place_buckets", .end = (1U << pieces->bucket_bits) / PLACED_TOGETHER,
-                           .cost = PLACED_TOGETHER};
-    run_fill(run, index->buckets, 0, buckets_bytes(pieces) + sizeof(struct bucket), 0);
-    block_launch(block, ((struct rows){"rank_codes", .end = index->count}),
-                 arg_buffer(index->codes), arg_buffer(pieces->masks), arg_u32(piece),
-                 arg_u32(pieces->bucket_bits), arg_buffer(index->buckets), arg_buffer(ranks));
-    block_launch(block, buckets, arg_buffer(index->buckets), arg_u32(pieces->bucket_bits));
-    block_launch(block, ((struct rows){"fill_buckets", .end = index->count}),
-                 arg_buffer(index->codes), arg_buffer(pieces->masks), arg_u32(piece),
-                 arg_u32(pieces->bucket_bits), arg_buffer(index->buckets), arg_buffer(ranks),
-                 arg_buffer(index->sorted), arg_buffer(index->origins));
+    struct row_launch buckets = {"place_buckets",
+                                 .end = (1U << pieces->bucket_bits) / PLACED_TOGETHER,
+                                 .cost = PLACED_TOGETHER};
+    run_fill(run, index->buckets, 0, buckets_bytes(pieces) + sizeof(struct index_bucket), 0);
+    launch_rows(block, ((struct row_launch){"rank_codes", .end = index->count}),
+                arg_buffer(index->codes), arg_buffer(pieces->masks), arg_u32(piece),
+                arg_u32(pieces->bucket_bits), arg_buffer(index->buckets), arg_buffer(ranks));
+    launch_rows(block, buckets, arg_buffer(index->buckets), arg_u32(pieces->bucket_bits));
+    launch_rows(block, ((struct row_launch){"fill_buckets", .end = index->count}),
+                arg_buffer(index->codes), arg_buffer(pieces->masks), arg_u32(piece),
+                arg_u32(pieces->bucket_bits), arg_buffer(index->buckets), arg_buffer(ranks),
+                arg_buffer(index->sorted), arg_buffer(index->origins));
     run_release(run, ranks);
 }
 
 /* Any rows may lie in the fullest bucket, so that one sets the bounds of a slice. */
-static struct pace pace_buckets(const struct block *block, const struct pieces *pieces,
-                                const struct index *columns)
+static struct pace pace_buckets(const struct match_block *block, const struct code_pieces *pieces,
+                                const struct piece_index *columns)
 {
     struct run *run = block->search->run;
-    struct bucket totals = {0};
+    struct index_bucket totals = {0};
     run_read(run, columns->buckets, buckets_bytes(pieces), sizeof totals, &totals);
     uint64_t words = (uint64_t)run->info->units << (run->info->is_gpu ? 27 : 23);
     uint64_t rows = words / block->search->match->words / MAX(totals.size, 1);
     return pace_begin(rows, 16 * rows);
 }
 
-static bool search_piece(struct block *block, const struct pieces *pieces, uint32_t piece,
-                         const struct index *rows, const struct index *columns)
+static bool search_piece(struct match_block *block, const struct code_pieces *pieces,
+                         uint32_t piece, const struct piece_index *rows,
+                         const struct piece_index *columns)
 {
     struct run *run = block->search->run;
     struct pace pace = pace_buckets(block, pieces, columns);
     for (uint32_t first = 0, count; first < rows->count; first += count) {
         count = MIN(pace.step, rows->count - first);
         uint32_t item_rows = run->gpu_shape ? 1 : divide_up(count, run->info->units * 16);
-        block_launch(block, ((struct rows){"search_buckets", first, first + count, 1, item_rows}),
-                     arg_buffer(block->query), arg_buffer(block->found), arg_buffer(pieces->masks),
-                     arg_u32(piece), arg_u32(pieces->bucket_bits), arg_buffer(rows->sorted),
-                     arg_buffer(rows->origins), arg_buffer(columns->sorted),
-                     arg_buffer(columns->origins), arg_buffer(columns->buckets));
+        launch_rows(block,
+                    ((struct row_launch){"search_buckets", first, first + count, 1, item_rows}),
+                    arg_buffer(block->query), arg_buffer(block->found), arg_buffer(pieces->masks),
+                    arg_u32(piece), arg_u32(pieces->bucket_bits), arg_buffer(rows->sorted),
+                    arg_buffer(rows->origins), arg_buffer(columns->sorted),
+                    arg_buffer(columns->origins), arg_buffer(columns->buckets));
         block->done = (piece + (double)(first + count) / rows->count) / pieces->count;
-        if (!pace_checkpoint(run, &pace, count, block_progress(block)))
+        if (!pace_checkpoint(run, &pace, count, block->done))
             return false;
     }
     return true;
 }
 
-bool multi_index_run(struct block *block, const struct varying *varying)
+bool multi_index_run(struct match_block *block, const struct varying_bits *varying)
 {
     struct run *run = block->search->run;
     struct area area = block->area;
-    struct pieces pieces = deal_pieces(block, varying);
-    struct index columns = open_index(block, &pieces, block->b, area.columns);
-    struct index rows = area.same ? columns : open_index(block, &pieces, block->a, area.rows);
+    struct code_pieces pieces = deal_pieces(block, varying);
+    struct piece_index columns = open_index(block, &pieces, &block->b);
+    struct piece_index rows = area.same ? columns : open_index(block, &pieces, &block->a);
     for (uint32_t piece = 0; piece < pieces.count && run_ok(run); piece++) {
         fill_index(block, &pieces, piece, &columns);
         if (!area.same)
@@ -156,16 +157,17 @@ bool multi_index_run(struct block *block, const struct varying *varying)
     return run_ok(run);
 }
 
-struct agreement multi_index_sample(struct block *block, const struct varying *varying)
+struct agreement multi_index_sample(struct match_block *block, const struct varying_bits *varying)
 {
     struct run *run = block->search->run;
-    struct pieces pieces = deal_pieces(block, varying);
+    struct code_pieces pieces = deal_pieces(block, varying);
     uint32_t samples = MAX(run->info->units * SAMPLES_PER_UNIT, FEWEST_SAMPLES), totals[3] = {0};
-    struct buffer *counted = block_zeros(block, sizeof totals);
-    struct rows rows = {"sample_pairs", .end = samples,
-                        .cost = pieces.count * block->search->match->words};
-    block_launch(block, rows, arg_buffer(block->query), arg_buffer(block->a), arg_buffer(block->b),
-                 arg_buffer(pieces.masks), arg_u32(pieces.count), arg_buffer(counted));
+    struct buffer *counted = launch_zeros(run, sizeof totals);
+    struct row_launch rows = {"sample_pairs", .end = samples,
+                              .cost = pieces.count * block->search->match->words};
+    launch_rows(block, rows, arg_buffer(block->query), arg_buffer(block->a.buffer),
+                arg_buffer(block->b.buffer), arg_buffer(pieces.masks), arg_u32(pieces.count),
+                arg_buffer(counted));
     run_read(run, counted, 0, sizeof totals, totals);
     run_release(run, counted);
     run_release(run, pieces.masks);

@@ -6,129 +6,183 @@
 
 #include <math.h>
 
+#include "engine/slicer.h"
+#include "kinds/pair_match/algorithms.h"
+
 enum {
-    ROW_SCRATCH = 24,        /* bytes beside the copies of a code: an index's, and what is found */
-    GROUPS_ROW_SCRATCH = 28, /* and those to find the distinct codes */
-    SMALLEST_BLOCK = 64      /* rows and columns; a device that cannot hold these says so */
+    ROW_SCRATCH = 24,   /* bytes beside the copies of a code: an index's, and what is found */
+    SMALLEST_BLOCK = 64 /* rows and columns; a device that cannot hold these says so */
 };
 
-static bool search_area(struct search *search, struct area area);
+static bool search_area(struct match_search *search, struct area area);
 
-static bool fits(const struct search *search, struct area area)
+static bool fits(const struct match_search *search, struct area area)
 {
     const struct match *match = search->match;
-    uint64_t code = match->words * sizeof(uint32_t);
-    uint64_t row = 2 * code + ROW_SCRATCH;
-    row += match->goal == GOAL_GROUPS ? code + GROUPS_ROW_SCRATCH : 0;
-    uint64_t rows = (uint64_t)area.rows + (area.same ? 0 : area.columns);
-    unsigned key_bits = query_make(match, area, 0).row_shift + bit_length(area.rows);
-    return rows <= SMALLEST_BLOCK ||
-           (rows * row <= search->memory &&
-            rows * (code + ROW_SCRATCH) <= search->run->info->largest_buffer &&
-            (match->goal != GOAL_PAIRS || key_bits <= 64));
+    if (area_codes(area) > search->most_codes)
+        return false;
+    return !match->output->can_span || match->output->can_span(match, area);
 }
 
-static bool search_halves(struct search *search, struct area area)
+/* The rows of one area against those of another, among the same codes. */
+static struct area across(struct area rows, struct area columns)
 {
-    uint32_t top = area.rows / 2, bottom = area.rows - top, middle = area.first_row + top;
+    return (struct area){.first_row = rows.first_row,
+                         .rows = rows.rows,
+                         .first_column = columns.first_row,
+                         .columns = columns.rows};
+}
+
+static struct area square(uint32_t first, uint32_t count)
+{
+    return (struct area){
+        .first_row = first, .rows = count, .first_column = first, .columns = count, .same = true};
+}
+
+static bool search_quarters(struct match_search *search, struct area area)
+{
+    struct area top = square(area.first_row, area.rows / 2);
+    struct area bottom = square(area.first_row + top.rows, area.rows - top.rows);
+    search_area(search, top);
+    search_area(search, across(top, bottom));
+    if (!area_is_triangle(search->match, area))
+        search_area(search, across(bottom, top));
+    return search_area(search, bottom);
+}
+
+static bool search_halves(struct match_search *search, struct area area)
+{
     if (area.same)
-        return search_area(search, (struct area){area.first_row, top, area.first_row, top, true}) &&
-               search_area(search, (struct area){area.first_row, top, middle, bottom, false}) &&
-               (search->match->goal != GOAL_NEAREST ||
-                search_area(search, (struct area){middle, bottom, area.first_row, top, false})) &&
-               search_area(search, (struct area){middle, bottom, middle, bottom, true});
+        return search_quarters(search, area);
     struct area first = area, second = area;
     if (area.rows >= area.columns) {
-        first.rows = top;
-        second.first_row = middle;
-        second.rows = bottom;
+        first.rows /= 2;
+        second.first_row += first.rows;
+        second.rows -= first.rows;
     } else {
         first.columns /= 2;
         second.first_column += first.columns;
         second.columns -= first.columns;
     }
-    return search_area(search, first) && search_area(search, second);
+    search_area(search, first);
+    return search_area(search, second);
 }
 
-static struct block make_block(struct search *search, struct area area)
+/* Makes an area's share of the pairs the run's stage. */
+static struct match_block begin_block(struct match_search *search, struct area area)
 {
-    return (struct block){search, area, .pairs = (double)area_pairs(search->match, area)};
+    double end = search->pairs_done + (double)area_pairs(search->match, area);
+    run_enter_stage(search->run, search->stage, search->pairs_done / search->pairs,
+                    end / search->pairs);
+    return (struct match_block){.search = search, .area = area};
 }
 
-static bool finish_block(struct block *block)
+static bool finish_block(struct match_block *block)
 {
-    struct search *search = block->search;
-    search->pairs_done += block->pairs;
-    return run_checkpoint(search->run, search->pairs_done / search->pairs);
+    block->search->pairs_done += (double)area_pairs(block->search->match, block->area);
+    return run_checkpoint(block->search->run, 1);
 }
 
-static bool search_block(struct block *block)
+static bool search_block(struct match_search *search, struct area area)
 {
-    struct run *run = block->search->run;
-    const struct match *match = block->search->match;
-    struct area area = block->area;
-    struct buffer *a = codes_load(run, match, match->rows, area.first_row, area.rows);
-    struct buffer *b =
-        area.same ? NULL : codes_load(run, match, match->columns, area.first_column, area.columns);
-    block->a = a;
-    block->b = area.same ? a : b;
-    bool crowded = false;
-    if (match->goal == GOAL_GROUPS)
-        collect_groups(block);
-    else
-        crowded = collect_block(block) == COLLECT_CROWDED;
-    run_release(run, a);
-    run_release(run, b);
-    return crowded ? search_halves(block->search, area) : finish_block(block);
+    struct run *run = search->run;
+    struct match_block block = begin_block(search, area);
+    block.a = load_codes(&block, SIDE_ROWS, area.first_row, area.rows);
+    block.b =
+        area.same ? block.a : load_codes(&block, SIDE_COLUMNS, area.first_column, area.columns);
+    enum block_outcome outcome = search->match->output->search_block(search->answer, &block);
+    column_release(run, &block.a);
+    if (!area.same)
+        column_release(run, &block.b);
+    return outcome == BLOCK_CROWDED ? search_halves(search, area) : finish_block(&block);
 }
 
-static bool search_area(struct search *search, struct area area)
+static bool search_area(struct match_search *search, struct area area)
 {
-    struct block block = make_block(search, area);
-    if (block.pairs == 0)
+    if (!run_ok(search->run) || area_pairs(search->match, area) == 0)
         return run_ok(search->run);
-    return fits(search, area) ? search_block(&block) : search_halves(search, area);
+    return fits(search, area) ? search_block(search, area) : search_halves(search, area);
 }
 
 /* The transform reads each code once, so it is offered a large area before that is cut up. */
-static bool search_whole(struct search *search, struct area area)
+static bool search_whole(struct match_search *search, struct area area)
 {
-    struct block block = make_block(search, area);
-    struct varying varying;
-    if (block.pairs > 0 && !fits(search, area) &&
-        choose_algorithm(&block, &varying) == ALGORITHM_TRANSFORM)
-        return transform_run(&block, &varying) && finish_block(&block);
-    return run_ok(search->run) && search_area(search, area);
+    if (area_pairs(search->match, area) == 0 || fits(search, area))
+        return search_area(search, area);
+    struct match_block block = begin_block(search, area);
+    struct varying_bits varying;
+    if (choose_algorithm(&block, &varying) != ALGORITHM_TRANSFORM)
+        return search_area(search, area);
+    transform_run(&block, &varying);
+    return finish_block(&block);
+}
+
+static struct match_search begin_search(struct match_answer *answer)
+{
+    struct run *run = answer->run;
+    const struct match *match = answer->match;
+    struct match_search search = {
+        .run = run,
+        .match = match,
+        .answer = answer,
+        .program = launch_program(run, match),
+        .stage = run->stage,
+    };
+    if (match->rows->info.dtype == DTYPE_TEXT)
+        search.texts[SIDE_ROWS] = codes_read(run, match->rows);
+    if (match->columns == match->rows)
+        search.texts[SIDE_COLUMNS] = search.texts[SIDE_ROWS];
+    else if (match->columns->info.dtype == DTYPE_TEXT)
+        search.texts[SIDE_COLUMNS] = codes_read(run, match->columns);
+
+    search.spare_bytes = run_memory_left(run) / 4;
+    struct footprint footprint = {
+        .row_bytes = 2 * code_bytes(match) + ROW_SCRATCH,
+        .widest = code_bytes(match) + ROW_SCRATCH,
+        .fixed_bytes = search.spare_bytes,
+    };
+    if (match->output->extra_row_bytes)
+        footprint.row_bytes += match->output->extra_row_bytes(match);
+    search.most_codes = MAX(slicer_rows_that_fit(run, footprint), SMALLEST_BLOCK);
+    return search;
+}
+
+static bool search_rows(struct match_answer *answer)
+{
+    struct area whole = area_whole(answer->match), own = square(answer->first_row, answer->rows);
+    uint32_t end = own.first_row + own.rows;
+    struct area areas[3] = {across(own, square(0, whole.columns))};
+    if (whole.same) {
+        areas[0].columns = area_is_triangle(answer->match, whole) ? 0 : own.first_row;
+        areas[1] = own;
+        areas[2] = across(own, square(end, whole.columns - end));
+    }
+
+    struct match_search search = begin_search(answer);
+    for (size_t i = 0; i < COUNT_OF(areas); i++)
+        search.pairs += (double)area_pairs(answer->match, areas[i]);
+    for (size_t i = 0; i < COUNT_OF(areas) && run_ok(search.run); i++)
+        search_whole(&search, areas[i]);
+    search.run->stage = search.stage;
+    return run_ok(search.run);
 }
 
 /* Where a part's rows begin. In a triangle, the early rows have more columns to meet. */
-static uint32_t first_row_of(uint32_t rows, bool triangle, uint32_t part, uint32_t parts)
+static uint32_t first_row_of(const struct match *match, uint32_t part, uint32_t parts)
 {
-    if (!triangle)
-        return (uint64_t)rows * part / parts;
-    return rows - (uint32_t)(rows * sqrt((double)(parts - part) / parts));
+    struct area whole = area_whole(match);
+    if (!area_is_triangle(match, whole))
+        return (uint64_t)whole.rows * part / parts;
+    return whole.rows - (uint32_t)(whole.rows * sqrt((double)(parts - part) / parts));
 }
 
-bool match_search(struct run *run, struct job *job, uint32_t part, uint32_t parts,
-                  struct bytes *findings)
+struct match_answer *search_part(struct run *run, struct job *job, uint32_t part, uint32_t parts)
 {
-    const struct match *match = job->plan;
-    struct area whole = match_whole_area(match);
-    bool triangle = whole.same && match->goal != GOAL_NEAREST;
-    uint32_t first = first_row_of(whole.rows, triangle, part, parts);
-    uint32_t end = first_row_of(whole.rows, triangle, part + 1, parts), rows = end - first;
-    struct area areas[] = {
-        {first, rows, 0, whole.same ? (triangle ? 0 : first) : whole.columns, false},
-        {first, whole.same ? rows : 0, first, rows, true},
-        {first, whole.same ? rows : 0, end, whole.columns - end, false},
-    };
-    struct search search = {run,      job,
-                            match,    device_program(run, match),
-                            findings, .memory = run_memory_left(run) / 4 * 3};
-    for (size_t i = 0; i < COUNT_OF(areas); i++)
-        search.pairs += (double)area_pairs(match, areas[i]);
-    bool ok = run_ok(run) && findings_begin(match, findings, &run->error);
-    for (size_t i = 0; ok && i < COUNT_OF(areas); i++)
-        ok = search_whole(&search, areas[i]);
-    return ok;
+    uint32_t first = first_row_of(job->plan, part, parts);
+    uint32_t end = first_row_of(job->plan, part + 1, parts);
+    struct match_answer *answer = answer_begin(run, job, first, end - first);
+    if (!answer || search_rows(answer))
+        return answer;
+    answer_free(answer);
+    return NULL;
 }
