@@ -140,7 +140,8 @@ struct device *device_open(const struct device_options *options, struct error *e
         .gpu_shape = found->info.is_gpu || options->force_gpu_shape,
         /* NVIDIA never suspends a started group for good, and PoCL runs each to its end. */
         .forward_progress = found->info.ptx_arch >= 70 || (found->is_pocl && !found->info.is_gpu),
-        .cache_folder = found->is_pocl ? -1 : open_cache(options->cache_path),
+        .cache_folder = open_cache(options->cache_path),
+        .driver_caches = found->is_pocl,
         .memory_limit = options->memory_cap ? MIN(options->memory_cap, found->info.memory) : usable,
     };
     if (connect_device(device, error))

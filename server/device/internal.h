@@ -3,6 +3,7 @@
 
 #include <CL/cl.h>
 
+#include "base/bytes.h"
 #include "base/parallel.h"
 #include "device/run.h"
 
@@ -23,7 +24,8 @@ struct device {
     bool gpu_shape, forward_progress;
     bool lost; /* the driver failed in a way that only a new process mends */
 
-    int cache_folder; /* for built programs; -1 if the driver keeps its own */
+    int cache_folder; /* -1 if it could not be made */
+    bool driver_caches; /* built programs, so that we need not */
     struct program *programs;
 
     uint64_t memory_limit, memory_used;
@@ -67,6 +69,6 @@ void program_release_all(struct run *run);
 void program_free_all(struct device *device);
 void transfer_free_staging(struct device *device);
 
-/* The disk cache of built programs. It is only a cache: its failures are not errors. */
-cl_program binary_load(struct device *device, const char *name);
-void binary_save(struct device *device, const char *name, cl_program program);
+/* Built programs and their measurements. It is only a cache: its failures are not errors. */
+bool disk_cache_read(struct device *device, const char *name, struct bytes *contents);
+void disk_cache_write(struct device *device, const char *name, const void *data, size_t size);
