@@ -18,6 +18,19 @@ test-system: build/clerk build/clerk-asan client-packages
 client-packages: test-packages
 	@.ci/install-packages git python3-pip python3-venv
 
+# pyarrow does not import beside Debian 12's NumPy 1, so the tests of data frames have their own
+# Python. The client's other tests run there too, to try it with NumPy 2.
+build/frame-tools/ready: clients/clients.mk | client-packages
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet numpy==2.4.6 pandas==3.1.2 polars==2.2.0 pyarrow==27.0.0 \
+		pytest==9.2.0 hypothesis==6.177.3
+	touch $@
+
+.PHONY: test-frames
+test-system: test-frames
+test-frames: build/clerkd build/frame-tools/ready
+	build/frame-tools/bin/pytest tests/system/test_python_frames.py tests/system/test_python_client.py
+
 .PHONY: wheel
 wheel:
 	@.ci/install-packages python3-pip

@@ -1,9 +1,11 @@
+import enum
 import inspect
 import os
 import pickle
 import re
 import sys
 import time
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -91,6 +93,61 @@ def test_lists_scalars_and_objects(client):
     for wrong in (np.array(["a", None]), np.ma.array([1, 2], mask=[0, 1]), {1, 2}, b"12"):
         with pytest.raises(TypeError):
             client.sort(wrong)
+
+
+def test_objects_and_sequences_arrive_exactly(client):
+    class Colour(str, enum.Enum):
+        RED = "r"
+
+    odd = 2**53 + 1
+    for items, dtype in [
+        ([odd, np.int8(-1), True], "int64"),
+        ([2**63 + 1, 1], "uint64"),
+        ([2**53, 0.1, np.nan], "float64"),
+        (["NaN", "Infinity"], str),
+    ]:
+        expected = np.array(items, dtype)
+        assert_same(client.sort(range(len(items)), np.array(items, object)).values, expected)
+        assert_same(client.download(client.upload(deque(items))), expected)
+    assert client.sort(np.array([Colour.RED], object)).keys.tolist() == ["r"]
+    assert client.sort(["NaN", "Infinity"]).keys.tolist() == ["Infinity", "NaN"]
+    assert np.isnan(client.sort({"dtype": "float32", "data": ["NaN"]}).keys).all()
+    assert client.sort([1, "-Infinity"]).keys.tolist() == [-np.inf, 1]
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        [2**53 + 1, 0.5],
+        [2**63 + 1, -1],
+        [2**64],
+        [10**400, 0.5],
+        [1, None],
+        [1, "a"],
+        ["a", np.nan],
+        ["a", np.float32("inf")],
+        ["a\0"],
+        [np.longdouble(2**63) + 1],
+        [np.datetime64("2024-01-01")],
+        [np.timedelta64(1, "s")],
+        [np.bytes_(b"a")],
+        [1j],
+        [1, np.ma.masked],
+    ],
+    ids=lambda items: ascii(items)[:40],
+)
+def test_what_would_be_changed_is_refused(client, items):
+    objects = np.fromiter(items, object)
+    for data in (items, objects):
+        with pytest.raises((TypeError, clerkd.RequestError)):
+            client.sort(data)
+
+
+def test_arrays_in_a_list_do_not_pass_for_text(client):
+    table, job = client.upload(b"a,b\n1,2\n"), client.scan.submit([1])
+    for item in (table, table["a"], job.output("values"), np.arange(2000), np.array(1), ROOT):
+        with pytest.raises(TypeError, match="a list cannot hold arrays"):
+            client.sort([item, item])
 
 
 def test_wide_codes_in_fortran_order(client, rng):

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._errors import UploadWarning
+from ._exact import as_array
 from ._session import Body, Session
 
 npy: Any = np.lib.format  # which has no types
@@ -21,6 +22,10 @@ npy: Any = np.lib.format  # which has no types
 
 def path_of(ref: str) -> str:
     return "/arrays/" + quote(ref, safe="")
+
+
+class Reference(str):
+    """Names an array on the daemon. Its class keeps it from passing for text in a list."""
 
 
 class Array:
@@ -37,23 +42,11 @@ class Array:
     def __getitem__(self, column: str) -> str:
         if not isinstance(column, str):
             raise TypeError('name a column, as table["price"], or as table["2"] for the second')
-        return f"{self.id}:{column}"
+        return Reference(f"{self.id}:{column}")
 
     def delete(self) -> None:
         """Jobs that were already accepted keep their copy."""
         self._session.request("DELETE", path_of(self.id))
-
-
-def as_array(data: ArrayLike) -> NDArray[Any]:
-    if isinstance(data, np.ma.MaskedArray):
-        raise TypeError("a masked array would lose its mask; use its filled() or compressed()")
-    array = np.asarray(data)
-    if array.dtype.kind not in "OT":
-        return array
-    texts = array.tolist()  # pandas keeps text as objects
-    if array.ndim != 1 or not all(isinstance(text, str) for text in texts):
-        raise TypeError("an array of objects must be 1-D and all str; convert numbers with astype")
-    return np.array(texts, dtype=str)
 
 
 def npy_pieces(array: NDArray[Any]) -> list[memoryview]:

@@ -11,12 +11,14 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, as_array, pass_on_warnings, upload
+from ._arrays import Array, Reference, pass_on_warnings, upload
 from ._errors import Error
+from ._exact import FILL_OR_DROP, as_array, as_float
 from ._session import Session
 
 # Up to here an array travels inside its job, which saves a small job two commits.
 INLINE_ELEMENTS = 1000
+SPELLED_NUMBERS = ("NaN", "Infinity", "-Infinity")
 
 
 class HasArray(Protocol):
@@ -56,6 +58,26 @@ def travels_inline(array: NDArray[Any]) -> bool:
     return plain and array.ndim == 1 and array.size <= INLINE_ELEMENTS
 
 
+def check_list(items: Sequence[Any]) -> None:
+    """Refuses what JSON would turn into text. The daemon refuses the other mixtures itself."""
+    for each in set(map(type, items)):
+        is_array = hasattr(each, "__array__") and not issubclass(each, np.generic)
+        if is_array or issubclass(each, Array | Reference | Intermediate | os.PathLike):
+            raise TypeError(
+                "a list cannot hold arrays or files; join them with np.concatenate or np.stack, "
+                'or give several keys as {"columns": {name: array}}'
+            )
+        if issubclass(each, np.generic) and np.dtype(each).kind not in "biufU":
+            raise TypeError(f"a list cannot hold a {each.__name__}; convert it to a number or str")
+    has_text = any(isinstance(item, str) and item not in SPELLED_NUMBERS for item in items)
+    if has_text and any(isinstance(item, float | np.floating) for item in items):
+        raise TypeError(f"a list mixes text with floats; make it all one, for {FILL_OR_DROP}")
+
+
+def would_pass_for_floats(items: Sequence[Any]) -> bool:
+    return bool(items) and all(isinstance(item, str) and item in SPELLED_NUMBERS for item in items)
+
+
 class Inputs:
     """The uploads of one POST. An accepted job keeps its arrays, so they go when this closes."""
 
@@ -68,9 +90,9 @@ class Inputs:
             for _, array in self._uploads.values():
                 array.delete()
 
-    def encode(self, value: Any) -> Any:
+    def encode(self, value: Any, has_dtype: bool = False) -> Any:
         if isinstance(value, np.generic) and value.dtype.kind in "biuf":
-            value = float(value) if isinstance(value, np.floating) else value.item()
+            value = as_float(value) if isinstance(value, np.floating) else value.item()
         if isinstance(value, float):
             return spell(value)
         if isinstance(value, str | int | None):
@@ -80,9 +102,13 @@ class Inputs:
         if isinstance(value, Intermediate):
             raise value.misplaced()
         if isinstance(value, Mapping):
-            return {name: self.encode(item) for name, item in value.items()}
+            is_typed = value.keys() == {"dtype", "data"}
+            return {name: self.encode(item, is_typed) for name, item in value.items()}
         if isinstance(value, Sequence) and not isinstance(value, bytes):
-            return [self.encode(item) for item in value]
+            check_list(value)
+            if not has_dtype and would_pass_for_floats(value):
+                return {"dtype": "text", "data": list(value)}
+            return [self.encode(item, has_dtype) for item in value]
         if isinstance(value, os.PathLike):
             return self._upload(value, value)
         if not hasattr(value, "__array__"):

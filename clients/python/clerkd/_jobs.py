@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import numpy as np
 
-from ._arrays import download
+from ._arrays import Reference, download
 from ._errors import JobError
-from ._inputs import Inputs
+from ._inputs import SPELLED_NUMBERS, Inputs
 from ._session import Session
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -57,7 +57,7 @@ class Job(Generic[R_co]):
 
     def output(self, name: str) -> str:
         """Names an output as the input of another job, which then waits for this one."""
-        return f"job_{self.id}:{name}"
+        return Reference(f"job_{self.id}:{name}")
 
     def done(self) -> bool:
         """Whether the job has ended, one way or another."""
@@ -137,7 +137,7 @@ class Result:
 
     def _fetch(self, output: Any) -> Any:
         if not is_array(output):
-            return float(output) if output in ("NaN", "Infinity", "-Infinity") else output
+            return float(output) if output in SPELLED_NUMBERS else output
         if "data" in output and "int" in output["dtype"]:
             return np.array(output["data"], output["dtype"]).reshape(output["shape"])
         return download(self.job._session, output["id"])
