@@ -1,10 +1,15 @@
 """Each kind's kernels, in both shapes, under Oclgrind's checks for races and overruns."""
 
 import importlib
+import shutil
 
 import numpy as np
 import pytest
 from harness import ROOT
+
+pytestmark = pytest.mark.skipif(
+    not shutil.which("oclgrind"), reason="oclgrind is not installed; Debian 13 has no package of it"
+)
 
 MODULES = [
     path.stem

@@ -255,7 +255,12 @@ static CURLcode set_up(struct front_client *client)
 {
     const struct front_client_options *options = &client->options;
     CURL *curl = client->curl;
+#if CURL_AT_LEAST_VERSION(7, 85, 0)
     CURLcode code = curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+#else
+    CURLcode code =
+        curl_easy_setopt(curl, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
+#endif
     code = code ?: curl_easy_setopt(curl, CURLOPT_PROXY, "");
     code = code ?: curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     code = code ?: curl_easy_setopt(curl, CURLOPT_HTTPHEADER, client->headers);
