@@ -12,9 +12,9 @@ static bool add_input(struct job *job, const struct param *param, const char *pa
 {
     struct bytes field = {0};
     if (job->place[0])
-bytes_printf(&field, "%s.", job->place);
-size_t place_length = field.length;
-bytes_puts(&field, path);
+        bytes_printf(&field, "%s.", job->place);
+    size_t place_length = field.length;
+    bytes_puts(&field, path);
     if (is_column)
         bytes_printf(&field, ".%s", node->string);
     struct input *grown =
@@ -28,7 +28,7 @@ bytes_puts(&field, path);
         .param = param->name,
         .name = is_column ? node->string : NULL,
         .field = field.data + place_length,
-.path = field.data,
+        .path = field.data,
         .node = node,
     };
     return true;
@@ -101,12 +101,13 @@ static void link_inputs(struct job *job)
     }
 }
 
-bool job_parse(struct job *job, const struct kind *kind, const cJSON *request,
+bool job_parse(struct job *job, kind_finder *find_kind, const cJSON *request,
                struct column_folder *folder, struct error *error)
 {
     *job = (struct job){
-        .kind = kind,
+        .kind = find_kind(request, error),
         .request = request,
+        .find_kind = find_kind,
         .steps = job,
         .step_count = 1,
         .destination.folder = folder,
@@ -125,16 +126,16 @@ bool job_plan(struct job *job, struct error *error)
 void job_free(struct job *job)
 {
     if (job_is_pipeline(job)) {
-for (size_t i = 0; i < job->step_count; i++)
-job_free(&job->steps[i]);
-free(job->steps);
-}
-if (job->plan && job->kind->release)
+        for (size_t i = 0; i < job->step_count; i++)
+            job_free(&job->steps[i]);
+        free(job->steps);
+    }
+    if (job->plan && job->kind->release)
         job->kind->release(job);
     for (size_t i = 0; i < job->input_count; i++)
         input_free(&job->inputs[i]);
     free(job->inputs);
-free(job->outputs);
+    free(job->outputs);
     free(job->plan);
     *job = (struct job){0};
 }

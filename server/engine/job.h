@@ -16,6 +16,9 @@ struct destination {
     bool stores, digests;
 };
 
+/* Gives a request's kind, or refuses it. The kinds lie above the engine, so it is lent this. */
+typedef const struct kind *kind_finder(const cJSON *request, struct error *error);
+
 /* A whole job, or one step of a pipeline. */
 struct job {
     const struct kind *kind;
@@ -27,13 +30,14 @@ struct job {
 
     /* For the kind to fill. */
     void *plan;
-    uint64_t batch_key; /* 0 unless the job is small */
-    double size;        /* of its work, for SQL to compare, if that is not its longest input */
-    double split_ms;    /* roughly its time on a large GPU, if it is worth splitting; else 0 */
+    uint64_t batch_key;    /* 0 unless the job is small */
+    double size;           /* of its work, for SQL to compare, if that is not its longest input */
+    double split_ms;       /* roughly its time on a large GPU, if it is worth splitting; else 0 */
     const char *algorithm; /* a static name for the record; set it while planning or running */
     struct error error;    /* fails this job alone */
 
     /* The engine's own. */
+    kind_finder *find_kind;
     struct job *steps; /* a plain job is its own only step, so it must not be moved */
     size_t step_count;
     struct input *first_input; /* of all the steps */
@@ -49,10 +53,10 @@ struct job {
 /*
  * Checks a request against its kind's descriptor, and finds its steps, inputs and outputs. Inputs
  * that refer to stored arrays are left INPUT_PENDING, for the caller to bind. The request must
- * outlive the job, which needs job_free even after a failure, such as a `kind` of NULL. Long lists
+ * outlive the job, which needs job_free even after a failure. Long lists
  * are written to `folder`.
  */
-bool job_parse(struct job *job, const struct kind *kind, const cJSON *request,
+bool job_parse(struct job *job, kind_finder *find_kind, const cJSON *request,
                struct column_folder *folder, struct error *error);
 /* The same for a step, whose kind, request, place and folder have been set. */
 bool job_parse_step(struct job *step, struct error *error);

@@ -22,7 +22,8 @@ static struct job *find_step(struct job *steps, const struct job *end, const cha
 {
     size_t length = strcspn(reference, ":");
     for (struct job *step = steps; step < end; step++) {
-        if (step->name && strlen(step->name) == length && memcmp(step->name, reference, length) == 0)
+        if (step->name && strlen(step->name) == length &&
+            memcmp(step->name, reference, length) == 0)
             return step;
     }
     return NULL;
@@ -80,9 +81,10 @@ static bool refuse_reference(const struct input *input, const struct job *source
     if (has_choice)
         return error_at(error, ERROR_UNKNOWN_ARRAY, input->field,
                         "\"%.250s\" names no array; that step's are: %s", reference, arrays.text);
-    return error_invalid(error, input->field,
-                         "\"%s\" is a table, so name one of its arrays, as NAME:OUTPUT; they are: %s",
-                         reference, arrays.text);
+    return error_invalid(
+        error, input->field,
+        "\"%s\" is a table, so name one of its arrays, as NAME:OUTPUT; they are: %s", reference,
+        arrays.text);
 }
 
 static bool tie_inputs(struct job *job, struct job *step, struct error *error)
@@ -102,10 +104,25 @@ static bool tie_inputs(struct job *job, struct job *step, struct error *error)
     return true;
 }
 
-bool steps_add(struct job *job, const struct kind *kind, const cJSON *request, struct error *error)
+static const struct kind *kind_of_step(const struct job *job, const cJSON *request,
+                                       struct error *error)
+{
+    const struct kind *kind = job->find_kind(request, error);
+    if (kind != job->kind)
+        return kind;
+    error_fill(error, ERROR_INVALID_REQUEST, "kind",
+               "a step cannot be a %s; put its steps here in its place", kind->name);
+    return NULL;
+}
+
+bool steps_add(struct job *job, const cJSON *request, struct error *error)
 {
     struct job *step = &job->steps[job->step_count];
-    *step = (struct job){.kind = kind, .request = request, .destination = job->destination};
+    *step = (struct job){
+        .kind = kind_of_step(job, request, error),
+        .request = request,
+        .destination = job->destination,
+    };
     snprintf(step->place, sizeof step->place, "steps[%u]", (uint8_t)job->step_count++);
     if (job_parse_step(step, error) && name_step(job, step, error) && tie_inputs(job, step, error))
         return true;
@@ -115,7 +132,8 @@ bool steps_add(struct job *job, const struct kind *kind, const cJSON *request, s
 /* Tells the readers of a planned step what can be said of its arrays. */
 static void announce_outputs(struct job *job, const struct job *step)
 {
-    for (const struct output *each = step->outputs; each < step->outputs + step->output_count; each++) {
+    for (const struct output *each = step->outputs; each < step->outputs + step->output_count;
+         each++) {
         const struct output_form *form = &each->form;
         bool has_length = form->as_long_as && form->as_long_as->known >= KNOWN_LENGTH;
         for (struct input *input = job->first_input; input; input = input->next) {

@@ -5,11 +5,8 @@
 
 /* For a kind's `check`: makes the job a pipeline, with room for this many steps. */
 bool steps_begin(struct job *job, size_t count, struct error *error);
-/*
- * Parses the next step, and ties its inputs to the earlier steps that they name. A `kind` of NULL
- * means that `error` says why the step has none.
- */
-bool steps_add(struct job *job, const struct kind *kind, const cJSON *request, struct error *error);
+/* Parses the next step, and ties its inputs to the earlier steps that they name. */
+bool steps_add(struct job *job, const cJSON *request, struct error *error);
 /* The step that a reference would name if it did not come too late, or NULL. */
 const struct job *steps_find(const struct job *job, const char *reference);
 

@@ -1,20 +1,9 @@
 /* pipeline: jobs of the other kinds as the steps of one, which engine/compute.c then runs. */
 #include "engine/steps.h"
-#include "kinds/kinds.h"
 
 enum {
     MAX_STEPS = 32
 };
-
-static const struct kind *kind_of_step(const struct job *job, const cJSON *step, struct error *error)
-{
-    const struct kind *kind = kind_of_request(step, error);
-    if (kind != job->kind)
-        return kind;
-    error_fill(error, ERROR_INVALID_REQUEST, "kind",
-               "a step cannot be a pipeline; put its steps here in its place");
-    return NULL;
-}
 
 static bool check(struct job *job, struct error *error)
 {
@@ -28,7 +17,7 @@ static bool check(struct job *job, struct error *error)
     if (!steps_begin(job, (size_t)count, error))
         return false;
     cJSON_ArrayForEach (step, steps) {
-        if (!steps_add(job, kind_of_step(job, step, error), step, error))
+        if (!steps_add(job, step, error))
             return false;
     }
     return true;
@@ -44,9 +33,10 @@ const struct kind pipeline_kind = {
              .help = "Up to 32 jobs. One with a name gives later ones its outputs, as NAME:OUTPUT. "
                      "The result is the last one's.",
              .required = true,
-.schema = "{\"type\":\"array\",\"minItems\":1,\"maxItems\":32,\"items\":{\"type\":\"object\","
-"\"required\":[\"kind\"],\"properties\":{\"kind\":{\"type\":\"string\"},"
-"\"name\":{\"type\":[\"string\",\"null\"]}}}}"},
+             .schema = "{\"type\":\"array\",\"minItems\":1,\"maxItems\":32,\"items\":{\"type\":"
+                       "\"object\","
+                       "\"required\":[\"kind\"],\"properties\":{\"kind\":{\"type\":\"string\"},"
+                       "\"name\":{\"type\":[\"string\",\"null\"]}}}}"},
             {0},
         },
     .example = "{\"kind\":\"pipeline\",\"steps\":["

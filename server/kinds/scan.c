@@ -66,9 +66,9 @@ static bool plan_scan(struct job *job, struct error *error)
         return false;
     struct column_info bounds = with_start(plan->values->info, plan->start);
     plan->fold = fold_plan(op, &bounds, false);
-struct output_form *results = output_form(job, "values");
-results->dtype = plan->fold.result;
-results->like = plan->fold.result == DTYPE_TEXT ? plan->values : NULL;
+    struct output_form *results = output_form(job, "values");
+    results->dtype = plan->fold.result;
+    results->like = plan->fold.result == DTYPE_TEXT ? plan->values : NULL;
     if (plan->values->info.rows <= SMALL_ROWS)
         job_set_batch(job, "scan");
     job->algorithm = job->batch_key ? "small" : "look_back";
@@ -78,7 +78,7 @@ results->like = plan->fold.result == DTYPE_TEXT ? plan->values : NULL;
 static bool run_scan(struct run *run, struct job *job)
 {
     const struct scan_plan *plan = job->plan;
-    struct scan scan = scan_begin(run, &plan->fold, plan->start, plan->exclusive);
+    struct running_fold scan = scan_begin(run, &plan->fold, plan->start, plan->exclusive);
     struct slicing slicing = {
         .inputs = &plan->values,
         .input_count = 1,
@@ -150,7 +150,7 @@ const struct kind scan_kind = {
     .example_result = "{\"values\":[3,4,8,9,14]}",
     .plan_size = sizeof(struct scan_plan),
     .check = check,
-.plan = plan_scan,
+    .plan = plan_scan,
     .run = run_scan,
     .run_batch = run_small_scans,
 };

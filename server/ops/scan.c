@@ -1,6 +1,7 @@
 #include "ops/scan.h"
 
-struct scan scan_begin(struct run *run, const struct fold *fold, union scalar start, bool exclusive)
+struct running_fold scan_begin(struct run *run, const struct fold *fold, union scalar start,
+                               bool exclusive)
 {
     struct tiling tiling = fold_tiling(run, sizeof(union scalar));
     struct fold_pass pass = {
@@ -11,10 +12,10 @@ struct scan scan_begin(struct run *run, const struct fold *fold, union scalar st
         .tiling = tiling,
         .link_bytes = fold->words * sizeof(uint64_t),
     };
-    return (struct scan){.pass = pass, .exclusive = exclusive, .report.last = {start.u}};
+    return (struct running_fold){.pass = pass, .exclusive = exclusive, .report.last = {start.u}};
 }
 
-struct device_column scan_next(struct run *run, struct scan *scan,
+struct device_column scan_next(struct run *run, struct running_fold *scan,
                                const struct device_column *values)
 {
     uint64_t rows = scan->pass.rows = values->info.rows;

@@ -31,8 +31,7 @@ bool task_job_parse(struct parsed_job *parsed, const struct task_job *task_job,
     const struct span *text = &task_job->request;
     struct job *job = &parsed->job;
     *parsed = (struct parsed_job){json_parse(text->data, text->length, JOB_MAX_DEPTH, error)};
-    if (!parsed->request ||
-        !job_parse(job, kind_of_request(parsed->request, error), parsed->request, NULL, error))
+    if (!parsed->request || !job_parse(job, kind_of_request, parsed->request, NULL, error))
         return false;
     for (struct input *input = job->first_input; input; input = input->next) {
         if (input->origin == INPUT_PENDING && !bind_input(input, task_job, folder, error))

@@ -131,8 +131,8 @@ static bool check_all(struct submission *submission, struct error *error)
     for (size_t i = 0; ok && i < submission->count; i++, request = request->next) {
         struct candidate *candidate = &submission->candidates[i];
         candidate->request = request;
-        ok = (job_parse(&candidate->job, kind_of_request(request, error), request,
-                        store_folder(queue->store), error) &&
+        ok = (job_parse(&candidate->job, kind_of_request, request, store_folder(queue->store),
+                        error) &&
               plan(&catalogue, &candidate->job, error) && describe(queue, candidate, error)) ||
              blame_position(submission, i, error);
     }

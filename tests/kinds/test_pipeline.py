@@ -1,13 +1,15 @@
 """A pipeline gives what its steps give as chained jobs, whatever the memory, and leaves no more."""
 
+import json
 import os
+import re
 import signal
 
 import numpy as np
 import pytest
 from chores import ENDLESS, column_files, has_no_orphans, small, sql, worker_pid
 from faults import PLENTY, start_faulty
-from harness import BINARY, SANITIZED_BINARY, until
+from harness import BINARY, ROOT, SANITIZED_BINARY, until
 from machines import ONE_THREAD, parts_of
 
 ROWS = 60_000
@@ -377,3 +379,9 @@ def test_a_job_that_waited_for_an_output_is_split(start):
     game = daemon.submit("bingo", cards=5_000_000, draws=f"job_{order['id']}")
     daemon.post("/queue/resume").expect(200)
     assert parts_of(daemon.wait(game)) >= 2
+
+
+def test_the_manuals_example(server):
+    page = (ROOT / "docs/kinds/pipeline.md").read_text()
+    job = json.loads(re.search(r"-d '(.*?)'", page, re.S)[1])
+    assert f"The result is `{json.dumps(server.run(**job))}`" in page
