@@ -40,26 +40,25 @@ static bool plan_step(struct run *run, struct job *step)
 }
 
 /* A part's one output is its partial result. */
-static void run_part(struct run *run, struct job *job, const struct computation *computation)
+static void run_part(struct run *run, struct job *job, const struct compute_order *order)
 {
     struct bytes partial = {0};
     job->output_count = 0;
     output_declare(job, (struct output_form){.name = "partial", .dtype = DTYPE_UINT8});
-    if (!job->error.code &&
-        job->kind->run_part(run, job, computation->part, computation->parts, &partial) &&
+    if (!job->error.code && job->kind->run_part(run, job, order->part, order->parts, &partial) &&
         bytes_check(&partial, &run->error))
         output_partial(run, job, partial.data, partial.length);
     bytes_free(&partial);
 }
 
-static void call_kind(struct run *run, const struct computation *computation, struct job **steps,
+static void call_kind(struct run *run, const struct compute_order *order, struct job **steps,
                       size_t count)
 {
     struct job *step = steps[0];
-    if (computation->partials)
-        step->kind->merge(run, step, computation->partials, computation->parts);
-    else if (computation->parts)
-        run_part(run, step, computation);
+    if (order->partials)
+        step->kind->merge(run, step, order->partials, order->parts);
+    else if (order->parts)
+        run_part(run, step, order);
     else if (step->batch_key)
         step->kind->run_batch(run, steps, count);
     else
@@ -67,26 +66,26 @@ static void call_kind(struct run *run, const struct computation *computation, st
 }
 
 /* Runs one step of `job`, or a whole batch. */
-static bool run_step(struct computation *computation, const struct job *job, struct job **steps,
+static bool run_step(struct compute_order *order, const struct job *job, struct job **steps,
                      size_t count)
 {
     bool is_last = steps[0] == job_last_step(job);
     for (size_t i = 0; i < count; i++)
         steps[i]->destination = (struct destination){
-            .folder = computation->folder,
-            .stores = is_last && computation->stores,
-            .digests = is_last && computation->digests,
+            .folder = order->folder,
+            .stores = is_last && order->stores,
+            .digests = is_last && order->digests,
         };
 
     struct run run;
-    if (run_begin(&run, computation->device)) {
+    if (run_begin(&run, order->device)) {
         double done = (double)(steps[0] - job->steps), all = (double)job->step_count;
-        run.on_checkpoint = computation->on_checkpoint;
-        run.context = computation->context;
+        run.on_checkpoint = order->on_checkpoint;
+        run.context = order->context;
         run_enter_stage(&run, run.stage, done / all, (done + 1) / all);
         if (run.on_checkpoint(&run, run.stage.from) &&
             (!job_is_pipeline(job) || plan_step(&run, steps[0])))
-            call_kind(&run, computation, steps, count);
+            call_kind(&run, order, steps, count);
         for (size_t i = 0; i < count && run_ok(&run); i++) {
             if (!steps[i]->error.code)
                 results_finish(&run, steps[i]);
@@ -94,7 +93,7 @@ static bool run_step(struct computation *computation, const struct job *job, str
         run_end(&run);
     }
 
-    run_timings_add(&computation->timings, &run.timings);
+    run_timings_add(&order->timings, &run.timings);
     for (size_t i = 0; i < count; i++) {
         steps[i]->runs++;
         steps[i]->compute_ms += run.timings.compute;
@@ -116,29 +115,29 @@ static void free_spent_inputs(struct job *job, size_t index, struct device *devi
     }
 }
 
-static bool run_pipeline(struct computation *computation, struct job *job)
+static bool run_pipeline(struct compute_order *order, struct job *job)
 {
     for (size_t i = 0; i < job->step_count; i++) {
         struct job *step = &job->steps[i];
-        run_step(computation, job, &step, 1);
-        free_spent_inputs(job, i, computation->device);
+        run_step(order, job, &step, 1);
+        free_spent_inputs(job, i, order->device);
         if (step->error.code) {
             job->error = step->error;
-            results_clear(job, computation->device, false);
+            results_clear(job, order->device, false);
             return job_blame_step(step, &job->error);
         }
     }
     return true;
 }
 
-bool compute_jobs(struct computation *computation, struct job **jobs, size_t count)
+bool compute_jobs(struct compute_order *order, struct job **jobs, size_t count)
 {
-    computation->timings = (struct run_timings){0};
+    order->timings = (struct run_timings){0};
     for (size_t i = 0; i < count; i++)
-        results_clear(jobs[i], computation->device, false);
+        results_clear(jobs[i], order->device, false);
     if (job_is_pipeline(jobs[0]))
-        return run_pipeline(computation, jobs[0]);
-    return run_step(computation, jobs[0], jobs, count);
+        return run_pipeline(order, jobs[0]);
+    return run_step(order, jobs[0], jobs, count);
 }
 
 void compute_print_steps(const struct job *job, struct bytes *out)

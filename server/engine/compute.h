@@ -8,14 +8,14 @@
 #include "engine/job.h"
 
 /* How some jobs are to be computed. */
-struct computation {
+struct compute_order {
     struct device *device;
     struct column_folder *folder;
     bool (*on_checkpoint)(struct run *run, double progress);
     void *context;
 
-    bool stores, digests; /* the results */
-    uint32_t part, parts; /* of a job that is split, as in a task */
+    bool stores, digests;           /* the results */
+    uint32_t part, parts;           /* of a job that is split, as in a task */
     const struct partial *partials; /* for its merge */
 
     struct run_timings timings; /* what it took */
@@ -25,6 +25,6 @@ struct computation {
  * Computes a job, or a batch of plain ones with one key, once. They must have been planned. A
  * failure is left in the job's `error`; if it was the whole batch's, this is false.
  */
-bool compute_jobs(struct computation *computation, struct job **jobs, size_t count);
+bool compute_jobs(struct compute_order *order, struct job **jobs, size_t count);
 /* Appends the `steps` of a pipeline's record. */
 void compute_print_steps(const struct job *job, struct bytes *out);

@@ -25,7 +25,7 @@ struct attempt {
 struct work {
     struct execution *execution;
     struct column_folder folder;
-    struct computation computation;
+    struct compute_order order;
     struct attempt *attempts;
     struct outcome *outcomes;
 
@@ -58,12 +58,12 @@ static bool run_group(struct work *work, bool stores, bool digests)
 {
     struct execution *execution = work->execution;
     execution->is_brief = work->group_jobs[0]->batch_key && execution->repetitions == 1;
-    work->computation.stores = stores;
-    work->computation.digests = digests;
-    bool ok = compute_jobs(&work->computation, work->group_jobs, work->group_size);
+    work->order.stores = stores;
+    work->order.digests = digests;
+    bool ok = compute_jobs(&work->order, work->group_jobs, work->group_size);
     for (size_t i = 0; i < work->group_size; i++) {
         struct attempt *attempt = work->group[i];
-        add_timings(attempt->outcome, &work->computation.timings);
+        add_timings(attempt->outcome, &work->order.timings);
         attempt->outcome->batch_size = (uint32_t)work->group_size;
         attempt->computed = true;
     }
@@ -95,7 +95,7 @@ static void run_alone(struct work *work, struct attempt *attempt)
 /* The partial results are the task's last inputs. */
 static void run_merge(struct work *work, struct attempt *attempt)
 {
-    uint32_t parts = work->computation.parts;
+    uint32_t parts = work->order.parts;
     const struct task_job *task_job = attempt->task_job;
     struct error *error = &attempt->job->error;
     struct column *columns = calloc(parts, sizeof *columns);
@@ -108,9 +108,9 @@ static void run_merge(struct work *work, struct attempt *attempt)
         if (named_column_open(named, &work->folder, &columns[i], error))
             partials[i] = (struct partial){column_rows(&columns[i], 0, length, error), length};
     }
-    work->computation.partials = partials;
+    work->order.partials = partials;
     run_alone(work, attempt);
-    work->computation.partials = NULL;
+    work->order.partials = NULL;
     for (uint32_t i = 0; columns && i < parts; i++)
         column_close(&columns[i]);
     free(columns);
@@ -236,12 +236,12 @@ bool execute_task(struct execution *execution, struct bytes *result, struct erro
     struct work work = {
         .execution = execution,
         .folder = {.fd = execution->folder_fd, .next_file = task->id},
-        .computation = {.device = execution->device,
-                        .folder = &work.folder,
-                        .on_checkpoint = execution->on_checkpoint,
-                        .context = execution,
-                        .part = task->part,
-                        .parts = task->parts},
+        .order = {.device = execution->device,
+                  .folder = &work.folder,
+                  .on_checkpoint = execution->on_checkpoint,
+                  .context = execution,
+                  .part = task->part,
+                  .parts = task->parts},
         .attempts = calloc(count + 1, sizeof *work.attempts),
         .outcomes = calloc(count + 1, sizeof *work.outcomes),
         .group = calloc(count + 1, sizeof *work.group),

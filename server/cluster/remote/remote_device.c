@@ -11,8 +11,8 @@
 #include "base/thread.h"
 
 /* A task that the process has been sent. It lives on the stack of the thread that waits for it. */
-struct awaited_result {
-    struct awaited_result *next;
+struct computation {
+    struct computation *next;
     uint64_t task_id;
     struct message *result;
     bool is_answered, is_lost;
@@ -42,7 +42,7 @@ static bool hear(void *owner, struct message *message)
 {
     struct remote_device *device = owner;
     pthread_mutex_lock(&device->lock);
-    struct awaited_result *computation = device->computations;
+    struct computation *computation = device->computations;
     while (computation && computation->task_id != message->report.task_id)
         computation = computation->next;
     bool is_awaited = computation && !computation->is_answered;
@@ -65,14 +65,14 @@ static void lose(void *owner, const char *problem)
     log_warning("%s: %s", device->name, problem);
     pthread_mutex_lock(&device->lock);
     note_problem(device, problem);
-    for (struct awaited_result *each = device->computations; each; each = each->next)
+    for (struct computation *each = device->computations; each; each = each->next)
         each->is_lost = true;
     announce(device);
     pthread_mutex_unlock(&device->lock);
 }
 
 /* Called with the lock. */
-static void await_end(struct remote_device *device, struct awaited_result *computation)
+static void await_end(struct remote_device *device, struct computation *computation)
 {
     bool is_abandoned = false;
     computation->next = device->computations;
@@ -84,7 +84,7 @@ static void await_end(struct remote_device *device, struct awaited_result *compu
         }
         pthread_cond_wait(&device->changed, &device->lock);
     }
-    struct awaited_result **link = &device->computations;
+    struct computation **link = &device->computations;
     while (*link != computation)
         link = &(*link)->next;
     *link = computation->next;
@@ -93,7 +93,7 @@ static void await_end(struct remote_device *device, struct awaited_result *compu
 bool remote_device_compute(struct remote_device *device, const struct message *task,
                            struct message *result, struct error *error)
 {
-    struct awaited_result computation = {.task_id = task->task.id, .result = result};
+    struct computation computation = {.task_id = task->task.id, .result = result};
     pthread_mutex_lock(&device->lock);
     if (supervisor_send(device->supervisor, &task->received))
         await_end(device, &computation);
