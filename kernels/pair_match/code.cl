@@ -101,3 +101,15 @@ kernel void pad_codes(ROWS, global const uchar *rows, uint bytes, global uint *c
         }
     }
 }
+
+/* Codes for rates.c: random where the masks of their first word, and of the others, have ones. */
+kernel void make_samples(ROWS, uint first_mask, uint other_mask, global uint *codes)
+{
+    for (uint row = OWN_FIRST; row < OWN_END; row += GROUP_SIZE) {
+        for (uint word = 0; word < WORDS; word++) {
+            uint bits = hash_word(hash_word(1, row), word);
+            codes[(ulong)row * WORDS + word] =
+                (bits ^ bits >> 16) & (word ? other_mask : first_mask);
+        }
+    }
+}

@@ -28,6 +28,8 @@ struct agreement multi_index_sample(struct match_block *block, const struct vary
 bool transform_survey(struct match_block *block, struct varying_bits *varying);
 bool transform_fits(const struct match_block *block, uint32_t varying_bits);
 bool transform_run(struct match_block *block, const struct varying_bits *varying);
+/* How many entries of its tables all its passes visit. */
+double transform_entries(uint32_t varying_bits, bool same);
 
 /* Fills `varying` unless it picks all_pairs. A block without codes gets transform or all_pairs. */
 enum algorithm choose_algorithm(struct match_block *block, struct varying_bits *varying);

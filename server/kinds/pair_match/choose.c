@@ -1,112 +1,64 @@
 /*
- * `auto` estimates each algorithm's time and takes the least. It learns no more about the codes
- * than could change its mind: first nothing, then which bits vary, and last, from a sample of
- * pairs, how crowded the buckets of multi_index would be.
+ * `auto` estimates each algorithm's time from the device's rates, and takes the least. It learns no
+ * more about the codes than could change its mind: first nothing, then which bits vary, and last,
+ * from a sample of pairs, how crowded the buckets of multi_index would be.
  */
 #include <math.h>
 
 #include "kinds/pair_match/algorithms.h"
+#include "kinds/pair_match/rates.h"
 
 const char *const match_algorithm_names[] = {"auto", "all_pairs", "transform", "multi_index", NULL};
 
 enum {
     LARGE_GPU_UNITS = 132,
-    BRIEF_LAUNCHES = 10, /* a search shorter than this many launches is simply begun */
-    DENSE_SLOWDOWN = 2   /* roughly what many matches cost all_pairs */
+    BRIEF_LAUNCHES = 10,  /* a search shorter than this many launches is simply begun */
+    DENSE_SLOWDOWN = 2,   /* roughly what many matches cost all_pairs */
+    GPU_NEIGHBOURS = 1024 /* the pairs that it inspects for one match; on a CPU, a sheet's */
 };
 
-/* Nanoseconds on one unit of a device. Those for a word are added for each word of a code. */
-struct costs {
-    double launch; /* of a kernel that the host waits for, on the whole device */
-
-    double pair, pair_word; /* all_pairs: a pair, for each 256 bits */
-    double inspected;       /* a pair that is looked at by itself, */
-    double neighbours;      /* as this many are for each match */
-
-    double indexed, indexed_word;   /* multi_index: a code into one piece's buckets */
-    double compared, compared_word; /* a pair in one bucket */
-    double matched;                 /* and one that matches there */
-
-    double counted, entry; /* transform: a code, and an entry of the table in one pass */
-};
-
-/* Measured on an H100, and on PoCL with AVX2. */
-static const struct costs tensor_costs = {
-    .launch = 30000,
-    .pair = 0.012,
-    .inspected = 0.024,
-    .neighbours = 1024,
-    .indexed = 12,
-    .indexed_word = 2,
-    .compared = 0.047,
-    .compared_word = 0.0375,
-    .matched = 1,
-    .counted = 4,
-    .entry = 1,
-};
-static const struct costs cpu_costs = {
-    .launch = 50000,
-    .pair = 0.05,
-    .pair_word = 0.045,
-    .inspected = 0.03,
-    .neighbours = 256,
-    .indexed = 25,
-    .indexed_word = 2,
-    .compared = 0.2,
-    .compared_word = 0.35,
-    .matched = 6,
-    .counted = 3,
-    .entry = 4,
-};
-
-struct estimate {
+struct match_estimate {
     const struct match *match;
     struct area area;
-    struct costs costs;
-    double units;
+    struct match_rates rates;
 };
 
-static double time_all_pairs(const struct estimate *estimate, double density)
+/* `inspected` is the share of the pairs that are looked at one by one. */
+static double time_all_pairs(const struct match_estimate *estimate, double inspected)
 {
-    const struct costs *costs = &estimate->costs;
-    const struct match *match = estimate->match;
-    double pair = costs->pair * ceil(match->words / 8.0) + costs->pair_word * match->words;
-    if (match->output->takes_every_pair)
-        pair += costs->compared + costs->compared_word * match->words / 4;
-    pair += costs->inspected * -expm1(-costs->neighbours * density);
-    return costs->launch + (double)area_pairs(match, estimate->area) * pair / estimate->units;
+    const struct match_rates *rates = &estimate->rates;
+    double pair = rates->pair + rates->inspected * inspected;
+    if (estimate->match->output->takes_every_pair)
+        pair += rates->binned;
+    return rates->launch + (double)area_pairs(estimate->match, estimate->area) * pair;
 }
 
-static double time_transform(const struct estimate *estimate, uint32_t bits)
+static double time_transform(const struct match_estimate *estimate, uint32_t bits)
 {
-    const struct costs *costs = &estimate->costs;
+    const struct match_rates *rates = &estimate->rates;
     if (!estimate->match->output->add_histogram || bits > TRANSFORM_MAX_BITS)
         return INFINITY;
-    double passes = ceil(bits / 5.0) * (estimate->area.same ? 1 : 2) + 1;
-    double work =
-        (double)area_codes(estimate->area) * costs->counted + passes * exp2(bits) * costs->entry;
-    return 2 * costs->launch + work / estimate->units;
+    return 2 * rates->launch + (double)area_codes(estimate->area) * rates->counted +
+           transform_entries(bits, estimate->area.same) * rates->entry;
 }
 
-static double time_multi_index(const struct estimate *estimate, uint32_t bits,
+static double time_multi_index(const struct match_estimate *estimate, uint32_t bits,
                                struct agreement agreement)
 {
-    const struct costs *costs = &estimate->costs;
+    const struct match_rates *rates = &estimate->rates;
     const struct match *match = estimate->match;
     struct area area = estimate->area;
     if (match->most >= bits)
         return INFINITY;
-    double pieces = multi_index_pieces(match, bits);
-    double indexing =
-        (double)area_codes(area) * (costs->indexed + costs->indexed_word * match->words);
-    double compared = costs->compared + costs->compared_word * match->words;
-    double pair = agreement.misses * compared + agreement.matches * (compared + costs->matched);
-    double comparing = (double)area.rows * area.columns / (area.same ? 2 : 1) * pair;
-    return pieces * (3 * costs->launch + indexing / estimate->units) + comparing / estimate->units;
+    double piece = 3 * rates->launch + (double)area_codes(area) * rates->indexed;
+    double pair = (agreement.misses + agreement.matches) * rates->compared +
+                  agreement.matches * rates->matched;
+    double pairs = (double)area.rows * area.columns / (area.same ? 2 : 1);
+    return multi_index_pieces(match, bits) * piece + pairs * pair;
 }
 
 /* For uniform bits, which no codes beat by much. */
-static double time_multi_index_at_best(const struct estimate *estimate, uint32_t bits)
+static double time_multi_index_at_best(const struct match_estimate *estimate, uint32_t bits)
 {
     double pieces = multi_index_pieces(estimate->match, bits);
     return time_multi_index(estimate, bits,
@@ -115,26 +67,31 @@ static double time_multi_index_at_best(const struct estimate *estimate, uint32_t
 
 double choose_split_ms(const struct match *match)
 {
-    struct estimate estimate = {match, area_whole(match), tensor_costs, LARGE_GPU_UNITS};
+    struct match_estimate estimate = {
+        .match = match, .area = area_whole(match), .rates = rates_nominal(match, LARGE_GPU_UNITS)};
     uint32_t bits = codes_bounded_bits(match);
     double all_pairs = time_all_pairs(&estimate, 0);
     double rival = MIN(time_transform(&estimate, bits), time_multi_index_at_best(&estimate, bits));
     bool expected = match->algorithm == ALGORITHM_AUTO ? all_pairs <= rival
                                                        : match->algorithm == ALGORITHM_ALL_PAIRS;
-    return expected ? (all_pairs - tensor_costs.launch) / 1e6 : 0;
+    return expected ? (all_pairs - estimate.rates.launch) / 1e6 : 0;
 }
 
-static struct estimate estimate_block(const struct match_block *block)
+/* Measuring the device takes time, which a tiny search, or one with no choice, is spared. */
+static bool worth_estimating(const struct match_block *block)
 {
-    const struct run *run = block->search->run;
-    struct costs costs = run->info->is_gpu ? tensor_costs : cpu_costs;
-    if (run->gpu_shape && run->info->ptx_arch < 80)
-        costs.pair_word = costs.compared_word;
-    return (struct estimate){block->search->match, block->area, costs, run->info->units};
+    const struct match *match = block->search->match;
+    struct match_estimate nominal = {.match = match,
+                                     .area = block->area,
+                                     .rates =
+                                         rates_nominal(match, block->search->run->info->units)};
+    if (!match->output->add_histogram && match->most >= match->bits)
+        return false;
+    return time_all_pairs(&nominal, 0) > 2 * nominal.rates.launch;
 }
 
 /* Finding the varying bits takes time too, unless the inputs' bounds show them. */
-static bool worth_surveying(const struct match_block *block, const struct estimate *estimate)
+static bool worth_surveying(const struct match_block *block, const struct match_estimate *estimate)
 {
     const struct match *match = estimate->match;
     double all_pairs = time_all_pairs(estimate, 0);
@@ -142,13 +99,16 @@ static bool worth_surveying(const struct match_block *block, const struct estima
         return true;
     double index =
         multi_index_fits(block) ? time_multi_index_at_best(estimate, match->bits) : INFINITY;
-    return all_pairs > BRIEF_LAUNCHES * estimate->costs.launch &&
+    return all_pairs > BRIEF_LAUNCHES * estimate->rates.launch &&
            all_pairs * DENSE_SLOWDOWN > MIN(index, time_transform(estimate, 0));
 }
 
 static enum algorithm choose_fastest(struct match_block *block, struct varying_bits *varying)
 {
-    struct estimate estimate = estimate_block(block);
+    if (!worth_estimating(block))
+        return ALGORITHM_ALL_PAIRS;
+    struct match_estimate estimate = {
+        .match = block->search->match, .area = block->area, .rates = rates_measured(block->search)};
     if (!worth_surveying(block, &estimate) || !transform_survey(block, varying))
         return ALGORITHM_ALL_PAIRS;
     uint32_t bits = varying->count;
@@ -158,7 +118,8 @@ static enum algorithm choose_fastest(struct match_block *block, struct varying_b
         time_multi_index_at_best(&estimate, bits) < MIN(all_pairs * DENSE_SLOWDOWN, transform)) {
         struct agreement agreement = multi_index_sample(block, varying);
         index = time_multi_index(&estimate, bits, agreement);
-        all_pairs = time_all_pairs(&estimate, agreement.density);
+        double neighbours = block->search->run->gpu_shape ? GPU_NEIGHBOURS : SHEET_COLUMNS;
+        all_pairs = time_all_pairs(&estimate, -expm1(-neighbours * agreement.density));
     }
     if (index < MIN(all_pairs, transform))
         return ALGORITHM_MULTI_INDEX;

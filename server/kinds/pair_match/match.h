@@ -7,6 +7,7 @@
  *     batch.c         many small jobs in one launch
  *     search.c        one part of a job, cut into blocks that fit the device
  *     block.c         the search of one block, by the algorithm that choose.c picks
+ *     rates.c         how fast the device is, for that choice
  *     all_pairs.c, multi_index.c, transform.c     the algorithms
  *     load.c          codes on their way to the device
  *     launch.c        the program's shape, and launches over rows

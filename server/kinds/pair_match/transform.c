@@ -90,6 +90,12 @@ bool transform_fits(const struct match_block *block, uint32_t varying_bits)
            table_bytes(varying_bits) << !block->area.same <= run_memory_left(run) * 3 / 4;
 }
 
+double transform_entries(uint32_t varying_bits, bool same)
+{
+    uint64_t passes = divide_up(varying_bits, TRANSFORM_PASS_BITS) * (same ? 1 : 2) + 1;
+    return (double)(passes << varying_bits);
+}
+
 /* The runs of varying bits, as gather_fields reads them. */
 static struct buffer *upload_fields(struct run *run, const struct varying_bits *varying)
 {
