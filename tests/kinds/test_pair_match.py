@@ -1,5 +1,7 @@
 """pair_match against NumPy: every algorithm, output and width, whole and in blocks."""
 
+import os
+
 import numpy as np
 import pytest
 from answers import assert_same
@@ -201,3 +203,23 @@ def test_a_long_search_reports_progress_and_can_be_cancelled(release):
     until(lambda: 0 < release.get(f"/jobs/{job['id']}")["progress"] < 1)
     release.post(f"/jobs/{job['id']}/cancel").expect(200)
     assert release.wait(job)["status"] == "cancelled"
+
+
+def test_rates_are_measured_once_for_a_device(start, tmp_path):
+    pocl_cache = os.environ.get("POCL_CACHE_DIR", os.path.expanduser("~/.cache/clerkd"))
+    env = {"XDG_CACHE_HOME": str(tmp_path), "POCL_CACHE_DIR": pocl_cache}
+    job = {"values": random_codes(10**6, 10_000), "k": 7}
+    first = start(env=env)
+    first.run("pair_match", values=random_codes(1000, 10_000), k=7)
+    assert "measured pair_match" not in first.log
+    records = [first.job("pair_match", **job) for _ in range(2)]
+    assert first.log.count("measured pair_match") == 1
+    assert [record["timings_ms"]["build"] > 0 for record in records] == [True, False]
+
+    for damaged in (False, True):
+        if damaged:
+            (cached,) = tmp_path.glob("clerkd/programs/*.measured")
+            cached.write_bytes(bytes(cached.stat().st_size))
+        later = start(env=env)
+        assert later.run("pair_match", **job) == first.result(records[0])
+        assert ("measured pair_match" in later.log) == damaged

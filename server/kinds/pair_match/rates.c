@@ -127,13 +127,18 @@ static double time_trial(const struct rate_bench *bench, struct rate_trial trial
     return least;
 }
 
-/* A trial's time beyond its overhead, and the scale that it reached. */
+/*
+ * A trial's time beyond its overhead, and the scale that it reached. Twice the codes take at most
+ * four times as long, so a longer time is some other program's, and must not end the trial early.
+ */
 static double run_trial(const struct rate_bench *bench, struct rate_trial trial, unsigned *scale)
 {
-    double overhead = time_trial(bench, trial, LEAST_SCALE, 0), enough = overhead + TRIAL_NS;
-    for (*scale = LEAST_SCALE + 2;; ++*scale) {
+    double overhead = time_trial(bench, trial, LEAST_SCALE, 0), time = overhead;
+    for (*scale = LEAST_SCALE + 1;; ++*scale) {
         bool is_last = *scale >= bench->most_scale;
-        double time = time_trial(bench, trial, *scale, is_last ? 0 : enough);
+        double enough = overhead + TRIAL_NS;
+        time = fmin(time_trial(bench, trial, *scale, is_last ? 0 : enough), 4 * time);
+        overhead = fmin(overhead, time);
         if (is_last || time >= enough)
             return fmax(time - overhead, time / 4);
     }
@@ -209,7 +214,7 @@ static bool measure(const struct match_search *search, struct match_rates *rates
     uint64_t most = run->info->is_gpu ? 64 * MIB : 4 * MIB;
     struct rate_bench bench = {
         .search = *search,
-        .most_scale = bit_length(most / MAX(code_bytes(match), 16)) - 1,
+        .most_scale = bit_length(most / MAX(code_bytes(match), 16) / 2),
     };
     if (4 * most > MIN(run_memory_left(run), run->info->largest_buffer))
         return false;
