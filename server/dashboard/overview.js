@@ -191,8 +191,12 @@ export async function showOverview(root) {
     fill(figures, tiles(stats));
     fill(latency, latencies(stats));
     for (const redraw of charts) redraw(stats);
-    const roster = (await get("devices")).devices;
-    fill(devices, roster.length ? roster.map(device) : note("No worker has joined."));
+    const { devices: roster, unused } = await get("devices");
+    fill(
+      devices,
+      roster.length ? roster.map(device) : note("No worker has joined."),
+      unused.map(({ name, reason }) => note("Not using ", h("strong", {}, name), `: ${reason}`)),
+    );
     if (failureMark !== shownFailures) fill(failed, await failures());
     shownFailures = failureMark;
   }

@@ -1,4 +1,12 @@
-/* OpenCL devices: finding them, and keeping one open with its programs and memory. */
+/*
+ * OpenCL devices: finding them, and keeping one open with its programs and memory.
+ *
+ * census.c asks the drivers, which opencl.c loads, for the devices that can run the kernels, and
+ * hardware.c explains the GPUs that no driver offers. device.c opens one. All work on it is a run
+ * (run.h), with buffers from memory.c, which transfer.c fills and reads. build.c makes programs and
+ * program.c keeps them; they and their measurement.c last from one process to the next in
+ * disk_cache.c.
+ */
 #pragma once
 
 #include <stddef.h>
@@ -14,6 +22,7 @@ struct device_info {
     char driver[128];
     bool is_gpu;
     uint64_t memory;         /* bytes in all */
+    uint64_t usable_memory;  /* bytes that jobs may take */
     uint64_t largest_buffer; /* bytes in one buffer */
     uint64_t local_memory;   /* bytes for one work-group */
     uint32_t units;          /* multiprocessors, or cores */
@@ -30,9 +39,22 @@ struct device_options {
 
 struct device;
 
-/* Both load the drivers, so the front calls neither. */
-bool device_list(const char *cache_path, struct device_info infos[DEVICE_MAX_COUNT], size_t *count,
-                 struct error *error);
+/* Devices that are present and do no work, with the reasons. */
+struct unused_devices {
+    uint32_t count;
+    struct unused_device {
+        char name[128];
+        char reason[256];
+    } devices[DEVICE_MAX_COUNT];
+};
+
+/* Does nothing once the list is full. */
+void unused_note(struct unused_devices *unused, const char *name, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* Both load the drivers, so the front calls neither. The first returns how many it has listed. */
+uint32_t device_list(const struct device_options *options,
+                     struct device_info infos[DEVICE_MAX_COUNT], struct unused_devices *unused);
 struct device *device_open(const struct device_options *options, struct error *error);
 void device_close(struct device *device);
 

@@ -24,7 +24,7 @@ struct device {
     bool gpu_shape, forward_progress;
     bool lost; /* the driver failed in a way that only a new process mends */
 
-    int cache_folder; /* -1 if it could not be made */
+    int cache_folder;   /* -1 if it could not be made */
     bool driver_caches; /* built programs, so that we need not */
     struct program *programs;
 
@@ -40,7 +40,7 @@ struct buffer {
     cl_mem handle;
     uint64_t capacity;
     uint64_t key;
-struct parking *parking;
+    struct parking *parking;
     uint64_t last_used;
     unsigned users;
 };
@@ -51,6 +51,23 @@ struct run_state {
     struct host_block *in_transit; /* copies of small writes that the device has yet to read */
     cl_event first, last;          /* of the compute time that is not yet counted */
 };
+
+struct found_device {
+    cl_device_id id;
+    struct device_info info;
+    bool is_pocl;
+};
+
+/* What the drivers offer. */
+struct census {
+    uint32_t count;
+    struct found_device devices[DEVICE_MAX_COUNT]; /* those that can run the kernels, in order */
+    struct unused_devices unused;                  /* and the others */
+    uint32_t gpu_count;
+    uint32_t gpu_vendors[DEVICE_MAX_COUNT]; /* of the GPUs among both */
+};
+
+void census_take(const struct device_options *options, struct census *census);
 
 bool opencl_check(cl_int status, const char *action, struct error *error);
 /* Has the loader look for drivers, NVIDIA's unregistered one included. */

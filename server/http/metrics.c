@@ -137,7 +137,7 @@ static void put_device(struct exposition *page, const struct worker_state *worke
 {
     bool busy = worker->status == WORKER_BUSY;
     uint64_t values[COUNT_OF(device_metrics)] = {busy || worker->status == WORKER_IDLE, busy,
-                                                 worker->info.memory, worker->memory_used,
+                                                 worker->info.usable_memory, worker->memory_used,
                                                  worker->restarts};
     bytes_printf(&page->text, "clerkd_%s", page->name);
     put_label(&page->text, "{worker", worker->name);

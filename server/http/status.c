@@ -43,6 +43,15 @@ void http_list_devices(struct request *request)
         bytes_puts(&body, i ? "," : "");
         put_worker(&body, &worker);
     }
+    const struct unused_devices *unused = &request->queue->unused;
+    bytes_puts(&body, "],\"unused\":[");
+    for (size_t i = 0; i < unused->count; i++) {
+        bytes_puts(&body, i ? ",{\"name\":" : "{\"name\":");
+        json_put_string(&body, unused->devices[i].name);
+        bytes_puts(&body, ",\"reason\":");
+        json_put_string(&body, unused->devices[i].reason);
+        bytes_putc(&body, '}');
+    }
     bytes_puts(&body, "]}");
     reply_json(request, MHD_HTTP_OK, &body, NULL);
 }

@@ -19,6 +19,7 @@ void wire_device_info(struct wire *wire, struct device_info *info)
     wire_chars(wire, info->driver, sizeof info->driver);
     wire_bool(wire, &info->is_gpu);
     wire_field(wire, info->memory);
+    wire_field(wire, info->usable_memory);
     wire_field(wire, info->units);
 }
 
@@ -27,6 +28,11 @@ static void wire_devices(struct wire *wire, struct device_roster *roster)
     roster->infos = wire_list(wire, roster->infos, &roster->count, sizeof *roster->infos);
     for (uint32_t i = 0; i < roster->count; i++)
         wire_device_info(wire, &roster->infos[i]);
+    roster->unused = wire_list(wire, roster->unused, &roster->unused_count, sizeof *roster->unused);
+    for (uint32_t i = 0; i < roster->unused_count; i++) {
+        wire_chars(wire, roster->unused[i].name, sizeof roster->unused[i].name);
+        wire_chars(wire, roster->unused[i].reason, sizeof roster->unused[i].reason);
+    }
 }
 
 static void wire_column_info(struct wire *wire, struct column_info *info)

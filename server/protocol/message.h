@@ -82,6 +82,8 @@ struct report {
 struct device_roster {
     uint32_t count;
     struct device_info *infos;
+    uint32_t unused_count;
+    struct unused_device *unused;
 };
 
 struct message {

@@ -10,6 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/log.h"
+#include "device/hardware.h"
+
+#define LEFT_OUT "--device leaves it out"
+
 /*
  * Runs between fork and exec, so it makes only system calls. SIGINT and SIGTERM stay blocked, as
  * the daemon left them: when the whole process group is signalled, the daemon decides.
@@ -124,6 +129,12 @@ static bool check_spec(const struct device_roster *all, const char *spec, struct
 static bool choose(const struct device_roster *all, const char *const *specs, size_t spec_count,
                    struct device_choice *choice, struct error *error)
 {
+    for (uint32_t i = 0; i < all->unused_count; i++)
+        unused_note(&choice->unused, all->unused[i].name, "%s", all->unused[i].reason);
+    if (all->count == 0)
+        return error_set(error, ERROR_UNAVAILABLE,
+                         "no OpenCL device found; install your GPU's OpenCL driver (on Debian, "
+                         "nvidia-opencl-icd), or pocl-opencl-icd to compute on the CPU");
     for (size_t s = 0; s < spec_count; s++) {
         if (!check_spec(all, specs[s], error))
             return false;
@@ -135,23 +146,23 @@ static bool choose(const struct device_roster *all, const char *const *specs, si
         if (s < spec_count) {
             choice->indices[choice->count] = i;
             choice->infos[choice->count++] = all->infos[i];
+        } else if (all->infos[i].is_gpu) {
+            unused_note(&choice->unused, all->infos[i].name, LEFT_OUT);
         }
     }
     return true;
 }
 
-bool process_choose_devices(const char *cache_path, const char *const *specs, size_t spec_count,
-                            struct device_choice *choice, struct error *error)
+static bool list_and_choose(const struct device_options *options, const char *const *specs,
+                            size_t spec_count, struct device_choice *choice, struct error *error)
 {
     enum {
         PATIENCE_S = 120
     };
-    struct device_options setup = {.index = SETUP_LIST_DEVICES, .cache_path = cache_path};
+    struct device_options setup = *options;
     struct process process;
     struct message message;
-    choice->count = 0;
-    if (spec_count == 1 && strcmp(specs[0], "none") == 0)
-        return true;
+    setup.index = SETUP_LIST_DEVICES;
     if (!process_start(&process, &setup, STDERR_FILENO, PATIENCE_S, error)) /* it needs no folder */
         return false;
     bool listed = await_devices(&process, &message, error);
@@ -160,5 +171,20 @@ bool process_choose_devices(const char *cache_path, const char *const *specs, si
         return false;
     bool ok = choose(&message.devices, specs, spec_count, choice, error);
     message_free(&message);
+    return ok;
+}
+
+bool process_choose_devices(const struct device_options *options, const char *const *specs,
+                            size_t spec_count, struct device_choice *choice, struct error *error)
+{
+    struct unused_devices *unused = &choice->unused;
+    bool ok = true;
+    choice->count = unused->count = 0;
+    if (spec_count == 1 && strcmp(specs[0], "none") == 0)
+        hardware_note_all(LEFT_OUT, unused);
+    else
+        ok = list_and_choose(options, specs, spec_count, choice, error);
+    for (uint32_t i = 0; i < unused->count; i++)
+        log_warning("not using %s: %s", unused->devices[i].name, unused->devices[i].reason);
     return ok;
 }

@@ -36,8 +36,10 @@ struct device_choice {
     size_t count;
     uint32_t indices[DEVICE_MAX_COUNT];
     struct device_info infos[DEVICE_MAX_COUNT];
+    struct unused_devices unused;
 };
 
-/* Has a worker list the devices, and picks those that the --device flags ask for. */
-bool process_choose_devices(const char *cache_path, const char *const *specs, size_t spec_count,
-                            struct device_choice *choice, struct error *error);
+/* Has a worker list the devices, and picks those that the --device flags ask for. Logs why any
+ * other GPU is unused. */
+bool process_choose_devices(const struct device_options *options, const char *const *specs,
+                            size_t spec_count, struct device_choice *choice, struct error *error);

@@ -79,9 +79,10 @@ static bool start_workers(struct queue *queue, struct error *error)
 {
     const struct queue_options *options = &queue->options;
     struct device_choice choice;
-    if (!process_choose_devices(options->device.cache_path, options->device_specs,
-                                options->device_spec_count, &choice, error))
+    if (!process_choose_devices(&options->device, options->device_specs, options->device_spec_count,
+                                &choice, error))
         return false;
+    queue->unused = choice.unused;
     for (size_t i = 0; i < choice.count; i++) {
         if (!start_worker(queue, choice.indices[i], &choice.infos[i], error))
             return false;

@@ -41,6 +41,7 @@ struct queue {
     struct roster roster;
     struct local_worker workers[DEVICE_MAX_COUNT];
     size_t worker_count;
+    struct unused_devices unused;                      /* on this machine */
     _Atomic int64_t counts[KINDS_MAX][JOB_ABSENT + 1]; /* in the order of `kinds` */
     atomic_bool paused;
     pthread_mutex_t pause_lock;

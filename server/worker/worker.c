@@ -119,11 +119,11 @@ static int refuse(const struct error *error)
 static int list_devices(const struct device_options *setup)
 {
     struct device_info infos[DEVICE_MAX_COUNT];
-    struct error error;
-    size_t count;
-    if (!device_list(setup->cache_path, infos, &count, &error))
-        return refuse(&error);
-    tell(&(struct message){MESSAGE_DEVICES, .devices = {(uint32_t)count, infos}});
+    struct unused_devices unused;
+    struct device_roster roster = {.infos = infos, .unused = unused.devices};
+    roster.count = device_list(setup, infos, &unused);
+    roster.unused_count = unused.count;
+    tell(&(struct message){MESSAGE_DEVICES, .devices = roster});
     return EXIT_SUCCESS;
 }
 
@@ -134,7 +134,7 @@ static int serve_device(const struct device_options *setup)
     if (!device)
         return refuse(&error);
     struct device_info info = *device_describe(device);
-    tell(&(struct message){MESSAGE_DEVICES, .devices = {1, &info}});
+    tell(&(struct message){MESSAGE_DEVICES, .devices = {.count = 1, .infos = &info}});
     while (serve_message(device, NULL))
         continue;
     device_close(device);

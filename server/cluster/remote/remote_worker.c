@@ -46,8 +46,8 @@ static bool start_devices(struct remote_worker *worker, struct error *error)
 {
     const struct queue_options *options = worker->options.queue;
     struct device_choice choice;
-    if (!process_choose_devices(options->device.cache_path, options->device_specs,
-                                options->device_spec_count, &choice, error))
+    if (!process_choose_devices(&options->device, options->device_specs, options->device_spec_count,
+                                &choice, error))
         return false;
     if (choice.count == 0)
         return error_invalid(error, "", "a worker needs a device, not none");
