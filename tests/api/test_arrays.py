@@ -1,6 +1,9 @@
 """The routes under /arrays, and random inputs. Reading files is tested in test_files*.py."""
 
+import fcntl
+import signal
 import socket
+import termios
 from fractions import Fraction
 from urllib.parse import quote
 
@@ -85,6 +88,11 @@ def test_a_cut_off_upload_leaves_nothing(server):
         )
         client.sendall(body[:-1000])
         until(lambda: column_files(server.data) != files)
+        # The last bytes and the hang-up reach it together, as they may on a busy machine.
+        until(lambda: fcntl.ioctl(client, termios.TIOCOUTQ, bytes(4)) == bytes(4))
+        server.process.send_signal(signal.SIGSTOP)
+        client.sendall(body[-1000:-500])
+    server.process.send_signal(signal.SIGCONT)
     until(lambda: column_files(server.data) == files)
     assert server.get("/arrays?limit=1") == newest
 
