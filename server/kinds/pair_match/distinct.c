@@ -1,5 +1,7 @@
 #include "kinds/pair_match/distinct.h"
 
+#include <string.h>
+
 #include "kinds/pair_match/launch.h"
 
 enum {
@@ -16,8 +18,10 @@ struct distinct_side {
 /* A block's forest on the host. Its nodes are the distinct codes of both sides. */
 struct node_forest {
     uint32_t count;
-    struct scratch drops; /* of each node: how far below it its parent is */
-    struct scratch rows;  /* and its row in the input */
+    uint32_t *drops;      /* of each node: how far below it its parent is, */
+    uint32_t *rows;       /* and its row in the input */
+    uint32_t (*twins)[2]; /* of one side at a time, */
+    bool *matched;        /* and for each of its rows */
 };
 
 uint64_t distinct_row_bytes(const struct match *match)
@@ -47,36 +51,48 @@ static void find_distinct(struct match_block *block, const struct device_column 
     run_release(run, counts);
 }
 
-/* Adds `count` uint32s from the device to a scratch array, and returns them; or NULL. */
-static uint32_t *fetch(struct run *run, struct buffer *buffer, uint64_t count, struct scratch *to)
+static uint32_t count_twins(const struct distinct_side *side)
 {
-    uint64_t start = to->bytes, bytes = count * sizeof(uint32_t);
-    if (!run_ok(run) || count == 0 || !scratch_grow(to, start + bytes, &run->error))
-        return NULL;
-    uint32_t *numbers = (uint32_t *)((char *)to->data + start);
-    return run_read(run, buffer, 0, bytes, numbers) ? numbers : NULL;
+    return side->count - side->codes.info.rows;
 }
 
-static bool fetch_nodes(struct match_block *block, const struct distinct_side sides[2],
-                        struct node_forest *nodes)
+/* In one piece, which the allocator keeps for the next job. */
+static bool make_room(struct node_forest *nodes, const struct distinct_side sides[2],
+                      struct scratch *room, struct error *error)
+{
+    uint64_t count = sides[0].codes.info.rows + sides[1].codes.info.rows;
+    uint64_t twins = MAX(count_twins(&sides[0]), count_twins(&sides[1]));
+    uint64_t rows = MAX(sides[0].count, sides[1].count);
+    if (!scratch_grow(room, 2 * (count + twins) * sizeof(uint32_t) + rows * sizeof(bool), error))
+        return false;
+    nodes->count = count;
+    nodes->drops = room->data;
+    nodes->rows = nodes->drops + count;
+    nodes->twins = (void *)(nodes->rows + count);
+    nodes->matched = (void *)(nodes->twins + twins);
+    return true;
+}
+
+static bool read_nodes(struct match_block *block, const struct distinct_side sides[2],
+                       const struct node_forest *nodes)
 {
     struct run *run = block->search->run;
+    uint32_t *rows = nodes->rows;
     for (const struct distinct_side *side = sides; side < sides + 2; side++) {
         uint32_t count = side->codes.info.rows;
-        uint32_t *rows = fetch(run, side->origins, count, &nodes->rows);
-        for (uint32_t i = 0; rows && i < count; i++)
+        run_read(run, side->origins, 0, count * sizeof *rows, rows);
+        for (uint32_t i = 0; i < count; i++)
             rows[i] += side->first;
-        nodes->count += count;
+        rows += count;
     }
-    return fetch(run, block->found, nodes->count, &nodes->drops);
+    return run_read(run, block->found, 0, nodes->count * sizeof *nodes->drops, nodes->drops);
 }
 
 static void link_nodes(struct row_forest *forest, const struct node_forest *nodes)
 {
-    const uint32_t *drops = nodes->drops.data, *rows = nodes->rows.data;
     for (uint32_t node = 0; node < nodes->count; node++) {
-        if (drops[node])
-            forest_link(forest, rows[node], rows[node - drops[node]]);
+        if (nodes->drops[node])
+            forest_link(forest, nodes->rows[node], nodes->rows[node - nodes->drops[node]]);
     }
 }
 
@@ -86,50 +102,40 @@ static void note_match(const struct distinct_side *side, bool *matched, uint32_t
         matched[row - side->first] = true;
 }
 
-static void note_matches(const struct distinct_side *side, const struct node_forest *nodes,
-                         bool *matched)
-{
-    const uint32_t *drops = nodes->drops.data, *rows = nodes->rows.data;
-    for (uint32_t node = 0; node < nodes->count; node++) {
-        if (drops[node]) {
-            note_match(side, matched, rows[node]);
-            note_match(side, matched, rows[node - drops[node]]);
-        }
-    }
-}
-
 /* Equal codes match each other; where only a greater distance counts, they share their matches. */
 static void link_twins(struct match_block *block, const struct distinct_side *side,
                        const struct node_forest *nodes, struct row_forest *forest)
 {
-    struct run *run = block->search->run;
-    struct scratch fetched = {.folder = forest->drops.folder}, flags = fetched;
-    uint64_t count = side->count - side->codes.info.rows;
-    const uint32_t *twins = fetch(run, side->twins, 2 * count, &fetched);
-    if (twins && scratch_grow(&flags, side->count * sizeof(bool), &run->error)) {
-        bool *matched = flags.data;
-        note_matches(side, nodes, matched);
-        for (const uint32_t *twin = twins; twin < twins + 2 * count; twin += 2) {
-            if (block->search->match->least == 0 || matched[twin[1]])
-                forest_link(forest, side->first + twin[0], side->first + twin[1]);
+    uint32_t count = count_twins(side);
+    if (count == 0 ||
+        !run_read(block->search->run, side->twins, 0, count * sizeof *nodes->twins, nodes->twins))
+        return;
+    memset(nodes->matched, block->search->match->least == 0, side->count);
+    for (uint32_t node = 0; node < nodes->count; node++) {
+        if (nodes->drops[node]) {
+            note_match(side, nodes->matched, nodes->rows[node]);
+            note_match(side, nodes->matched, nodes->rows[node - nodes->drops[node]]);
         }
     }
-    scratch_clear(&fetched);
-    scratch_clear(&flags);
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t *twin = nodes->twins[i];
+        if (nodes->matched[twin[1]])
+            forest_link(forest, side->first + twin[0], side->first + twin[1]);
+    }
 }
 
 static void add_links(struct match_block *block, const struct distinct_side sides[2],
                       struct row_forest *forest)
 {
-    struct column_folder *folder = forest->drops.folder;
-    struct node_forest nodes = {.drops.folder = folder, .rows.folder = folder};
-    if (fetch_nodes(block, sides, &nodes)) {
+    struct scratch room = {.folder = forest->drops.folder};
+    struct node_forest nodes;
+    if (make_room(&nodes, sides, &room, &block->search->run->error) &&
+        read_nodes(block, sides, &nodes)) {
         link_twins(block, &sides[0], &nodes, forest);
         link_twins(block, &sides[1], &nodes, forest);
         link_nodes(forest, &nodes);
     }
-    scratch_clear(&nodes.drops);
-    scratch_clear(&nodes.rows);
+    scratch_clear(&room);
     scratch_note_use(&forest->drops,
                      ((uint64_t)sides[0].count + sides[1].count) * sizeof(uint32_t));
 }

@@ -11,10 +11,11 @@
 
 static bool grow_on_heap(struct scratch *scratch, uint64_t bytes, struct error *error)
 {
-    char *data = realloc(scratch->data, bytes);
+    char *data = scratch->data ? realloc(scratch->data, bytes) : calloc(bytes, 1);
     if (!data)
         return error_memory(error);
-    memset(data + scratch->bytes, 0, bytes - scratch->bytes);
+    if (scratch->bytes > 0)
+        memset(data + scratch->bytes, 0, bytes - scratch->bytes);
     scratch->data = data;
     scratch->bytes = bytes;
     return true;
