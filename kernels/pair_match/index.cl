@@ -130,7 +130,10 @@ kernel void search_buckets(ROWS, global const struct match_query *query, global 
     sink_close(&sink, &scratch);
 }
 
-/* Adds random pairs to `totals`: the pieces that misses agree on, that matches do, and matches. */
+/*
+ * Adds random pairs to `totals`: the pieces that misses agree on, that matches do, the matches, and
+ * the pieces on which a third code agrees too.
+ */
 kernel void sample_pairs(ROWS, global const struct match_query *query, global const uint *a,
                          global const uint *b, global const uint *masks, uint pieces,
                          global uint *totals)
@@ -138,10 +141,16 @@ kernel void sample_pairs(ROWS, global const struct match_query *query, global co
     for (uint sample = OWN_FIRST; sample < OWN_END; sample += GROUP_SIZE) {
         uint i = mul_hi(hash_word(hash_word(0, sample), 1), query->rows);
         uint j = mul_hi(hash_word(hash_word(0, sample), 2), query->columns), agreed = 0;
+        uint third = mul_hi(hash_word(hash_word(0, sample), 3), query->columns);
         if (query->same && i == j)
             continue;
-        for (uint piece = 0; piece < pieces; piece++)
-            agreed += agree(code_at(a, i), code_at(b, j), code_at(masks, piece));
+        for (uint piece = 0; piece < pieces; piece++) {
+            if (!agree(code_at(a, i), code_at(b, j), code_at(masks, piece)))
+                continue;
+            agreed++;
+            if (agree(code_at(a, i), code_at(b, third), code_at(masks, piece)))
+                atomic_inc(&totals[3]);
+        }
         if (agreed == 0)
             continue;
         bool matches = code_distance(code_at(a, i), code_at(b, j)) <= query->most;

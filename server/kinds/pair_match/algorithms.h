@@ -19,6 +19,7 @@ bool multi_index_run(struct match_block *block, const struct varying_bits *varyi
 struct agreement {
     double misses, matches;
     double density; /* the share of them that match */
+    double crowd;   /* the share of the columns in the bucket of a typical pair that agrees */
 };
 uint32_t multi_index_pieces(const struct match *match, uint32_t varying_bits);
 bool multi_index_fits(const struct match_block *block);

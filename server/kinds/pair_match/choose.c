@@ -50,7 +50,8 @@ static double time_multi_index(const struct match_estimate *estimate, uint32_t b
     struct area area = estimate->area;
     if (match->most >= bits)
         return INFINITY;
-    double piece = 3 * rates->launch + (double)area_codes(area) * rates->indexed;
+    double piece = 3 * rates->launch + (double)area_codes(area) * rates->indexed +
+                   agreement.crowd * area.columns * rates->serial;
     double pair = (agreement.misses + agreement.matches) * rates->compared +
                   agreement.matches * rates->matched;
     double pairs = (double)area.rows * area.columns / (area.same ? 2 : 1);

@@ -6,7 +6,8 @@
 
 enum {
     SAMPLES_PER_UNIT = 256,
-    FEWEST_SAMPLES = 4096
+    FEWEST_SAMPLES = 4096,
+    FEWEST_TRIPLES = 8 /* in the sample; fewer may be chance */
 };
 
 struct code_pieces {
@@ -161,7 +162,7 @@ struct agreement multi_index_sample(struct match_block *block, const struct vary
 {
     struct run *run = block->search->run;
     struct code_pieces pieces = deal_pieces(block, varying);
-    uint32_t samples = MAX(run->info->units * SAMPLES_PER_UNIT, FEWEST_SAMPLES), totals[3] = {0};
+    uint32_t samples = MAX(run->info->units * SAMPLES_PER_UNIT, FEWEST_SAMPLES), totals[4] = {0};
     struct buffer *counted = launch_zeros(run, sizeof totals);
     struct row_launch rows = {"sample_pairs", .end = samples,
                               .cost = pieces.count * block->search->match->words};
@@ -171,6 +172,10 @@ struct agreement multi_index_sample(struct match_block *block, const struct vary
     run_read(run, counted, 0, sizeof totals, totals);
     run_release(run, counted);
     run_release(run, pieces.masks);
-    return (struct agreement){(double)totals[0] / samples, (double)totals[1] / samples,
-                              (double)totals[2] / samples};
+    return (struct agreement){
+        .misses = (double)totals[0] / samples,
+        .matches = (double)totals[1] / samples,
+        .density = (double)totals[2] / samples,
+        .crowd = totals[3] < FEWEST_TRIPLES ? 0 : (double)totals[3] / (totals[0] + totals[1]),
+    };
 }

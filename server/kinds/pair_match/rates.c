@@ -17,6 +17,7 @@ enum {
     LEAST_SCALE = 6,   /* a trial of 2^6 codes is all overhead */
     BUCKET_BITS = 6,   /* few buckets, so that comparing outweighs indexing */
     MATCHING_BITS = 3, /* one in 2^3 of a bucket's pairs matches */
+    SERIAL_SCALE = 13, /* too few codes to fill a GPU */
     COUNTED_BITS = 14
 };
 
@@ -195,6 +196,15 @@ static void time_multi_index(const struct rate_bench *bench, struct match_rates 
     trial.random_bits = BUCKET_BITS + MATCHING_BITS;
     double mixed = time_per_pair(bench, trial, rates->indexed) * exp2(BUCKET_BITS);
     rates->matched = fmax(mixed - rates->compared, 0) * exp2(MATCHING_BITS);
+
+    trial.used_bits = 1;
+    trial.random_bits = 1 + MATCHING_BITS;
+    rates->serial = 0;
+    if (bench->search.run->info->is_gpu) {
+        double overhead = time_trial(bench, trial, LEAST_SCALE, 0);
+        double time = time_trial(bench, trial, SERIAL_SCALE, 0);
+        rates->serial = fmax(time - overhead, 0) / exp2(SERIAL_SCALE - 1);
+    }
 }
 
 static void time_transform(const struct rate_bench *bench, struct match_rates *rates)
@@ -225,6 +235,8 @@ static bool measure(const struct match_search *search, struct match_rates *rates
     time_multi_index(&bench, rates);
     time_transform(&bench, rates);
     column_release(run, &bench.samples);
+    if (run_forgive_shortage(run))
+        return false;
     return run_ok(run);
 }
 
@@ -255,8 +267,10 @@ struct match_rates rates_measured(const struct match_search *search)
     measurement_save(run, search->program, &rates, sizeof rates);
     log_info(
         "measured pair_match on %s, in ns for %u bits: launch %.3g, pair %.3g, inspected %.3g, "
-        "binned %.3g, indexed %.3g, compared %.3g, matched %.3g, counted %.3g, entry %.3g",
+        "binned %.3g, indexed %.3g, compared %.3g, matched %.3g, serial %.3g, counted %.3g, entry "
+        "%.3g",
         run->info->name, 32 * search->match->words, rates.launch, rates.pair, rates.inspected,
-        rates.binned, rates.indexed, rates.compared, rates.matched, rates.counted, rates.entry);
+        rates.binned, rates.indexed, rates.compared, rates.matched, rates.serial, rates.counted,
+        rates.entry);
     return rates;
 }

@@ -13,7 +13,8 @@ struct match_rates {
 
     double indexed;  /* multi_index: a code into one piece's buckets, */
     double compared; /* a pair in one bucket, */
-    double matched;  /* and what it adds if that matches */
+    double matched;  /* what it adds if that matches, */
+    double serial;   /* and a pair for the one work-item that the rest of a GPU waits for */
 
     double counted, entry; /* transform: a code, and an entry of the table in one pass */
 };
