@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool check(struct db *db, int status)
 {
@@ -12,6 +13,8 @@ static bool check(struct db *db, int status)
         return false;
     if (status == SQLITE_NOMEM)
         return error_memory(&db->error);
+    if (status == SQLITE_TOOBIG)
+        return error_set(&db->error, ERROR_TOO_LARGE, "a record is too large for the database");
     if (status == SQLITE_ERROR || status == SQLITE_CONSTRAINT || status == SQLITE_MISUSE)
         return error_set(&db->error, ERROR_INTERNAL, "the database refused a statement: %s", cause);
     return error_set(&db->error, ERROR_STORAGE,
@@ -19,16 +22,47 @@ static bool check(struct db *db, int status)
                      cause);
 }
 
-struct db *db_open(const char *path, bool writable, struct error *error)
+static void connect_to(struct db *db, const char *name, int flags)
+{
+    check(db, sqlite3_open_v2(name, &db->handle, flags | SQLITE_OPEN_NOMUTEX, NULL));
+}
+
+/*
+ * A reader of a WAL database makes two files beside it. With no log, `immutable` spares both. With
+ * one, a connection that believes itself alone keeps the log's index in its own memory.
+ */
+static void connect_frozen(struct db *db, const char *path)
+{
+    struct bytes log = {0}, uri = {0};
+    bytes_printf(&log, "%s-wal", path);
+    bytes_puts(&uri, "file:");
+    for (const char *at = path; *at; at++)
+        bytes_printf(&uri, "%%%02X", (unsigned char)*at);
+    if (bytes_check(&log, &db->error))
+        bytes_puts(&uri, access(log.data, F_OK) == 0 ? "?vfs=unix-none" : "?immutable=1");
+    if (db_ok(db) && bytes_check(&uri, &db->error))
+        connect_to(db, uri.data, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI);
+    if (db_ok(db))
+        check(db, sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL));
+    db_script(db, "PRAGMA locking_mode = EXCLUSIVE");
+    bytes_free(&log);
+    bytes_free(&uri);
+}
+
+struct db *db_open(const char *path, enum db_access access, struct error *error)
 {
     struct db *db = calloc(1, sizeof *db);
     if (!db) {
         error_memory(error);
         return NULL;
     }
-    int mode = writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
-    if (check(db, sqlite3_open_v2(path, &db->handle, mode | SQLITE_OPEN_NOMUTEX, NULL)))
-        db_script(db, "PRAGMA busy_timeout = 5000; PRAGMA temp_store = MEMORY");
+    if (access == DB_READ_FROZEN)
+        connect_frozen(db, path);
+    else
+        connect_to(db, path,
+                   access == DB_WRITE ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE
+                                      : SQLITE_OPEN_READONLY);
+    db_script(db, "PRAGMA busy_timeout = 5000; PRAGMA temp_store = MEMORY");
     if (db_check(db, error))
         return db;
     error_prepend(error, "%s", path);
@@ -45,6 +79,7 @@ void db_close(struct db *db)
     sqlite3_close(db->handle);
     bytes_free(&db->changes);
     bytes_free(&db->doomed_files);
+    bytes_free(&db->refused_jobs);
     free(db);
 }
 

@@ -21,6 +21,7 @@ struct db {
     struct bytes changes;      /* the open transaction's struct job_change items */
     struct bytes doomed_files; /* and the numbers of the files that its commit frees */
     bool dropped_references;   /* so some columns may now be garbage */
+    struct bytes refused_jobs; /* struct refused_job items, which the next try is to fail */
     struct {
         const char *sql;
         sqlite3_stmt *statement;
@@ -43,7 +44,13 @@ struct db_value {
     ((struct db_value){.type = SQLITE_BLOB, .data = (bytes), .length = (int64_t)(size)})
 #define db_id(id) ((struct db_value){.type = (id) ? SQLITE_INTEGER : SQLITE_NULL, .integer = (id)})
 
-struct db *db_open(const char *path, bool writable, struct error *error);
+enum db_access {
+    DB_WRITE,
+    DB_READ,
+    DB_READ_FROZEN /* while nothing can write; it then needs no right to the folder but to read */
+};
+
+struct db *db_open(const char *path, enum db_access access, struct error *error);
 void db_close(struct db *db);
 
 /* `sql` is a constant: its address finds the prepared statement. */
@@ -77,6 +84,12 @@ char *db_copy_at(struct db *db, sqlite3_stmt *rows, int index);
 static inline bool db_ok(const struct db *db)
 {
     return db->error.code == ERROR_NONE;
+}
+
+/* Whether the fault lies with what was written, so that waiting would not mend it. */
+static inline bool db_has_refused(const struct db *db)
+{
+    return db->error.code == ERROR_TOO_LARGE || db->error.code == ERROR_INTERNAL;
 }
 
 bool db_check(const struct db *db, struct error *error);

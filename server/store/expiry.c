@@ -12,55 +12,55 @@ enum {
 /* Even over the size limit, a client gets this long to fetch its result or use its upload. */
 #define GRACE_US (INT64_C(60) * 1000000)
 
-#define IN_USE(owner)                                                                              \
+/* Each takes the field of `columns` that names an owner, and that owner's id. */
+#define IN_USE(owner, id)                                                                          \
     "EXISTS (SELECT 1 FROM columns JOIN job_inputs ON column_id = columns.id WHERE columns." owner \
-    ")"
-#define BYTES_OF(owner) "(SELECT total(bytes) FROM columns WHERE " owner ")"
+    " = " id ")"
+#define JOB_IN_USE IN_USE("job_id", "ended.id")
+#define ARRAY_IN_USE IN_USE("array_id", "arrays.id")
 
-struct item {
+struct expiry_item {
     int64_t id, since, bytes;
     bool is_job;
 };
 
-static size_t load(struct db *db, sqlite3_stmt *rows, bool is_job, struct item *items)
+static size_t load(struct db *db, sqlite3_stmt *rows, bool is_job, struct expiry_item *items)
 {
     size_t count = 0;
     while (db_next(db, rows))
-        items[count++] =
-            (struct item){db_int_at(rows, 0), db_int_at(rows, 1), db_int_at(rows, 2), is_job};
+        items[count++] = (struct expiry_item){.id = db_int_at(rows, 0),
+                                              .since = db_int_at(rows, 1),
+                                              .bytes = db_int_at(rows, 2),
+                                              .is_job = is_job};
     return count;
 }
 
-static size_t load_oldest_jobs(struct db *db, struct item *items)
+static size_t load_oldest_jobs(struct db *db, struct expiry_item *items)
 {
     struct bytes names = {0};
     records_list_kinds(&names, NULL);
     bytes_check(&names, &db->error);
     sqlite3_stmt *rows = db_query(
         db,
-        "SELECT id, finished_at, length(request) + coalesce(length(result), 0) + 200 + " BYTES_OF(
-            "job_id = jobs.id") " FROM jobs WHERE id IN (SELECT id FROM jobs AS ended"
-                                " INDEXED BY jobs_by_status WHERE status IN ('succeeded', "
-                                "'failed', 'cancelled')"
-                                " AND kind IN (SELECT value FROM json_each(?)) AND NOT " IN_USE(
-                                    "job_id = ended.id") " ORDER BY id LIMIT ?)",
+        "SELECT id, finished_at, length(request) + coalesce(length(result), 0) + 200 +"
+        " (SELECT total(bytes) FROM columns WHERE job_id = jobs.id) FROM jobs WHERE id IN"
+        " (SELECT id FROM jobs AS ended INDEXED BY jobs_by_status"
+        " WHERE status IN ('succeeded', 'failed', 'cancelled')"
+        " AND kind IN (SELECT value FROM json_each(?)) AND NOT " JOB_IN_USE " ORDER BY id LIMIT ?)",
         db_text(names.data), db_int(STEP));
     size_t count = load(db, rows, true, items);
     bytes_free(&names);
     return count;
 }
 
-static size_t load_oldest_arrays(struct db *db, struct item *items)
+static size_t load_oldest_arrays(struct db *db, struct expiry_item *items)
 {
-    return load(
+    sqlite3_stmt *rows = db_query(
         db,
-        db_query(db,
-                 "SELECT id, created_at, " BYTES_OF(
-                     "array_id = arrays.id") " FROM arrays"
-                                             " WHERE NOT " IN_USE(
-                                                 "array_id = arrays.id") " ORDER BY id LIMIT ?",
-                 db_int(STEP)),
-        false, items);
+        "SELECT id, created_at, (SELECT total(bytes) FROM columns WHERE array_id = arrays.id)"
+        " FROM arrays WHERE NOT " ARRAY_IN_USE " ORDER BY id LIMIT ?",
+        db_int(STEP));
+    return load(db, rows, false, items);
 }
 
 static int64_t bytes_in_use(struct db *db)
@@ -73,11 +73,12 @@ static int64_t bytes_in_use(struct db *db)
 
 static int by_age(const void *a, const void *b)
 {
-    int64_t first = ((const struct item *)a)->since, second = ((const struct item *)b)->since;
+    int64_t first = ((const struct expiry_item *)a)->since,
+            second = ((const struct expiry_item *)b)->since;
     return (first > second) - (first < second);
 }
 
-static void discard(struct db *db, const struct item *item)
+static void discard(struct db *db, const struct expiry_item *item)
 {
     struct error ignored; /* it has ended, so it can be deleted */
     if (item->is_job)
@@ -89,7 +90,7 @@ static void discard(struct db *db, const struct item *item)
 
 bool expiry_step(struct db *db, const struct retention_limits *limits)
 {
-    struct item items[2 * STEP];
+    struct expiry_item items[2 * STEP];
     size_t count = load_oldest_jobs(db, items), deleted = 0;
     count += load_oldest_arrays(db, items + count);
     qsort(items, count, sizeof *items, by_age);

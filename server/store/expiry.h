@@ -8,6 +8,5 @@ struct retention_limits {
     uint64_t bytes; /* likewise */
 };
 
-/* Deletes a few hundred at most, so that other writes are not held up. True if there may be more.
- */
+/* Deletes a few hundred at most, not to hold up other writes. True if there may be more. */
 bool expiry_step(struct db *db, const struct retention_limits *limits);

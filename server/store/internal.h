@@ -50,6 +50,8 @@ int64_t columns_insert(struct db *db, int64_t array_id, int64_t job_id, const ch
 /* Deletes the columns that nothing refers to any more, and dooms their files. */
 void columns_collect(struct db *db);
 
+/* Fails the jobs whose start or outcome the database has refused. */
+void jobs_fail_refused(struct db *db);
 /* Queues all running jobs again, in a transaction of its own that no hook hears of. */
 void jobs_requeue_running(struct db *db);
 /* A JSON list for json_each: of one kind, or with NULL, of all. */

@@ -101,14 +101,36 @@ void jobs_set_request(struct db *db, int64_t id, const char *request)
     db_run(db, "UPDATE jobs SET request = ? WHERE id = ?", db_text(request), db_int(id));
 }
 
+struct refused_job {
+    int64_t id;
+    struct error cause;
+};
+
+/* For a transaction that was sound until it came to this job. None is blamed twice. */
+static void blame_if_refused(struct db *db, int64_t id)
+{
+    if (!db_has_refused(db))
+        return;
+    const struct refused_job *jobs = (const struct refused_job *)db->refused_jobs.data;
+    for (size_t i = 0; i < db->refused_jobs.length / sizeof *jobs; i++) {
+        if (jobs[i].id == id)
+            return;
+    }
+    bytes_append(&db->refused_jobs, &(struct refused_job){.id = id, .cause = db->error},
+                 sizeof *jobs);
+}
+
 void jobs_start(struct db *db, int64_t id, const struct device_info *device)
 {
+    if (!db_ok(db))
+        return;
     change_state(db, (struct job_change){.id = id, .to = JOB_RUNNING},
                  db_query(db,
                           UPDATE_JOB("attempts = attempts + 1, started_at = max(?, created_at),"
                                      " device_name = ?, device_type = ?"),
                           db_int(clock_wall_us()), db_text(device->name),
                           db_text(device_type_name(device))));
+    blame_if_refused(db, id);
 }
 
 void jobs_requeue(struct db *db, int64_t id, enum job_company company)
@@ -247,6 +269,16 @@ void jobs_fail(struct db *db, int64_t id, const struct error *error)
     settle_dependents(db, mark);
 }
 
+void jobs_fail_refused(struct db *db)
+{
+    const struct refused_job *jobs = (const struct refused_job *)db->refused_jobs.data;
+    for (size_t i = 0; i < db->refused_jobs.length / sizeof *jobs; i++) {
+        struct error error = jobs[i].cause;
+        error_prepend(&error, "this job cannot be recorded");
+        jobs_fail(db, jobs[i].id, &error);
+    }
+}
+
 void jobs_cancel(struct db *db, int64_t id)
 {
     jobs_fail(db, id, NULL);
@@ -285,7 +317,7 @@ bool jobs_end(struct db *db, int64_t id, const struct job_ending *ending)
 {
     const struct outcome *outcome = ending->outcome;
     size_t mark = db->changes.length;
-    if (!record_outcome(db, id, ending))
+    if (!db_ok(db) || !record_outcome(db, id, ending))
         return false;
     for (uint32_t i = 0; i < outcome->output_count; i++) {
         const struct named_column *output = &outcome->outputs[i];
@@ -293,6 +325,7 @@ bool jobs_end(struct db *db, int64_t id, const struct job_ending *ending)
     }
     drop_inputs(db, id);
     settle_dependents(db, mark);
+    blame_if_refused(db, id);
     return true;
 }
 

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@ enum {
 
 struct data_folder {
     const char *path;
+    int fd;
     struct db *db;
     struct column_folder columns;
 };
@@ -29,17 +31,31 @@ static const char *join(char path[PATH_MAX], const char *folder, const char *nam
     return path;
 }
 
+/*
+ * A folder that we cannot write is read as frozen, unless a daemon is serving it and so has made
+ * the files that a reader needs. The lock that tells this also keeps one from starting meanwhile.
+ */
+static enum db_access choose_access(const struct data_folder *folder)
+{
+    if (faccessat(folder->fd, ".", W_OK, AT_EACCESS) == 0)
+        return DB_READ;
+    bool is_served = flock(folder->fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    return is_served ? DB_READ : DB_READ_FROZEN;
+}
+
+/* Needs close_folder, whatever the outcome. */
 static bool open_folder(struct data_folder *folder, const char *path, const char *database,
                         struct error *error)
 {
     char joined[PATH_MAX];
     int64_t format;
-    *folder = (struct data_folder){.path = path};
-    folder->columns.fd =
-        open(join(joined, path, STORE_COLUMNS), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
+    *folder = (struct data_folder){.path = path, .fd = open(path, flags), .columns.fd = -1};
+    if (folder->fd >= 0)
+        folder->columns.fd = openat(folder->fd, STORE_COLUMNS, flags);
     if (folder->columns.fd < 0)
         return error_errno(error, "%s is no data folder; name one with --data", path);
-    folder->db = db_open(join(joined, path, database), false, error);
+    folder->db = db_open(join(joined, path, database), choose_access(folder), error);
     return folder->db && schema_check(folder->db, &format, error);
 }
 
@@ -48,6 +64,8 @@ static void close_folder(struct data_folder *folder)
     db_close(folder->db);
     if (folder->columns.fd >= 0)
         close(folder->columns.fd);
+    if (folder->fd >= 0)
+        close(folder->fd);
 }
 
 static size_t check_database(struct db *db, FILE *report)
@@ -62,8 +80,7 @@ static size_t check_database(struct db *db, FILE *report)
     return faults;
 }
 
-/* Reads the first column after `*id`, each in a snapshot of its own so that the daemon's log can
- * shrink. */
+/* Reads the first column after `*id`, in a snapshot of its own, so that the log can shrink. */
 static bool check_next_column(struct data_folder *folder, int64_t *id, size_t *faults, FILE *report)
 {
     struct db *db = folder->db;
@@ -85,7 +102,8 @@ static bool check_next_column(struct data_folder *folder, int64_t *id, size_t *f
     bool sound = column_open(&column, &info, &folder->columns, image,
                              sqlite3_column_bytes(row, COLUMN_LAYOUT_FIELD_COUNT + 1), &error);
     db_done(row);
-    sound = sound && column_verify(&column, &error);
+    if (sound)
+        sound = column_verify(&column, &error);
     column_close(&column);
     if (!sound && db_integer(db, "SELECT 1 FROM columns WHERE id = ? AND checksum = ?", db_int(*id),
                              db_int(info.checksum))) { /* not just deleted meanwhile */
@@ -113,8 +131,9 @@ static bool check_folder(struct data_folder *folder, FILE *report, struct error 
 bool offline_check(const char *data_path, FILE *report, struct error *error)
 {
     struct data_folder folder;
-    bool ok = open_folder(&folder, data_path, STORE_DATABASE, error) &&
-              check_folder(&folder, report, error);
+    bool ok = open_folder(&folder, data_path, STORE_DATABASE, error);
+    if (ok)
+        ok = check_folder(&folder, report, error);
     close_folder(&folder);
     return ok;
 }
@@ -153,6 +172,20 @@ static bool copy_file(const struct data_folder *source, const struct data_folder
     return ok;
 }
 
+static bool copy_files(const struct data_folder *source, const struct data_folder *copy,
+                       bool *vanished, struct error *error)
+{
+    bool ok = true;
+    *vanished = false;
+    sqlite3_stmt *rows = db_query(copy->db, "SELECT file FROM columns WHERE file != 0");
+    while (ok && db_next(copy->db, rows))
+        ok = copy_file(source, copy, db_int_at(rows, 0), vanished, error);
+    db_done(rows);
+    if (!ok || !db_check(copy->db, error))
+        return false;
+    return file_sync(copy->columns.fd, error);
+}
+
 /* Takes a snapshot and copies its files. If one has `vanished` since, the snapshot is stale. */
 static bool copy_snapshot(const struct data_folder *source, const char *target, bool *vanished,
                           struct error *error)
@@ -165,15 +198,10 @@ static bool copy_snapshot(const struct data_folder *source, const char *target, 
     if (!db_check(source->db, error))
         return false;
     bool ok = open_folder(&copy, target, UNFINISHED_DATABASE, error);
-    *vanished = false;
-    if (ok) {
-        sqlite3_stmt *rows = db_query(copy.db, "SELECT file FROM columns WHERE file != 0");
-        while (ok && db_next(copy.db, rows))
-            ok = copy_file(source, &copy, db_int_at(rows, 0), vanished, error);
-        db_done(rows);
-        ok = ok && db_check(copy.db, error) && file_sync(copy.columns.fd, error) &&
-             (*vanished || check_folder(&copy, stdout, error));
-    }
+    if (ok)
+        ok = copy_files(source, &copy, vanished, error);
+    if (ok && !*vanished)
+        ok = check_folder(&copy, stdout, error);
     close_folder(&copy);
     return ok;
 }
@@ -186,10 +214,11 @@ static bool seal(int folder, struct error *error)
         return error_errno(error, "cannot open the copied database");
     bool synced = file_sync(fd, error);
     close(fd);
-    return synced &&
-           (renameat(folder, UNFINISHED_DATABASE, folder, STORE_DATABASE) == 0 ||
-            error_errno(error, "cannot rename the copied database")) &&
-           file_sync(folder, error);
+    if (!synced)
+        return false;
+    if (renameat(folder, UNFINISHED_DATABASE, folder, STORE_DATABASE) != 0)
+        return error_errno(error, "cannot rename the copied database");
+    return file_sync(folder, error);
 }
 
 static bool prepare_target(const char *target, struct error *error)
@@ -205,18 +234,27 @@ static bool prepare_target(const char *target, struct error *error)
     return columns >= 0 && close(columns) == 0;
 }
 
+static bool copy_folder(const struct data_folder *source, const char *target, struct error *error)
+{
+    if (!prepare_target(target, error))
+        return false;
+    for (int tries = 0; tries < BACKUP_TRIES; tries++) {
+        bool stale;
+        if (!copy_snapshot(source, target, &stale, error))
+            return false;
+        if (!stale)
+            return true;
+    }
+    return error_set(error, ERROR_CONFLICT,
+                     "arrays are deleted faster than they can be copied; try at a quieter time");
+}
+
 bool offline_backup(const char *data_path, const char *target, struct error *error)
 {
     struct data_folder source;
-    bool stale = true;
-    bool ok =
-        open_folder(&source, data_path, STORE_DATABASE, error) && prepare_target(target, error);
-    for (int tries = 0; ok && stale; tries++)
-        ok = tries < BACKUP_TRIES
-                 ? copy_snapshot(&source, target, &stale, error)
-                 : error_set(
-                       error, ERROR_CONFLICT,
-                       "arrays are deleted faster than they can be copied; try at a quieter time");
+    bool ok = open_folder(&source, data_path, STORE_DATABASE, error);
+    if (ok)
+        ok = copy_folder(&source, target, error);
     close_folder(&source);
     int folder = ok ? file_make_folder(target, error) : -1;
     if (folder < 0)

@@ -49,8 +49,15 @@ void store_discard_file(struct store *store, uint64_t file)
         free(closing);
         return;
     }
-    *closing = (struct closing){{close_file}, fd};
+    *closing = (struct closing){.chore.run = close_file, .fd = fd};
     pool_post(store->janitor, &closing->chore);
+}
+
+static bool is_orphan(struct db *db, uint64_t file)
+{
+    bool has_row =
+        db_integer(db, "SELECT 1 FROM columns WHERE file = ? AND file != 0", db_int(file));
+    return !has_row && db_ok(db);
 }
 
 /* Discards the files in a range; with `db`, only those that have no row. */
@@ -64,9 +71,7 @@ static bool sweep(struct store *store, uint64_t first, uint64_t count, struct db
         uint64_t file;
         if (!column_file_number(*name, &file) || file - first >= count)
             continue;
-        if (!db ||
-            (!db_integer(db, "SELECT 1 FROM columns WHERE file = ? AND file != 0", db_int(file)) &&
-             db_ok(db)))
+        if (!db || is_orphan(db, file))
             store_discard_file(store, file);
     }
     free(names);
@@ -126,8 +131,7 @@ static int count_entries(int folder, bool (*counts)(const char *name))
     return count;
 }
 
-/* A folder that others use too, such as /tmp, is not ours to close. Our files are private anyway.
- */
+/* A folder that others use too is not ours to close. Our files are private anyway. */
 static void make_private(int folder, const char *path)
 {
     struct stat status;
@@ -200,14 +204,29 @@ static bool recover(struct store *store, struct error *error)
     struct error no_room;
     if (ftruncate(store->reserve_fd, 0) != 0) /* the disk may be full, and recovery must fit */
         return error_errno(error, "cannot empty the reserve file");
-    store->writer = db_open(store->database_path, true, error);
-    if (!store->writer || !schema_migrate(store->writer, error) ||
-        !sweep(store, 0, UINT64_MAX, store->writer, error))
+    store->writer = db_open(store->database_path, DB_WRITE, error);
+    if (!store->writer || !schema_migrate(store->writer, error))
+        return false;
+    if (!sweep(store, 0, UINT64_MAX, store->writer, error))
         return false;
     jobs_requeue_running(store->writer);
+    if (!db_check(store->writer, error))
+        return false;
     if (!store_check_room(store, &no_room))
         log_warning("%s", no_room.message);
-    return db_check(store->writer, error) && file_sync(store->folder_fd, error);
+    return file_sync(store->folder_fd, error);
+}
+
+static bool open_folder(struct store *store, const char *path, struct error *error)
+{
+    if (!lock_folder(store, path, error) || !open_files(store, path, error))
+        return false;
+    if (!check_database_present(store, error))
+        return false;
+    store->janitor = pool_start(1, error);
+    if (!store->janitor)
+        return false;
+    return recover(store, error);
 }
 
 struct store *store_open(const char *path, struct error *error)
@@ -225,9 +244,7 @@ struct store *store_open(const char *path, struct error *error)
         .reserve_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* its counters put a lock around every malloc */
-    if (lock_folder(store, path, error) && open_files(store, path, error) &&
-        check_database_present(store, error) && (store->janitor = pool_start(1, error)) &&
-        recover(store, error))
+    if (open_folder(store, path, error))
         return store;
     store_close(store);
     return NULL;
@@ -266,7 +283,7 @@ struct db *store_begin_read(struct store *store, struct error *error)
         store->idle_readers = db->next_idle;
     pthread_mutex_unlock(&store->readers_lock);
     if (!db)
-        db = db_open(store->database_path, false, error);
+        db = db_open(store->database_path, DB_READ, error);
     if (db)
         db_run(db, "BEGIN");
     return db;

@@ -15,8 +15,14 @@ static int64_t visit_newest(struct db *db, const struct kind *kind, int64_t high
                  db_text(kind->name), db_int(highest));
     if (!db_next(db, row))
         return 0;
-    struct timing timing = {db_int_at(row, 0),  db_int_at(row, 1),  db_real_at(row, 2),
-                            db_real_at(row, 3), db_text_at(row, 4), db_text_at(row, 5)};
+    struct timing timing = {
+        .id = db_int_at(row, 0),
+        .batch_size = db_int_at(row, 1),
+        .size = db_real_at(row, 2),
+        .compute_ms = db_real_at(row, 3),
+        .device_name = db_text_at(row, 4),
+        .algorithm = db_text_at(row, 5),
+    };
     if (sqlite3_errcode(db->handle) == SQLITE_NOMEM)
         error_memory(&db->error);
     else

@@ -1,3 +1,12 @@
+/*
+ * No one write, and no one job, may hold up the rest. A transaction that fails is tried again:
+ *
+ *   - If the database refused a statement, without the write that made it, which gets the error;
+ *     or, if the statement started or ended a job, with that job failed.
+ *   - Otherwise the disk is taken to be full, so with the reserve given up and without new work.
+ *   - If even that fails, without the hooks, whose finished jobs may be what does not fit. Those
+ *     wait, and users can still cancel and delete to make room for them.
+ */
 #include "store/writer.h"
 
 #include <math.h>
@@ -13,6 +22,12 @@ enum {
     RETRY_MS = 500
 };
 
+enum transaction_scope {
+    SCOPE_ALL,
+    SCOPE_OLD_WORK,
+    SCOPE_OLD_WRITES
+};
+
 struct writer {
     struct store *store;
     struct writer_hooks hooks;
@@ -26,29 +41,36 @@ struct writer {
     struct error failure;
 };
 
-static void apply_one(struct writer *writer, struct write *write, bool admits_new_work)
+static bool apply_undoably(struct write *write, struct db *db)
 {
-    struct db *db = writer->store->writer;
     size_t changes = db->changes.length, doomed = db->doomed_files.length;
-    if (write->is_new_work &&
-        !(admits_new_work && store_check_room(writer->store, &write->error))) {
-        write->ok = false;
-        return;
-    }
-    if (write->is_certain) {
-        write->ok = write->apply(write, db);
-        if (!write->ok)
-            store_fail(db, &write->error);
-        return;
-    }
     db_run(db, "SAVEPOINT write");
-    write->ok = write->apply(write, db);
-    if (!write->ok) {
+    bool ok = write->apply(write, db);
+    if (!ok) {
         db_run(db, "ROLLBACK TO write");
         bytes_resize(&db->changes, changes);
         bytes_resize(&db->doomed_files, doomed);
     }
     db_run(db, "RELEASE write");
+    return ok;
+}
+
+static void apply_one(struct writer *writer, struct write *write, enum transaction_scope scope)
+{
+    struct db *db = writer->store->writer;
+    write->ok = false;
+    if (write->was_refused || !db_ok(db))
+        return;
+    if (write->is_new_work &&
+        (scope != SCOPE_ALL || !store_check_room(writer->store, &write->error)))
+        return;
+    write->ok = write->is_certain ? write->apply(write, db) : apply_undoably(write, db);
+    if (write->is_certain && !write->ok)
+        store_fail(db, &write->error);
+    if (db_has_refused(db)) {
+        write->was_refused = true;
+        write->error = db->error;
+    }
 }
 
 static void discard_doomed_files(struct store *store)
@@ -68,14 +90,16 @@ static size_t change_count(const struct db *db)
     return db->changes.length / sizeof(struct job_change);
 }
 
-static bool transact(struct writer *writer, struct write *writes, bool admits_new_work,
+static bool try_once(struct writer *writer, struct write *writes, enum transaction_scope scope,
                      struct error *error)
 {
     struct db *db = writer->store->writer;
     db_run(db, "BEGIN IMMEDIATE");
     for (struct write *write = writes; write; write = write->next)
-        apply_one(writer, write, admits_new_work);
-    writer->hooks.before_commit(writer->hooks.context, db);
+        apply_one(writer, write, scope);
+    jobs_fail_refused(db); /* only now, as the writes may be what makes them */
+    if (scope != SCOPE_OLD_WRITES)
+        writer->hooks.before_commit(writer->hooks.context, db);
     columns_collect(db);
     if (bytes_check(&db->changes, &db->error) && bytes_check(&db->doomed_files, &db->error))
         db_run(db, "COMMIT");
@@ -91,9 +115,33 @@ static bool transact(struct writer *writer, struct write *writes, bool admits_ne
         writer->hooks.after_commit(writer->hooks.context, ok, changes_of(db), change_count(db));
     for (struct write *write = writes; write && !ok; write = write->next) {
         write->ok = false;
-        write->error = *error;
+        if (!write->was_refused)
+            write->error = *error;
     }
     return ok;
+}
+
+/* A number that grows with each write or job that is blamed. */
+static size_t measure_blame(const struct db *db, const struct write *writes)
+{
+    size_t blame = db->refused_jobs.length;
+    for (const struct write *write = writes; write; write = write->next)
+        blame += write->was_refused;
+    return blame;
+}
+
+static bool transact(struct writer *writer, struct write *writes, enum transaction_scope scope,
+                     struct error *error)
+{
+    const struct db *db = writer->store->writer;
+    for (;;) {
+        size_t blame = measure_blame(db, writes);
+        if (try_once(writer, writes, scope, error))
+            return true;
+        if (measure_blame(db, writes) == blame)
+            return false;
+        log_error("%s", error->message);
+    }
 }
 
 static void note_health(struct writer *writer, const struct error *failure)
@@ -111,15 +159,18 @@ static void commit(struct writer *writer, struct write *writes)
 {
     struct db *db = writer->store->writer;
     struct error error;
-    bool ok = transact(writer, writes, true, &error);
+    bool ok = transact(writer, writes, SCOPE_ALL, &error);
     if (!ok) {
         log_warning("a commit failed, and is tried again without new work: %s", error.message);
         store_release_reserve(writer->store);
-        ok = transact(writer, writes, false, &error);
+        ok = transact(writer, writes, SCOPE_OLD_WORK, &error);
     }
     note_health(writer, ok ? NULL : &error);
+    if (!ok && writes)
+        transact(writer, writes, SCOPE_OLD_WRITES, &error);
     if (!ok)
         writer->next_turn = clock_ms() + RETRY_MS;
+    bytes_free(&db->refused_jobs);
     for (struct write *write = writes, *next; write; write = next) {
         next = write->next;
         write->done(write);
@@ -215,7 +266,11 @@ static void complete_awaited(struct write *write)
 bool writer_run(struct writer *writer, writer_change *change, void *context, bool is_new_work,
                 struct error *error)
 {
-    struct awaited awaited = {{apply_awaited, complete_awaited, is_new_work}, change, context};
+    struct awaited awaited = {
+        .write = {.apply = apply_awaited, .done = complete_awaited, .is_new_work = is_new_work},
+        .change = change,
+        .context = context,
+    };
     sem_init(&awaited.completed, 0, 0);
     writer_post(writer, &awaited.write);
     while (sem_wait(&awaited.completed) != 0)

@@ -16,6 +16,9 @@ struct write {
     bool is_certain;  /* `apply` will be true, which saves copying the pages that it touches */
     bool ok;
     struct error error;
+
+    /* Not for callers. */
+    bool was_refused; /* by the database, so it is left out of further tries */
     struct write *next;
 };
 
@@ -23,7 +26,10 @@ struct write {
 struct writer_hooks {
     void *context;
     void (*before_commit)(void *context, struct db *db);
-    /* Follows each before_commit. Returns when, by clock_ms, it wants the next, or INFINITY. */
+    /*
+     * Follows every transaction, also one that had no room for before_commit. Returns when, by
+     * clock_ms, it wants the next, or INFINITY.
+     */
     double (*after_commit)(void *context, bool committed, const struct job_change *changes,
                            size_t count);
     /* Comes after the writes' `done`, so that those can start listening and miss nothing. */

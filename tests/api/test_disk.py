@@ -1,5 +1,6 @@
 """Disks that fail, fill up or rot, and the order of writes and syncs."""
 
+import concurrent.futures
 import itertools
 
 import numpy as np
@@ -122,3 +123,48 @@ def test_a_damaged_array_is_never_computed_on(start, damage):
     assert checked.returncode == 1 and f"{ref}:" in checked.stdout
     daemon.request("DELETE", f"/arrays/{ref}").expect(204)
     assert command("check", "--data", daemon.data).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "refused",
+    [
+        "UPDATE ON jobs WHEN new.label = 'bad' AND new.status = 'running'",
+        "UPDATE ON jobs WHEN new.label = 'bad' AND new.status = 'succeeded'",
+        "INSERT ON columns WHEN (SELECT label FROM jobs WHERE id = new.job_id) = 'bad'",
+    ],
+    ids=["start", "result", "outputs"],
+)
+def test_a_record_that_cannot_be_committed_fails_its_job_alone(start, refused):
+    daemon = start(binary=SANITIZED_BINARY)
+    too_large = "SELECT zeroblob(2000000000)"
+    sql(daemon.data, f"CREATE TRIGGER refuse BEFORE {refused} BEGIN {too_large}; END")
+    requests = [small(1), small(label="bad"), small(2), small(values=large_values(), label="bad")]
+    first, bad, second, large = daemon.jobs(requests)
+    assert (answer(first), answer(second)) == ([2, 4], [3, 5])
+    assert bad["error"] == large["error"] and bad["error"]["code"] == "too_large"
+    assert "cannot be recorded" in bad["error"]["message"]
+    daemon.get("/health")
+    until(lambda: has_no_orphans(daemon.data))
+
+
+def test_a_request_that_cannot_be_committed_fails_alone(start):
+    daemon = start(binary=SANITIZED_BINARY)
+    refusal = "WHEN new.label = 'bad' BEGIN SELECT zeroblob(2000000000); END"
+    sql(daemon.data, f"CREATE TRIGGER refuse BEFORE INSERT ON jobs {refusal}")
+    labels = ["good", "bad"] * 100
+    with concurrent.futures.ThreadPoolExecutor(16) as threads:
+        replies = threads.map(lambda label: daemon.post("/jobs", small(label=label)), labels)
+        assert [reply.status for reply in replies] == [202, 413] * 100
+
+
+def test_room_can_be_made_for_results_that_do_not_fit(start, tmp_path):
+    daemon = start_faulty(start, tmp_path, "--max-batch", "4096")
+    large = daemon.upload(large_values(size=4_000_000))["id"]
+    ref = daemon.upload(np.arange(1000) + 2**40)["id"]
+    daemon.post("/queue/pause").expect(200)
+    records = daemon.post("/jobs", [small(values=ref)] * 700).expect(202)
+    daemon.script.free_bytes = -(6 << 20)  # even with the reserve, 2 MiB
+    daemon.post("/queue/resume").expect(200)
+    until(lambda: daemon.request("GET", "/health").status == 503)
+    daemon.request("DELETE", f"/arrays/{large}").expect(204)
+    assert daemon.wait(records[-1])["status"] == "succeeded"
