@@ -92,9 +92,11 @@ static bool read_block(const struct column *column, uint64_t block, void *out, s
     const struct column_info *info = &column->info;
     uint64_t hash, hash_offset = column_hashed_bytes(info) + block * sizeof hash;
     size_t length = block_bytes(info, block);
-    return read_image(column, hash_offset, sizeof hash, &hash, error) &&
-           read_image(column, block * COLUMN_BLOCK_BYTES, length, out, error) &&
-           check_hash(info, out, length, hash, error);
+    if (!read_image(column, hash_offset, sizeof hash, &hash, error))
+        return false;
+    if (!read_image(column, block * COLUMN_BLOCK_BYTES, length, out, error))
+        return false;
+    return check_hash(info, out, length, hash, error);
 }
 
 static bool has_right_size(const struct column *column)
@@ -147,19 +149,22 @@ static bool check_stretch(const struct column *column, uint64_t offset, uint64_t
 {
     if (length == 0)
         return true;
-    struct block_range range = {column, offset / COLUMN_BLOCK_BYTES,
-                                divide_up(offset + length, COLUMN_BLOCK_BYTES)};
+    struct block_range range = {.column = column,
+                                .first = offset / COLUMN_BLOCK_BYTES,
+                                .end = divide_up(offset + length, COLUMN_BLOCK_BYTES)};
     size_t steps = divide_up(range.end - range.first, BLOCKS_PER_STEP);
-    return bring_in(column, column_hashed_bytes(&column->info), hash_bytes(&column->info), error) &&
-           parallel_for(steps, check_some_blocks, &range, error);
+    if (!bring_in(column, column_hashed_bytes(&column->info), hash_bytes(&column->info), error))
+        return false;
+    return parallel_for(steps, check_some_blocks, &range, error);
 }
 
 static bool check_hashes(const struct column *column, struct error *error)
 {
     const struct column_info *info = &column->info;
     uint64_t offset = column_hashed_bytes(info);
-    return bring_in(column, offset, hash_bytes(info), error) &&
-           check_hash(info, column->image + offset, hash_bytes(info), info->checksum, error);
+    if (!bring_in(column, offset, hash_bytes(info), error))
+        return false;
+    return check_hash(info, column->image + offset, hash_bytes(info), info->checksum, error);
 }
 
 static bool open_small(struct column *column, const void *image, size_t length, struct error *error)
@@ -293,8 +298,8 @@ bool column_dictionary(const struct column *column, struct dictionary *dictionar
     if (info->file && !check_stretch(column, offset, column_hashed_bytes(info) - offset, error))
         return false;
     const uint64_t *starts = (const void *)(column->image + offset);
-    *dictionary =
-        (struct dictionary){info->words, starts, (const char *)(starts + info->words + 1)};
+    *dictionary = (struct dictionary){
+        .count = info->words, .starts = starts, .text = (const char *)(starts + info->words + 1)};
     bool ordered = starts[0] == 0 && starts[info->words] == info->word_bytes;
     for (uint32_t i = 0; i < info->words; i++)
         ordered &= starts[i] <= starts[i + 1];
@@ -318,9 +323,11 @@ static bool check_header(const struct column *column, struct error *error)
 
 bool column_verify(const struct column *column, struct error *error)
 {
-    return check_request(column, 0, 0, 0, error) && check_hashes(column, error) &&
-           check_stretch(column, 0, column_hashed_bytes(&column->info), error) &&
-           (!column->info.file || check_header(column, error));
+    if (!check_request(column, 0, 0, 0, error) || !check_hashes(column, error))
+        return false;
+    if (!check_stretch(column, 0, column_hashed_bytes(&column->info), error))
+        return false;
+    return !column->info.file || check_header(column, error);
 }
 
 void column_file_name(uint64_t file, char name[COLUMN_FILE_NAME_SIZE])

@@ -45,6 +45,8 @@ struct column_info {
 struct column_folder {
     int fd;
     _Atomic uint64_t next_file;
+    uint64_t max_text; /* the memory that all its writers' distinct words may take; 0 for any */
+    _Atomic uint64_t text_held;
 };
 
 /* A column that can be read. Start from {0}, which column_close accepts too. */

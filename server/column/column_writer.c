@@ -4,6 +4,7 @@
  */
 #include "column/column_writer.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +28,7 @@ struct column_writer {
     struct image_writer image;
 
     struct word_set words;          /* of appended words */
+    uint64_t charged;               /* for those, to the folder's text_held */
     const struct dictionary *given; /* with appended codes */
     uint32_t *codes;                /* by provisional number: first whether used, then the code */
     struct spool rows;
@@ -150,11 +152,13 @@ static bool write_or_survey(void *context, size_t index, unsigned thread, struct
 bool column_writer_append(struct column_writer *writer, const void *elements, size_t count,
                           struct error *error)
 {
-    struct appending appending = {writer, elements, count};
+    struct appending appending = {.writer = writer, .elements = elements, .count = count};
     if (count * dtype_size(writer->info.dtype) >= SURVEY_APART_BYTES)
         return parallel_for(2, write_or_survey, &appending, error);
-    return count == 0 ||
-           (write_or_survey(&appending, 1, 0, error) && write_or_survey(&appending, 0, 0, error));
+    if (count == 0)
+        return true;
+    survey(writer, elements, count);
+    return write_or_survey(&appending, 0, 0, error);
 }
 
 static bool pass_on_waiting(struct column_writer *writer, struct error *error)
@@ -178,12 +182,33 @@ bool column_writer_append_number(struct column_writer *writer, union scalar valu
     return ++writer->waiting_count < WAITING_ROWS || pass_on_waiting(writer, error);
 }
 
+/* A dictionary is sorted in memory, so this is what keeps a huge one from ending the process. */
+static bool charge_for_words(struct column_writer *writer, struct error *error)
+{
+    struct column_folder *folder = writer->image.folder;
+    uint64_t growth = word_set_bytes(&writer->words) - writer->charged;
+    if (!folder || !folder->max_text || growth == 0)
+        return true;
+    writer->charged += growth;
+    if ((folder->text_held += growth) <= folder->max_text)
+        return true;
+    return error_set(error, ERROR_TOO_LARGE,
+                     "the distinct texts of all uploads under way may take %" PRIu64
+                     " bytes of memory (--max-text); upload fewer rows or columns at a time",
+                     folder->max_text);
+}
+
 bool column_writer_append_word(struct column_writer *writer, const char *word, size_t length,
                                struct error *error)
 {
     uint32_t *number = &writer->waiting.words[writer->waiting_count];
-    return word_set_add(&writer->words, word, length, number, error) &&
-           (++writer->waiting_count < WAITING_ROWS || pass_on_waiting(writer, error));
+    if (!word_set_add(&writer->words, word, length, number, error))
+        return false;
+    if (++writer->waiting_count < WAITING_ROWS)
+        return true;
+    if (!charge_for_words(writer, error))
+        return false;
+    return pass_on_waiting(writer, error);
 }
 
 bool column_writer_append_codes(struct column_writer *writer, const struct dictionary *dictionary,
@@ -272,8 +297,11 @@ static bool write_dictionary(struct column_writer *writer, const struct vocabula
 static bool write_text(struct column_writer *writer, struct error *error)
 {
     struct vocabulary vocabulary = {0};
-    bool ok = assign_codes(writer, &vocabulary, error) && write_codes(writer, error) &&
-              write_dictionary(writer, &vocabulary, error);
+    bool ok = assign_codes(writer, &vocabulary, error);
+    if (ok)
+        ok = write_codes(writer, error);
+    if (ok)
+        ok = write_dictionary(writer, &vocabulary, error);
     free(vocabulary.order);
     return ok;
 }
@@ -292,10 +320,13 @@ static bool describe(const struct column_writer *writer, struct column_info *inf
 bool column_writer_finish(struct column_writer *writer, struct column *column, struct error *error)
 {
     *column = (struct column){0};
-    bool ok = pass_on_waiting(writer, error) &&
-              (writer->info.dtype != DTYPE_TEXT || write_text(writer, error)) &&
-              describe(writer, &column->info, error) &&
-              image_writer_finish(&writer->image, column, error);
+    bool ok = pass_on_waiting(writer, error);
+    if (ok && writer->info.dtype == DTYPE_TEXT)
+        ok = write_text(writer, error);
+    if (ok)
+        ok = describe(writer, &column->info, error);
+    if (ok)
+        ok = image_writer_finish(&writer->image, column, error);
     column_writer_abort(writer);
     return ok;
 }
@@ -304,6 +335,8 @@ void column_writer_abort(struct column_writer *writer)
 {
     if (!writer)
         return;
+    if (writer->charged)
+        writer->image.folder->text_held -= writer->charged;
     image_writer_free(&writer->image);
     word_set_free(&writer->words);
     spool_clear(&writer->rows);

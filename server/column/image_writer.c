@@ -1,6 +1,7 @@
 #include "column/image_writer.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -98,7 +99,8 @@ static bool finish_in_memory(struct image_writer *writer, struct column *column,
         bytes_append(image, &hash, sizeof hash);
     }
     column->info.checksum = XXH3_64bits(image->data + length, image->length - length);
-    column->image = image->data;
+    char *fitted = realloc(image->data, image->length + 1); /* thousands may be held at once */
+    column->image = fitted ? fitted : image->data;
     *image = (struct bytes){0};
     return true;
 }
@@ -138,8 +140,11 @@ static bool finish_file(struct image_writer *writer, struct column *column, stru
 
 bool image_writer_finish(struct image_writer *writer, struct column *column, struct error *error)
 {
-    return image_writer_pad(writer, error) &&
-           (writer->file ? finish_file : finish_in_memory)(writer, column, error);
+    if (!image_writer_pad(writer, error))
+        return false;
+    if (writer->file)
+        return finish_file(writer, column, error);
+    return finish_in_memory(writer, column, error);
 }
 
 void image_writer_free(struct image_writer *writer)

@@ -12,8 +12,11 @@
 
 enum {
     MAX_WORDS = INT32_MAX,
+    WORD_OVERHEAD_BYTES = 32, /* its start, and its slots or later its place in the sort */
     KEY_BYTES = 7,
     FEW_WORDS = 48,
+    MANY_WORDS = 1 << 18,
+    REHASHED_WORDS = 32, /* at a time, so that their slots are fetched together */
 };
 
 struct word_slot {
@@ -23,31 +26,54 @@ struct word_slot {
 
 struct dictionary word_set_words(const struct word_set *set)
 {
-    return (struct dictionary){set->count, (const void *)set->starts.data, set->text.data};
+    return (struct dictionary){
+        .count = set->count, .starts = (const void *)set->starts.data, .text = set->text.data};
 }
 
+static uint32_t hash_word(const struct word_set *set, const char *word, size_t length)
+{
+    return (uint32_t)XXH3_64bits_withSeed(word, length, set->seed);
+}
+
+/* A large table is kept fuller, since its slots can outweigh the words. */
+static bool is_full(const struct word_set *set)
+{
+    return set->count >=
+           (set->slot_count < MANY_WORDS ? set->slot_count / 2 : set->slot_count / 4 * 3);
+}
+
+/* Hashes the words again, so that the old table need not be held beside the new one. */
 static bool grow(struct word_set *set, struct error *error)
 {
-    size_t slot_count = MAX(2 * set->slot_count, 64), mask = slot_count - 1;
-    struct word_slot *slots = calloc(slot_count, sizeof *slots);
-    if (!slots)
-        return error_memory(error);
-    for (size_t i = 0; i < set->slot_count; i++) {
-        if (set->slots[i].number == 0)
-            continue;
-        size_t at = set->slots[i].hash & mask;
-        while (slots[at].number != 0)
-            at = (at + 1) & mask;
-        slots[at] = set->slots[i];
-    }
     if (set->slot_count == 0) {
         bytes_append(&set->starts, &(uint64_t){0}, sizeof(uint64_t));
         /* Unknown to users, so that no file can be made to collide. */
         set->seed = XXH3_64bits((const void *)getauxval(AT_RANDOM), 16); // NOLINT(*-int-to-ptr)
     }
+    size_t slot_count = MAX(2 * set->slot_count, 64), mask = slot_count - 1;
+    struct word_slot *slots = calloc(slot_count, sizeof *slots);
+    if (!slots)
+        return error_memory(error);
     free(set->slots);
     set->slots = slots;
     set->slot_count = slot_count;
+
+    struct dictionary words = word_set_words(set);
+    for (uint32_t first = 0; first < set->count; first += REHASHED_WORDS) {
+        uint32_t hashes[REHASHED_WORDS], count = MIN(set->count - first, REHASHED_WORDS);
+        for (uint32_t i = 0; i < count; i++) {
+            size_t length;
+            const char *word = dictionary_word(&words, first + i, &length);
+            hashes[i] = hash_word(set, word, length);
+            __builtin_prefetch(&slots[hashes[i] & mask]);
+        }
+        for (uint32_t i = 0; i < count; i++) {
+            size_t at = hashes[i] & mask;
+            while (slots[at].number != 0)
+                at = (at + 1) & mask;
+            slots[at] = (struct word_slot){.hash = hashes[i], .number = first + i + 1};
+        }
+    }
     return true;
 }
 
@@ -64,10 +90,10 @@ static bool append_word(struct word_set *set, const char *word, size_t length, s
 bool word_set_add(struct word_set *set, const char *word, size_t length, uint32_t *number,
                   struct error *error)
 {
-    if (set->count >= set->slot_count / 2 && !grow(set, error))
+    if (is_full(set) && !grow(set, error))
         return false;
     struct dictionary words = word_set_words(set);
-    uint32_t hash = (uint32_t)XXH3_64bits_withSeed(word, length, set->seed);
+    uint32_t hash = hash_word(set, word, length);
     size_t mask = set->slot_count - 1, at = hash & mask;
     for (; set->slots[at].number != 0; at = (at + 1) & mask) {
         if (set->slots[at].hash != hash)
@@ -81,7 +107,7 @@ bool word_set_add(struct word_set *set, const char *word, size_t length, uint32_
     if (!append_word(set, word, length, error))
         return false;
     *number = set->count++;
-    set->slots[at] = (struct word_slot){hash, set->count};
+    set->slots[at] = (struct word_slot){.hash = hash, .number = set->count};
     return true;
 }
 
@@ -111,6 +137,32 @@ static void sort_few_keys(struct word_entry *entries, size_t count)
     }
 }
 
+/* Both move each entry to its digit's next place, and so leave in `places` where each digit ends.
+ */
+static void deal_through(struct word_entry *entries, struct word_entry *spare, size_t count,
+                         unsigned shift, uint32_t *places)
+{
+    for (size_t i = 0; i < count; i++)
+        spare[places[entries[i].key >> shift & 255]++] = entries[i];
+    memcpy(entries, spare, count * sizeof *entries);
+}
+
+static void deal_in_place(struct word_entry *entries, unsigned shift, uint32_t *places)
+{
+    uint32_t ends[256];
+    memcpy(ends, places + 1, sizeof ends);
+    for (size_t digit = 0; digit < 256; digit++) {
+        while (places[digit] < ends[digit]) {
+            for (size_t at = places[digit]; at < ends[digit]; at++) {
+                struct word_entry entry = entries[at];
+                uint32_t place = places[entry.key >> shift & 255]++;
+                entries[at] = entries[place];
+                entries[place] = entry;
+            }
+        }
+    }
+}
+
 /* Deals the entries out by the highest eight bits in which their keys differ, and so on down. */
 static void sort_keys(struct word_entry *entries, struct word_entry *spare, size_t count)
 {
@@ -127,15 +179,15 @@ static void sort_keys(struct word_entry *entries, struct word_entry *spare, size
         places[(entries[i].key >> shift & 255) + 1]++;
     for (size_t digit = 1; digit < 256; digit++)
         places[digit] += places[digit - 1];
-    for (size_t i = 0; i < count; i++)
-        spare[places[entries[i].key >> shift & 255]++] = entries[i];
-    memcpy(entries, spare, count * sizeof *entries);
+    if (count > MANY_WORDS)
+        deal_in_place(entries, shift, places);
+    else
+        deal_through(entries, spare, count, shift, places);
     for (size_t digit = 0, start = 0; digit < 256; start = places[digit++])
         sort_keys(entries + start, spare, places[digit] - start);
 }
 
-/* Sorts words that agree up to `depth`. The longest run of ties is looped on, to bound the stack.
- */
+/* Sorts words that agree up to `depth`. It loops on the longest run of ties, to bound the stack. */
 static void sort_words(const struct dictionary *words, struct word_entry *entries,
                        struct word_entry *spare, size_t count, size_t depth)
 {
@@ -160,11 +212,17 @@ static void sort_words(const struct dictionary *words, struct word_entry *entrie
     }
 }
 
+uint64_t word_set_bytes(const struct word_set *set)
+{
+    return set->text.length + (uint64_t)set->count * WORD_OVERHEAD_BYTES;
+}
+
 bool word_set_sort(struct word_set *set, uint32_t *numbers, struct error *error)
 {
     free(set->slots);
     set->slots = NULL;
-    struct word_entry *entries = calloc(2 * (size_t)set->count + 1, sizeof *entries);
+    struct word_entry *entries =
+        calloc((size_t)set->count + MIN(set->count, MANY_WORDS) + 1, sizeof *entries);
     if (!entries)
         return error_memory(error);
     struct dictionary words = word_set_words(set);

@@ -16,6 +16,8 @@ bool word_set_add(struct word_set *set, const char *word, size_t length, uint32_
                   struct error *error);
 /* The words by number, which unlike a true dictionary's are in no order. Valid until an add. */
 struct dictionary word_set_words(const struct word_set *set);
+/* Roughly the most memory that it takes, until it has been sorted. */
+uint64_t word_set_bytes(const struct word_set *set);
 /* Fills `numbers` with every word's, ordered by the words' bytes. No word may be added after. */
 bool word_set_sort(struct word_set *set, uint32_t *numbers, struct error *error);
 void word_set_free(struct word_set *set);

@@ -42,18 +42,23 @@ uint64_t results_digest(const struct job *job)
     return digest;
 }
 
-static bool print_data(const struct column *column, const struct column_folder *folder,
-                       struct bytes *out, struct error *error)
+/* Whether a column of few rows would swell the record. Only text can. */
+static bool is_large_text(const struct column *column)
 {
-    bytes_puts(out, ",\"data\":");
-    if (column->image)
-        return export_json_list(column, out, error);
-
-    struct column opened = {0}; /* a few long words can make a large column */
-    bool ok = column_open(&opened, &column->info, folder, NULL, 0, error) &&
-              export_json_list(&opened, out, error);
-    column_close(&opened);
-    return ok;
+    const struct column_info *info = &column->info;
+    struct dictionary words;
+    struct error ignored; /* printing the column meets the same fault */
+    if (info->file)
+        return true;
+    if (info->dtype != DTYPE_TEXT || !column_dictionary(column, &words, &ignored))
+        return false;
+    const uint32_t *codes = column_rows(column, 0, info->rows, &ignored);
+    size_t total = 0, length;
+    for (uint64_t row = 0; codes && row < info->rows; row++) {
+        dictionary_word(&words, codes[row], &length);
+        total += length;
+    }
+    return total > COLUMN_SMALL_BYTES;
 }
 
 void results_print_shape(struct bytes *out, const struct column_info *info)
@@ -64,17 +69,19 @@ void results_print_shape(struct bytes *out, const struct column_info *info)
     bytes_putc(out, ']');
 }
 
-static bool print_array(const struct output *output, const struct column_folder *folder,
-                        int64_t job_id, struct bytes *out, struct error *error)
+static bool print_array(const struct output *output, int64_t job_id, struct bytes *out,
+                        struct error *error)
 {
     const struct column_info *info = &output->column.info;
     bytes_printf(out, "{\"id\":\"job_%" PRId64 ":", job_id);
     utf8_escape(out, output->form.name, strlen(output->form.name), true);
     bytes_puts(out, "\",");
     results_print_shape(out, info);
-    if (column_elements(info) <= RESULTS_INLINE_ELEMENTS &&
-        !print_data(&output->column, folder, out, error))
-        return false;
+    if (column_elements(info) <= RESULTS_INLINE_ELEMENTS && !is_large_text(&output->column)) {
+        bytes_puts(out, ",\"data\":");
+        if (!export_json_list(&output->column, out, error))
+            return false;
+    }
     bytes_putc(out, '}');
     return true;
 }
@@ -90,7 +97,7 @@ bool results_print(const struct job *job, int64_t job_id, struct bytes *out, str
         bytes_putc(out, ':');
         if (output->form.is_value)
             bytes_append(out, output->json.data, output->json.length);
-        else if (!print_array(output, last->destination.folder, job_id, out, error))
+        else if (!print_array(output, job_id, out, error))
             return false;
     }
     bytes_putc(out, '}');

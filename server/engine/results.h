@@ -7,12 +7,13 @@ enum {
     RESULTS_INLINE_ELEMENTS = 1000
 };
 
-/* Finishes a step's arrays, and syncs those that are stored. A failure of that is the step's own. */
+/* Finishes a step's arrays, and syncs those that are stored. A failure of that is the step's own.
+ */
 bool results_finish(struct run *run, struct job *step);
 
 /* These take a whole job, whose results are its last step's. */
 uint64_t results_digest(const struct job *job);
-/* Appends the `result` object of its record. */
+/* Appends the `result` object of its record, but for the `data` that http/large_text.c fills in. */
 bool results_print(const struct job *job, int64_t job_id, struct bytes *out, struct error *error);
 /* Empties every step's outputs. Unless they are `kept`, the arrays' files go too. */
 void results_clear(struct job *job, struct device *device, bool kept);

@@ -1,15 +1,17 @@
 /* The routes under /arrays, but for downloads. */
 #include "http/arrays.h"
-#include "column/reference.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "column/reference.h"
 #include "engine/results.h"
 #include "http/handlers.h"
+#include "http/stream.h"
 
 static uint64_t content_bytes(const struct column_info *info)
 {
@@ -119,8 +121,12 @@ static bool insert_array(struct db *db, void *context, struct error *error)
 static void store_ingested(struct request *request, const struct ingested *ingested)
 {
     struct queue *queue = request->queue;
-    struct storing storing = {{request->segment, 0, ingested->is_table, ingested->report.data,
-                               ingested->count, ingested->columns, ingested->names}};
+    struct storing storing = {.array = {.name = request->segment,
+                                        .is_table = ingested->is_table,
+                                        .report = ingested->report.data,
+                                        .count = ingested->count,
+                                        .columns = ingested->columns,
+                                        .names = ingested->names}};
     struct error error;
     if (writer_run(queue->writer, insert_array, &storing, true, &error)) {
         char location[48];
@@ -158,34 +164,70 @@ void http_get_array(struct request *request)
     reply_outcome(request, db && store_end_read(store, db, &error) && ok, &body, &error);
 }
 
-static void put_page(struct bytes *out, struct db *db, struct page page)
+struct array_listing {
+    struct body_maker maker;
+    struct store *store;
+    struct page page; /* `before` moves down as arrays are listed */
+    int64_t listed;
+};
+
+static bool put_next_array(struct array_listing *listing, struct db *db, struct bytes *out,
+                           struct error *error)
 {
-    int64_t next = 0;
-    struct array array;
-    bytes_puts(out, "{\"arrays\":[");
-    for (int64_t listed = 0; !next && arrays_previous(db, page.before, &array); listed++) {
-        if (listed < page.limit) {
-            bytes_puts(out, listed ? "," : "");
-            put_description(out, &array);
-            page.before = array.array_id;
-        } else {
-            next = page.before;
-        }
-        arrays_free(&array);
+    int64_t id = arrays_previous(db, listing->page.before);
+    if (id == 0 || listing->listed == listing->page.limit) {
+        page_close(out, id ? listing->page.before : 0);
+        listing->maker.finished = true;
+        return true;
     }
-    page_close(out, next);
+    char ref[32];
+    snprintf(ref, sizeof ref, "arr_%" PRId64, id);
+    if (listing->listed++ > 0)
+        bytes_putc(out, ',');
+    listing->page.before = id;
+    return describe(db, ref, out, error);
+}
+
+static bool make_listing(struct body_maker *maker, struct bytes *piece, struct error *error)
+{
+    struct array_listing *listing = CONTAINER_OF(maker, struct array_listing, maker);
+    struct db *db = store_begin_read(listing->store, error);
+    if (!db)
+        return false;
+    if (listing->listed == 0)
+        bytes_puts(piece, "{\"arrays\":[");
+    bool ok = true;
+    while (ok && !maker->finished && piece->length < STREAM_PIECE_BYTES)
+        ok = put_next_array(listing, db, piece, error);
+    if (maker->finished)
+        bytes_putc(piece, '\n');
+    return store_end_read(listing->store, db, error) && ok;
+}
+
+static void free_listing(struct body_maker *maker)
+{
+    free(CONTAINER_OF(maker, struct array_listing, maker));
 }
 
 void http_list_arrays(struct request *request)
 {
-    struct store *store = request->queue->store;
-    struct bytes body = {0};
     struct page page;
     struct error error;
-    struct db *db = request_page(request, &page, &error) ? store_begin_read(store, &error) : NULL;
-    if (db)
-        put_page(&body, db, page);
-    reply_outcome(request, db && store_end_read(store, db, &error), &body, &error);
+    if (!request_page(request, &page, &error)) {
+        reply_error(request, &error);
+        return;
+    }
+    struct array_listing *listing = malloc(sizeof *listing);
+    if (!listing) {
+        reply_no_memory(request);
+        return;
+    }
+    *listing = (struct array_listing){
+        .maker = {.make = make_listing, .free = free_listing, .status = MHD_HTTP_OK},
+        .store = request->queue->store,
+        .page = page,
+    };
+    reply_stream(request, "application/json", NULL, &listing->maker);
 }
 
 static bool delete_array(struct db *db, void *ref, struct error *error)

@@ -6,8 +6,15 @@
 #include "http/handlers.h"
 #include "http/stream.h"
 
+/* Each takes a mapping or 64 KiB. So many weigh as much as a download's own buffers. */
+enum {
+    COLUMNS_PER_DOWNLOAD = 32
+};
+
 struct download {
     struct body_maker maker;
+    struct http *http;
+    uint64_t weight; /* its share of http->downloads */
     struct array array;
     struct column *columns;
     const char **names;
@@ -20,6 +27,8 @@ static void close_columns(struct download *download)
         column_close(&download->columns[i]);
     free(download->columns);
     free(download->names);
+    download->http->downloads -= download->weight;
+    download->weight = 0;
     download->columns = NULL;
     download->names = NULL;
     arrays_free(&download->array);
@@ -53,10 +62,22 @@ static bool parse_query(const struct request *request, struct export_request *qu
     return request_count(request, "limit", 0, UINT64_MAX, &query->limit, error);
 }
 
+static bool claim_room(struct download *download, struct error *error)
+{
+    uint64_t limit = download->http->options.max_downloads;
+    download->weight = MIN(1 + download->array.count / COLUMNS_PER_DOWNLOAD, limit);
+    if ((download->http->downloads += download->weight) > limit)
+        return error_set(error, ERROR_OVERLOADED,
+                         "too many downloads are under way (--max-downloads); try again");
+    return true;
+}
+
 static bool open_columns(struct download *download, struct store *store, struct db *db,
                          struct error *error)
 {
     const struct array *array = &download->array;
+    if (!claim_room(download, error))
+        return false;
     download->columns = calloc(array->count + 1, sizeof *download->columns);
     download->names = calloc(array->count + 1, sizeof *download->names);
     if (!download->columns || !download->names)
@@ -112,7 +133,10 @@ static struct download *open_download(const struct request *request, struct expo
         error_memory(error);
         return NULL;
     }
-    *download = (struct download){.maker = {.make = make_piece, .free = free_download}};
+    *download = (struct download){
+        .maker = {.make = make_piece, .free = free_download, .status = MHD_HTTP_OK},
+        .http = request->http,
+    };
     if (open_export(download, request, query, error))
         return download;
     free_download(&download->maker);
@@ -125,7 +149,7 @@ void http_download_array(struct request *request)
     struct error error;
     struct download *download = open_download(request, &query, &error);
     if (download)
-        reply_stream(request, MHD_HTTP_OK, query.format->content_type, NULL, &download->maker);
+        reply_stream(request, query.format->content_type, NULL, &download->maker);
     else
         reply_error(request, &error);
 }

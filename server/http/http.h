@@ -13,7 +13,8 @@
 struct http_options {
     const char *listen;                          /* HOST:PORT */
     const char *token_file, *tls_cert, *tls_key; /* paths, or NULL */
-    uint64_t max_body, max_upload, max_uploads, max_connections;
+    uint64_t max_body, max_upload, max_uploads, max_downloads, max_connections;
+    uint64_t max_text; /* 0 for half of the machine's memory */
     double idle_timeout_s;
 };
 

@@ -1,12 +1,13 @@
 /* The routes under /jobs. */
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "http/handlers.h"
-#include "http/record.h"
+#include "http/record_reply.h"
 #include "queue/submit.h"
 
 enum {
@@ -17,7 +18,7 @@ enum {
 struct job_exchange {
     struct request *request;
     struct waiter waiter;
-    bool waits, is_post;
+    bool waits, is_post, was_large;
     struct submission submission;
 };
 
@@ -30,45 +31,27 @@ static bool parse_job_id(const struct request *request, int64_t *id, struct erro
     return true;
 }
 
-static bool print_records(struct queue *queue, int64_t first, size_t count,
-                          struct record_printer *printer, struct error *error)
-{
-    struct db *db = store_begin_read(queue->store, error);
-    if (!db)
-        return false;
-    size_t found = records_visit(db, first, count, record_print, printer);
-    if (!store_end_read(queue->store, db, error))
-        return false;
-    if (found > 0 || count == 0)
-        return true;
-    return jobs_not_found(first, error);
-}
-
 static void reply_records(struct request *request, const struct job_exchange *exchange)
 {
     const struct waiter *jobs = &exchange->waiter;
-    bool is_list = exchange->is_post && exchange->submission.is_list;
-    struct bytes body = {0};
-    struct record_printer printer = {request->queue, &body};
-    struct error error;
-    bytes_puts(&body, is_list ? "[" : "");
-    if (!print_records(request->queue, jobs->first_job, jobs->job_count, &printer, &error)) {
-        bytes_free(&body);
-        reply_error(request, &error);
-        return;
-    }
-    bytes_puts(&body, is_list ? "]" : "");
     char location[32];
     snprintf(location, sizeof location, jobs->job_count ? "/jobs/%" PRId64 : "/jobs",
              jobs->first_job);
-    bool accepted = exchange->is_post && (!exchange->waits || printer.unfinished > 0);
-    reply_json(request, accepted ? MHD_HTTP_ACCEPTED : MHD_HTTP_OK, &body,
-               exchange->is_post ? location : NULL);
+    struct record_range range = {
+        .first = jobs->first_job,
+        .count = jobs->job_count,
+        .is_list = exchange->is_post && exchange->submission.is_list,
+        .status = exchange->is_post && !exchange->waits ? MHD_HTTP_ACCEPTED : MHD_HTTP_OK,
+        .unfinished_status = exchange->is_post ? MHD_HTTP_ACCEPTED : MHD_HTTP_OK,
+    };
+    reply_record_range(request, &range, exchange->is_post ? location : NULL);
 }
 
 static void conclude(struct request *request)
 {
     struct job_exchange *exchange = request->context;
+    if (exchange->was_large)
+        malloc_trim(0); /* its many small blocks may lie under one that is still in use */
     if (exchange->is_post && !exchange->submission.write.ok)
         reply_error(request, &exchange->submission.write.error);
     else
@@ -138,6 +121,7 @@ void http_submit_jobs(struct request *request)
         return;
     }
     exchange->is_post = true;
+    exchange->was_large = request->body.length >= REQUEST_LARGE_BYTES / 4;
     exchange->submission.done = on_submitted;
     submission_start(&exchange->submission, request->queue, &request->body,
                      request_header(request, "Idempotency-Key"));
@@ -189,8 +173,13 @@ static bool parse_filter(const struct request *request, struct record_filter *fi
     struct page page;
     if (!request_page(request, &page, error))
         return false;
-    *filter = (struct record_filter){job_status_parse(status), request_argument(request, "kind"),
-                                     request_argument(request, "label"), page.before, page.limit};
+    *filter = (struct record_filter){
+        .status = job_status_parse(status),
+        .kind = request_argument(request, "kind"),
+        .label = request_argument(request, "label"),
+        .before = page.before,
+        .limit = page.limit,
+    };
     if (status && filter->status == JOB_ABSENT)
         return error_invalid(error, "status",
                              "status must be queued, running, succeeded, failed or cancelled");
@@ -201,15 +190,10 @@ static bool parse_filter(const struct request *request, struct record_filter *fi
 
 void http_list_jobs(struct request *request)
 {
-    struct store *store = request->queue->store;
     struct record_filter filter;
-    struct bytes body = {0};
     struct error error;
-    struct db *db = parse_filter(request, &filter, &error) ? store_begin_read(store, &error) : NULL;
-    if (db) {
-        bytes_puts(&body, "{\"jobs\":[");
-        page_close(&body, records_list(db, &filter, record_print,
-                                       &(struct record_printer){request->queue, &body}));
-    }
-    reply_outcome(request, db && store_end_read(store, db, &error), &body, &error);
+    if (parse_filter(request, &filter, &error))
+        reply_record_page(request, &filter);
+    else
+        reply_error(request, &error);
 }

@@ -162,9 +162,7 @@ void http_get_metrics(struct request *request)
     struct exposition page = {0};
     struct activity *by_kind = calloc(KINDS_MAX, sizeof *by_kind);
     if (!by_kind) {
-        struct error error;
-        error_memory(&error);
-        reply_error(request, &error);
+        reply_no_memory(request);
         return;
     }
     for (size_t i = 0; kinds[i]; i++)

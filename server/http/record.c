@@ -90,24 +90,24 @@ static double progress_of(struct queue *queue, const struct record *record)
     return record->status == JOB_SUCCEEDED;
 }
 
-void record_print(void *context, const struct record *record)
+size_t record_print(struct bytes *out, struct queue *queue, const struct record *record)
 {
-    struct record_printer *printer = context;
-    struct bytes *out = printer->out;
-    printer->unfinished += !job_status_has_ended(record->status);
-    put_integer(out, printer->printed++ ? ",{\"id\":" : "{\"id\":", record->id);
+    put_integer(out, "{\"id\":", record->id);
     put_string(out, ",\"kind\":", record->kind);
     put_string(out, ",\"status\":", job_status_name(record->status));
-    put_decimal(out, ",\"progress\":", progress_of(printer->queue, record));
+    put_decimal(out, ",\"progress\":", progress_of(queue, record));
     put_integer(out, ",\"attempts\":", record->attempts);
     put_integer(out, ",\"priority\":", record->priority);
     put_string(out, ",\"label\":", record->label);
     put_json(out, ",\"request\":", record->request);
-    put_json(out, ",\"result\":", record->result);
+    bytes_puts(out, ",\"result\":");
+    size_t result_at = out->length;
+    put_json(out, "", record->result);
     put_json(out, ",\"error\":", record->error);
     put_execution(out, record);
     put_time(out, ",\"created_at\":", record->created_at);
     put_time(out, ",\"started_at\":", record->started_at);
     put_time(out, ",\"finished_at\":", record->finished_at);
     bytes_putc(out, '}');
+    return result_at;
 }

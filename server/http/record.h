@@ -4,11 +4,5 @@
 #include "queue/queue.h"
 #include "store/records.h"
 
-struct record_printer {
-    struct queue *queue;
-    struct bytes *out;
-    size_t printed, unfinished;
-};
-
-/* A record_visitor whose context is a record_printer. It puts commas between records. */
-void record_print(void *context, const struct record *record);
+/* Appends the record as it is stored, and returns where in `out` its result begins. */
+size_t record_print(struct bytes *out, struct queue *queue, const struct record *record);

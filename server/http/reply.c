@@ -99,6 +99,13 @@ void reply_error(struct request *request, const struct error *error)
     reply_response(request, status, response);
 }
 
+void reply_no_memory(struct request *request)
+{
+    struct error error;
+    error_memory(&error);
+    reply_error(request, &error);
+}
+
 void reply_outcome(struct request *request, bool ok, struct bytes *body, const struct error *error)
 {
     if (ok)

@@ -48,7 +48,7 @@ bool request_page(const struct request *request, struct page *page, struct error
         return false;
     if (!request_count(request, "cursor", 0, INT64_MAX, &before, error))
         return error_invalid(error, "cursor", "cursor must be the `next` of the page before");
-    *page = (struct page){(int64_t)before, (int64_t)MIN(limit, LARGEST_LIMIT)};
+    *page = (struct page){.before = (int64_t)before, .limit = (int64_t)MIN(limit, LARGEST_LIMIT)};
     return true;
 }
 
@@ -88,7 +88,7 @@ static enum MHD_Result check_argument(void *context, enum MHD_ValueKind kind, co
 
 bool request_check_arguments(const struct request *request, struct error *error)
 {
-    struct argument_check check = {request->route->arguments, error, true};
+    struct argument_check check = {.known = request->route->arguments, .error = error, .ok = true};
     if (check.known)
         MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, check_argument,
                                   &check);
@@ -110,7 +110,8 @@ void request_continue(struct request *request, void (*step)(struct request *requ
 
 void request_drop_body(struct request *request)
 {
-    request->http->buffered_bytes -= request->body.length;
+    request->http->buffered_bytes -= request->charged;
+    request->charged = 0;
     bytes_free(&request->body);
 }
 

@@ -10,6 +10,9 @@
 #include "http/upload.h"
 #include "monitor/stats.h"
 
+/* Memory for anything larger goes back to the system when it is freed. */
+#define REQUEST_LARGE_BYTES (4 * MIB)
+
 struct http {
     struct http_options options;
     struct queue *queue;
@@ -20,7 +23,7 @@ struct http {
     struct pool *pool;
     struct uploads uploads;
     atomic_bool stopping;
-    _Atomic uint64_t requests, connections, buffered_bytes;
+    _Atomic uint64_t requests, connections, downloads, buffered_bytes;
     _Atomic uint64_t responses[6]; /* by the first digit of the status */
     struct stats *stats;
     struct events *events;
@@ -41,6 +44,7 @@ struct request {
     struct http_upload *upload;
     struct error refusal; /* to be sent once the body has been drained */
     char allowed_methods[48];
+    uint64_t charged; /* to http->buffered_bytes, even once the handler has freed the body */
     uint64_t drained;
     bool begun, suspended;
     unsigned status;
@@ -59,9 +63,8 @@ struct route {
     const char *path; /* a * matches one segment */
     enum route_mode mode;
     void (*handle)(struct request *request);
-    const char
-        *arguments; /* the query arguments that it takes, as in "limit cursor"; NULL for any */
-    bool is_public; /* needs no token */
+    const char *arguments; /* of its query, as in "limit cursor"; NULL for any */
+    bool is_public;        /* needs no token */
 };
 
 /* Ends with a NULL method. */
@@ -104,6 +107,7 @@ void reply_bytes(struct request *request, unsigned status, const char *type, str
 /* 200 and the JSON if `ok`, else the error. */
 void reply_outcome(struct request *request, bool ok, struct bytes *body, const struct error *error);
 void reply_error(struct request *request, const struct error *error);
+void reply_no_memory(struct request *request);
 /* A NULL response stands for a failed allocation, and closes the connection. */
 void reply_response(struct request *request, unsigned status, struct MHD_Response *response);
 /* Takes over the body. NULL if it, or this, ran out of memory. */

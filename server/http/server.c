@@ -9,6 +9,7 @@
  */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,9 +65,13 @@ static bool admit(struct request *request, const char *method, struct error *err
                          "more than %" PRIu64
                          " connections are open (--max-connections); try again",
                          http->options.max_connections);
-    return request_check_arguments(request, error) &&
-           check_size(request, declared_length(request), error) &&
-           (request->route->mode != ROUTE_UPLOAD || upload_begin(request, error));
+    if (!request_check_arguments(request, error))
+        return false;
+    if (!check_size(request, declared_length(request), error))
+        return false;
+    if (request->route->mode == ROUTE_UPLOAD)
+        return upload_begin(request, error);
+    return true;
 }
 
 static enum MHD_Result send_reply(struct request *request)
@@ -127,6 +132,7 @@ static bool gather(struct request *request, const char *data, size_t size, struc
     if (!bytes_check(&request->body, error))
         return false;
     http->buffered_bytes += size;
+    request->charged += size;
     return true;
 }
 
@@ -217,6 +223,39 @@ static void claim_descriptors(struct http_options *options)
                 options->max_connections);
 }
 
+/*
+ * Left to itself, glibc raises these thresholds to 32 and 64 MiB once it has seen large blocks, and
+ * then each thread's arena keeps that much after one large request.
+ */
+static void limit_memory(struct http_options *options)
+{
+    mallopt(M_MMAP_THRESHOLD, REQUEST_LARGE_BYTES);
+    mallopt(M_TRIM_THRESHOLD, REQUEST_LARGE_BYTES);
+    if (options->max_text == 0)
+        options->max_text = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize() / 2;
+}
+
+static bool open_parts(struct http *http, struct error *error)
+{
+    const struct http_options *options = &http->options;
+    if (options->token_file && !access_load(&http->access, options->token_file, error))
+        return false;
+    if (!load_tls(http, error))
+        return false;
+    bytes_puts(&http->url, options->tls_cert ? "https://" : "http://");
+    http->listener = listener_open(options->listen, !options->token_file, &http->url, error);
+    if (http->listener < 0 || !bytes_check(&http->url, error))
+        return false;
+    http->stats = stats_create(error);
+    if (!http->stats)
+        return false;
+    http->events = events_start(error);
+    if (!http->events)
+        return false;
+    http->pool = pool_start(POOL_THREADS, error);
+    return http->pool != NULL;
+}
+
 struct http *http_open(const struct http_options *options, struct error *error)
 {
     struct http *http = malloc(sizeof *http);
@@ -224,15 +263,11 @@ struct http *http_open(const struct http_options *options, struct error *error)
         error_memory(error);
         return NULL;
     }
-    *http = (struct http){*options, .listener = -1, .uploads = {PTHREAD_MUTEX_INITIALIZER}};
+    *http = (struct http){
+        .options = *options, .listener = -1, .uploads.lock = PTHREAD_MUTEX_INITIALIZER};
     claim_descriptors(&http->options);
-    bytes_puts(&http->url, options->tls_cert ? "https://" : "http://");
-    if ((!options->token_file || access_load(&http->access, options->token_file, error)) &&
-        load_tls(http, error) &&
-        (http->listener =
-             listener_open(options->listen, !options->token_file, &http->url, error)) >= 0 &&
-        bytes_check(&http->url, error) && (http->stats = stats_create(error)) &&
-        (http->events = events_start(error)) && (http->pool = pool_start(POOL_THREADS, error)))
+    limit_memory(&http->options);
+    if (open_parts(http, error))
         return http;
     http_free(http);
     return NULL;
@@ -256,6 +291,7 @@ bool http_serve(struct http *http, struct queue *queue, struct error *error)
     unsigned flags =
         MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0);
     http->queue = queue;
+    store_folder(queue->store)->max_text = http->options.max_text;
     http->daemon = MHD_start_daemon(flags, 0, NULL, NULL, on_request, http, MHD_OPTION_ARRAY,
                                     options, MHD_OPTION_END);
     http->listener = -1; /* libmicrohttpd's now */

@@ -92,7 +92,7 @@ static struct MHD_Response *respond_in_pieces(const struct request *request,
     return response;
 }
 
-void reply_stream(struct request *request, unsigned status, const char *type, const char *location,
+void reply_stream(struct request *request, const char *type, const char *location,
                   struct body_maker *maker)
 {
     struct bytes piece = {0};
@@ -103,6 +103,7 @@ void reply_stream(struct request *request, unsigned status, const char *type, co
         reply_error(request, &error);
         return;
     }
+    unsigned status = maker->status;
     struct MHD_Response *response;
     if (maker->finished) {
         maker->free(maker);

@@ -11,6 +11,7 @@ struct body_maker {
      */
     bool (*make)(struct body_maker *maker, struct bytes *piece, struct error *error);
     void (*free)(struct body_maker *maker);
+    unsigned status; /* the making of the first piece may still change it */
     bool finished;
     bool outlasts_stop; /* it is not cut short as soon as the daemon begins to stop */
 };
@@ -22,5 +23,5 @@ struct body_maker {
  * Takes over the maker. If the first piece cannot be made, the reply is that error. `location`
  * may be NULL.
  */
-void reply_stream(struct request *request, unsigned status, const char *type, const char *location,
+void reply_stream(struct request *request, const char *type, const char *location,
                   struct body_maker *maker);

@@ -8,8 +8,24 @@
 #include "column/reference.h"
 #include "store/internal.h"
 
-#define SELECT_ARRAY "SELECT id, name, is_table, created_at, report FROM arrays "
+#define SELECT_ARRAY "SELECT id, name, is_table, created_at FROM arrays "
 #define SELECT_COLUMNS "SELECT " COLUMN_INFO_FIELDS ", id, name FROM columns "
+
+/* A query on the columns of an upload or a job. `sql` is a macro that takes the owner's field. */
+#define query_columns(db, array, sql, value)                                       \
+    ((array)->job_id ? db_query(db, sql("job_id"), db_int((array)->job_id), value) \
+                     : db_query(db, sql("array_id"), db_int((array)->array_id), value))
+#define FIRST_COLUMNS(owner) SELECT_COLUMNS "WHERE " owner " = ?1 ORDER BY id LIMIT ?2"
+#define COLUMN_BY_NAME(owner) \
+    SELECT_COLUMNS "WHERE " owner " = ?1 AND name = ?2 ORDER BY id LIMIT 1"
+#define COLUMN_BY_POSITION(owner)                                                            \
+    SELECT_COLUMNS "WHERE " owner " = ?1 AND id = (SELECT min(id) FROM columns WHERE " owner \
+                   " = ?1) + ?2 - 1"
+
+enum {
+    ALL_COLUMNS = -1,
+    SHOWN_NAME_BYTES = 400
+};
 
 int64_t arrays_insert(struct db *db, const struct new_array *array)
 {
@@ -46,6 +62,7 @@ static void load_columns(struct db *db, sqlite3_stmt *rows, struct array *array)
     array->columns = (struct array_column *)columns.data;
 }
 
+/* The next three fill in all but the columns. */
 static bool load_upload(struct db *db, sqlite3_stmt *row, struct array *array)
 {
     if (!db_next(db, row))
@@ -55,16 +72,12 @@ static bool load_upload(struct db *db, sqlite3_stmt *row, struct array *array)
         .name = db_copy_at(db, row, 1),
         .is_table = db_int_at(row, 2),
         .created_at = db_int_at(row, 3),
-        .report = db_copy_at(db, row, 4),
     };
     db_done(row);
-    load_columns(
-        db, db_query(db, SELECT_COLUMNS "WHERE array_id = ? ORDER BY id", db_int(array->array_id)),
-        array);
     return true;
 }
 
-static bool load_outputs(struct db *db, int64_t job_id, struct array *array)
+static bool load_job(struct db *db, int64_t job_id, struct array *array)
 {
     sqlite3_stmt *row = db_query(
         db, "SELECT status != 'succeeded', finished_at FROM jobs WHERE id = ?", db_int(job_id));
@@ -77,101 +90,107 @@ static bool load_outputs(struct db *db, int64_t job_id, struct array *array)
         .created_at = db_int_at(row, 1),
     };
     db_done(row);
-    load_columns(db, db_query(db, SELECT_COLUMNS "WHERE job_id = ? ORDER BY id", db_int(job_id)),
-                 array);
     return true;
 }
 
-static bool load(struct db *db, const char *ref, size_t length, struct array *array)
+static bool load_owner(struct db *db, const char *ref, size_t length, struct array *array)
 {
     int64_t id;
     if (reference_parse_id(ref, length, "job_", &id))
-        return load_outputs(db, id, array);
+        return load_job(db, id, array);
     if (reference_parse_id(ref, length, "arr_", &id))
         return load_upload(db, db_query(db, SELECT_ARRAY "WHERE id = ?", db_int(id)), array);
     struct db_value name = {.type = SQLITE_TEXT, .data = ref, .length = (int64_t)length};
     return load_upload(db, db_query(db, SELECT_ARRAY "WHERE name = ?", name), array);
 }
 
-static bool refuse_with_columns(struct array *array, enum error_code code, const char *ref,
-                                const char *complaint, struct error *error)
+static void load_report(struct db *db, struct array *array)
+{
+    sqlite3_stmt *row =
+        db_query(db, "SELECT report FROM arrays WHERE id = ?", db_int(array->array_id));
+    while (db_next(db, row))
+        array->report = db_copy_at(db, row, 0);
+}
+
+static void load_chosen_column(struct db *db, const char *choice, struct array *array)
+{
+    int64_t position;
+    load_columns(db, query_columns(db, array, COLUMN_BY_NAME, db_text(choice)), array);
+    if (array->count == 0 && strncmp(choice, "# ", 2) == 0) /* as a commented header spelled it */
+        load_columns(db, query_columns(db, array, COLUMN_BY_NAME, db_text(choice + 2)), array);
+    if (array->count == 0 && reference_parse_id(choice, strlen(choice), "", &position))
+        load_columns(db, query_columns(db, array, COLUMN_BY_POSITION, db_int(position)), array);
+    array->is_table = false;
+    array->is_part = true;
+}
+
+static bool refuse_with_columns(struct db *db, const struct array *array, enum error_code code,
+                                const char *ref, const char *complaint, struct error *error)
 {
     struct bytes names = {0};
-    for (size_t i = 0; i < array->count && names.length < 400; i++) {
-        const char *name = array->columns[i].name;
-        bytes_printf(&names, "%s%s", i ? ", " : "", name ? name : "1");
+    sqlite3_stmt *rows = query_columns(db, array, FIRST_COLUMNS, db_int(ALL_COLUMNS));
+    while (names.length < SHOWN_NAME_BYTES && db_next(db, rows)) {
+        const char *name = db_text_at(rows, COLUMN_INFO_FIELD_COUNT + 1);
+        bytes_printf(&names, "%s%s", names.data ? ", " : "", name ? name : "1");
     }
+    db_done(rows);
     error_fill(error, code, "", "\"%.250s\" %s; its columns are: %s", ref, complaint,
                names.data ? names.data : "(none)");
     bytes_free(&names);
-    arrays_free(array);
     return false;
 }
 
-static size_t find_column(const struct array *array, const char *name)
-{
-    size_t index = 0;
-    while (index < array->count &&
-           !(array->columns[index].name && strcmp(array->columns[index].name, name) == 0))
-        index++;
-    return index;
-}
-
-static bool choose_column(struct array *array, const char *choice)
-{
-    size_t index = find_column(array, choice);
-    int64_t position;
-    if (index == array->count && strncmp(choice, "# ", 2) == 0)
-        index = find_column(array, choice + 2); /* as a commented header spelled it */
-    if (index == array->count && reference_parse_id(choice, strlen(choice), "", &position))
-        index = (size_t)position - 1;
-    if (index >= array->count)
-        return false;
-    for (size_t i = 0; i < array->count; i++) {
-        if (i != index)
-            free(array->columns[i].name);
-    }
-    array->columns[0] = array->columns[index];
-    array->count = 1;
-    array->is_table = false;
-    array->is_part = true;
-    return true;
-}
-
-bool arrays_resolve(struct db *db, const char *ref, struct array *array, struct error *error)
+/* Unless the reference chooses a column, loads the first `most`. Always needs arrays_free. */
+static bool load(struct db *db, const char *ref, int most, struct array *array, struct error *error)
 {
     size_t length = strcspn(ref, ":");
     *array = (struct array){0};
-    bool found = load(db, ref, length, array);
-    if (!db_check(db, error)) {
-        arrays_free(array);
-        return false;
-    }
-    if (!found)
+    if (!load_owner(db, ref, length, array))
         return error_set(error, ERROR_UNKNOWN_ARRAY,
                          "there is no array or job \"%.*s\"; GET /arrays lists the arrays, and "
                          "`curl -T FILE URL/arrays/` uploads one",
                          (int)MIN(length, 250), ref);
-    return !ref[length] || array->pending || choose_column(array, ref + length + 1) ||
-           refuse_with_columns(array, ERROR_UNKNOWN_ARRAY, ref, "names no column", error);
+    if (array->pending)
+        return true;
+    if (!ref[length]) {
+        load_columns(db, query_columns(db, array, FIRST_COLUMNS, db_int(most)), array);
+        return true;
+    }
+    load_chosen_column(db, ref + length + 1, array);
+    if (array->count == 0)
+        return refuse_with_columns(db, array, ERROR_UNKNOWN_ARRAY, ref, "names no column", error);
+    return true;
+}
+
+/* The database's own failure is the better explanation. */
+static bool conclude(struct db *db, bool ok, struct array *array, struct error *error)
+{
+    if (db_check(db, error) && ok)
+        return true;
+    arrays_free(array);
+    return false;
+}
+
+bool arrays_resolve(struct db *db, const char *ref, struct array *array, struct error *error)
+{
+    bool ok = load(db, ref, ALL_COLUMNS, array, error);
+    if (ok)
+        load_report(db, array);
+    return conclude(db, ok, array, error);
 }
 
 bool arrays_resolve_input(struct db *db, const char *ref, struct array *array, struct error *error)
 {
-    return arrays_resolve(db, ref, array, error) &&
-           (array->pending || array->count == 1 ||
-            refuse_with_columns(array, ERROR_INVALID_REQUEST, ref,
-                                "is a table, so name a column, as NAME:COLUMN", error));
+    bool ok = load(db, ref, 2, array, error);
+    if (ok && !array->pending && array->count != 1)
+        ok = refuse_with_columns(db, array, ERROR_INVALID_REQUEST, ref,
+                                 "is a table, so name a column, as NAME:COLUMN", error);
+    return conclude(db, ok, array, error);
 }
 
-bool arrays_previous(struct db *db, int64_t before, struct array *array)
+int64_t arrays_previous(struct db *db, int64_t before)
 {
-    *array = (struct array){0};
-    sqlite3_stmt *row = db_query(db, SELECT_ARRAY "WHERE id < ? ORDER BY id DESC", db_int(before));
-    if (load_upload(db, row, array) && db_ok(db))
-        return true;
-    arrays_free(array);
-    return false;
+    return db_integer(db, "SELECT id FROM arrays WHERE id < ? ORDER BY id DESC", db_int(before));
 }
 
 void arrays_free(struct array *array)
@@ -189,8 +208,11 @@ bool arrays_open_column(struct db *db, const struct column_folder *folder,
                         struct error *error)
 {
     sqlite3_stmt *row = db_query(db, "SELECT image FROM columns WHERE id = ?", db_int(stored->id));
-    if (!db_next(db, row))
-        return db_check(db, error) && error_set(error, ERROR_INTERNAL, "a column has no row");
+    if (!db_next(db, row)) {
+        if (db_check(db, error))
+            error_fill(error, ERROR_INTERNAL, "", "a column has no row");
+        return false;
+    }
     const void *image = sqlite3_column_blob(row, 0);
     bool ok =
         column_open(column, &stored->info, folder, image, sqlite3_column_bytes(row, 0), error);
@@ -201,7 +223,7 @@ bool arrays_open_column(struct db *db, const struct column_folder *folder,
 bool arrays_delete(struct db *db, const char *ref, struct error *error)
 {
     struct array array;
-    if (!arrays_resolve(db, ref, &array, error))
+    if (!conclude(db, load(db, ref, 0, &array, error), &array, error))
         return false;
     int64_t array_id = array.array_id, job_id = array.job_id;
     bool is_part = array.is_part;

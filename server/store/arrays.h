@@ -35,10 +35,13 @@ int64_t arrays_insert(struct db *db, const struct new_array *array);
 
 /* Fails with ERROR_UNKNOWN_ARRAY. On success the array needs arrays_free. */
 bool arrays_resolve(struct db *db, const char *ref, struct array *array, struct error *error);
-/* The same, for a job's input, which must be one column or a pending output. */
+/*
+ * The same, for a job's input, which must be one column or a pending output. It leaves out the
+ * report, and costs no more for a wide table than for a narrow one.
+ */
 bool arrays_resolve_input(struct db *db, const char *ref, struct array *array, struct error *error);
-/* The newest upload with an id below `before`. False, without an error, if there is none. */
-bool arrays_previous(struct db *db, int64_t before, struct array *array);
+/* The id of the newest upload below `before`, or 0. */
+int64_t arrays_previous(struct db *db, int64_t before);
 void arrays_free(struct array *array);
 
 bool arrays_open_column(struct db *db, const struct column_folder *folder,

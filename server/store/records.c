@@ -13,13 +13,11 @@
     " status IN (SELECT value FROM json_each(?1)) AND kind IN (SELECT value FROM json_each(?2))" \
     " AND id < ?3 ORDER BY id DESC LIMIT ?4"
 
-size_t records_visit(struct db *db, int64_t first, size_t count, record_visitor *visit,
-                     void *context)
+void records_visit(struct db *db, int64_t first, int64_t last, record_visitor *visit, void *context)
 {
-    size_t visited = 0;
-    sqlite3_stmt *row = db_query(db, SELECT_RECORD "WHERE id BETWEEN ?1 AND ?1 + ?2 - 1",
-                                 db_int(first), db_int(count));
-    for (; db_next(db, row); visited++) {
+    sqlite3_stmt *row =
+        db_query(db, SELECT_RECORD "WHERE id BETWEEN ? AND ?", db_int(first), db_int(last));
+    while (db_next(db, row)) {
         struct record record = {
             .id = db_int_at(row, 0),
             .kind = db_text_at(row, 1),
@@ -35,8 +33,10 @@ size_t records_visit(struct db *db, int64_t first, size_t count, record_visitor 
             .algorithm = db_text_at(row, 11),
             .batch_size = db_int_at(row, 12),
             .input_rows = db_int_at(row, 13),
-            .timings = {db_real_at(row, 14), db_real_at(row, 15), db_real_at(row, 16),
-                        db_real_at(row, 17)},
+            .timings = {.build = db_real_at(row, 14),
+                        .upload = db_real_at(row, 15),
+                        .compute = db_real_at(row, 16),
+                        .download = db_real_at(row, 17)},
             .runs_ms = db_text_at(row, 18),
             .shares = db_text_at(row, 19),
             .error = db_text_at(row, 20),
@@ -46,10 +46,16 @@ size_t records_visit(struct db *db, int64_t first, size_t count, record_visitor 
         };
         if (sqlite3_errcode(db->handle) == SQLITE_NOMEM)
             error_memory(&db->error);
-        else
-            visit(context, &record);
+        else if (!visit(context, &record))
+            break;
     }
-    return visited;
+    db_done(row);
+}
+
+bool records_any_unfinished(struct db *db, int64_t first, int64_t last)
+{
+    return db_integer(db, "SELECT 1 FROM jobs WHERE id BETWEEN ? AND ? AND finished_at IS NULL",
+                      db_int(first), db_int(last));
 }
 
 static void add_to_list(struct bytes *list, const char *item)
@@ -90,21 +96,19 @@ static sqlite3_stmt *query_ids(struct db *db, const struct record_filter *filter
                          4);
 }
 
-int64_t records_list(struct db *db, const struct record_filter *filter, record_visitor *visit,
-                     void *context)
+bool records_find(struct db *db, const struct record_filter *filter, struct bytes *ids)
 {
     struct bytes statuses = {0}, names = {0};
-    int64_t last = 0, next = 0;
-    sqlite3_stmt *ids = query_ids(db, filter, &statuses, &names);
-    for (int64_t listed = 0; db_next(db, ids); listed++) {
-        if (listed == filter->limit)
-            next = last;
-        else
-            records_visit(db, last = db_int_at(ids, 0), 1, visit, context);
+    int64_t found = 0;
+    sqlite3_stmt *rows = query_ids(db, filter, &statuses, &names);
+    while (db_next(db, rows)) {
+        if (++found <= filter->limit)
+            bytes_append(ids, &(int64_t){db_int_at(rows, 0)}, sizeof(int64_t));
     }
+    bytes_check(ids, &db->error);
     bytes_free(&statuses);
     bytes_free(&names);
-    return next;
+    return found > filter->limit;
 }
 
 int64_t records_count(struct db *db, const struct kind *kind, enum job_status status)

@@ -24,12 +24,13 @@ struct record_filter {
     int64_t before, limit;
 };
 
-typedef void record_visitor(void *context, const struct record *record);
+/* False stops the visits. */
+typedef bool record_visitor(void *context, const struct record *record);
 
-/* Visits those that exist of `count` consecutive ids, and returns how many. */
-size_t records_visit(struct db *db, int64_t first, size_t count, record_visitor *visit,
-                     void *context);
-/* Visits matches, newest first. Returns the `before` of the next page, or 0 if there is none. */
-int64_t records_list(struct db *db, const struct record_filter *filter, record_visitor *visit,
-                     void *context);
+/* Visits those that exist of the ids from `first` to `last`. */
+void records_visit(struct db *db, int64_t first, int64_t last, record_visitor *visit,
+                   void *context);
+bool records_any_unfinished(struct db *db, int64_t first, int64_t last);
+/* Appends the int64_t ids of a page of matches, newest first. True if there are more. */
+bool records_find(struct db *db, const struct record_filter *filter, struct bytes *ids);
 int64_t records_count(struct db *db, const struct kind *kind, enum job_status status);
