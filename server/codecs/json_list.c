@@ -245,7 +245,8 @@ bool json_list_read(const cJSON *list, const enum dtype *dtype, struct column_fo
                     struct column *column, struct error *error)
 {
     if (cJSON_IsRaw(list)) {
-        struct spool borrowed = {.tail = {list->valuestring, strlen(list->valuestring), 0, false}};
+        struct spool borrowed = {
+            .tail = {.data = list->valuestring, .length = strlen(list->valuestring)}};
         return json_list_read_spool(&borrowed, dtype, folder, column, error);
     }
     struct spool text = {0};

@@ -1,9 +1,9 @@
 /*
  * The job queue: the store, its writer, the scheduler and the workers, put together by queue.c.
  *
- * submit.c checks a request and stores its jobs. scheduler.c runs inside each of the writer's
- * transactions: settle.c records the tasks that have come back, and dispatch.c claims the next,
- * which split.c may cut into parts. A task under way is an assignment.c.
+ * submit.c checks a request's jobs, and stores each as a candidate.c. scheduler.c runs inside each
+ * of the writer's transactions: settle.c records the tasks that have come back, and dispatch.c
+ * claims the next, which split.c may cut into parts. A task under way is an assignment.c.
  *
  * The scheduler sends tasks to runners. local_worker.c is the runner for a device of this machine,
  * whose process supervisor.c keeps alive; cluster/front has those for other machines. roster.c

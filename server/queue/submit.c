@@ -2,41 +2,18 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "engine/steps.h"
+#include "queue/candidate.h"
 #include "store/arrays.h"
 
 enum {
-    MAX_INLINE_ELEMENTS = 1000,
-    MAX_KEY_BYTES = 255
+    MAX_KEY_BYTES = 255,
+    MAX_JOB_NODES = 100000 /* about 15 MB of them */
 };
-
-struct candidate {
-    cJSON *request;
-    struct job job;
-    struct new_job row;
-    struct bytes text; /* of the request, unless it has long lists */
-};
-
-/* A long list is stored as an array, whose id takes its place in the request. */
-static bool is_long_list(const struct input *input)
-{
-    return input->origin == INPUT_LISTED &&
-           (input->info.file || column_elements(&input->info) > MAX_INLINE_ELEMENTS);
-}
-
-static bool has_long_lists(const struct job *job)
-{
-    for (const struct input *input = job->first_input; input; input = input->next) {
-        if (is_long_list(input))
-            return true;
-    }
-    return false;
-}
 
 /* The stored arrays, while a submission is checked. */
 struct catalogue {
@@ -86,9 +63,9 @@ static bool plan(struct catalogue *catalogue, struct job *job, struct error *err
     return steps_foresee(job, error);
 }
 
-static bool describe(struct queue *queue, struct candidate *candidate, struct error *error)
+static bool describe(struct queue *queue, const struct job *job, struct new_job *row,
+                     struct error *error)
 {
-    const struct job *job = &candidate->job;
     const char *device = job_text(job, "device");
     bool anywhere = strcmp(device, "auto") == 0 || strcmp(device, "all") == 0;
     bool may_join = queue->fleet && (strcmp(device, "gpu") == 0 || strcmp(device, "cpu") == 0);
@@ -100,7 +77,7 @@ static bool describe(struct queue *queue, struct candidate *candidate, struct er
         !(number_convert(job_number(job, "timeout_s"), DTYPE_FLOAT64, &timeout) && timeout.f > 0 &&
           isfinite(timeout.f)))
         return error_invalid(error, "timeout_s", "timeout_s must be a number of seconds above 0");
-    candidate->row = (struct new_job){
+    *row = (struct new_job){
         .kind = job->kind,
         .label = job_text(job, "label"),
         .device = anywhere ? "" : device,
@@ -108,13 +85,8 @@ static bool describe(struct queue *queue, struct candidate *candidate, struct er
         .company = job_may_join_batch(job) ? COMPANY_BATCH : COMPANY_INTERRUPTIONS,
         .split_ms = job_split_ms(job),
         .timeout_s = timeout.f,
-        .request = "",
     };
-    if (!has_long_lists(job)) {
-        json_put_node(&candidate->text, candidate->request);
-        candidate->row.request = candidate->text.data;
-    }
-    return bytes_check(&candidate->text, error);
+    return true;
 }
 
 static bool blame_position(const struct submission *submission, size_t index, struct error *error)
@@ -122,70 +94,43 @@ static bool blame_position(const struct submission *submission, size_t index, st
     return submission->is_list && error_wrap(error, "job %zu of the list, counting from 0", index);
 }
 
-static bool check_all(struct submission *submission, struct error *error)
+static bool check_job(struct queue *queue, struct catalogue *catalogue, const cJSON *request,
+                      struct candidate *candidate, struct error *error)
+{
+    struct column_folder *folder = store_folder(queue->store);
+    struct job job;
+    struct new_job row;
+    bool ok = job_parse(&job, kind_of_request, request, folder, error);
+    if (ok)
+        ok = plan(catalogue, &job, error);
+    if (ok)
+        ok = describe(queue, &job, &row, error);
+    if (ok)
+        ok = candidate_make(candidate, &row, &job, error);
+    for (const struct input *input = job.first_input; input; input = input->next) {
+        if (input->origin == INPUT_LISTED) /* unless the candidate has taken it */
+            column_remove_file(folder, input->column.info.file);
+    }
+    job_free(&job);
+    return ok;
+}
+
+/* Only one job at a time is a tree, and the body goes as soon as the last has become one. */
+static bool check_all(struct submission *submission, struct json_items *items, struct bytes *body,
+                      struct error *error)
 {
     struct queue *queue = submission->queue;
     struct catalogue catalogue = {.opener.open = open_stored, .store = queue->store};
     bool ok = true;
-    cJSON *request = submission->is_list ? submission->body->child : submission->body;
-    for (size_t i = 0; ok && i < submission->count; i++, request = request->next) {
-        struct candidate *candidate = &submission->candidates[i];
-        candidate->request = request;
-        ok = (job_parse(&candidate->job, kind_of_request, request, store_folder(queue->store),
-                        error) &&
-              plan(&catalogue, &candidate->job, error) && describe(queue, candidate, error)) ||
-             blame_position(submission, i, error);
+    for (size_t i = 0; ok && i < submission->count; i++) {
+        cJSON *request = json_items_next(items, MAX_JOB_NODES, error);
+        if (i + 1 == submission->count)
+            bytes_free(body);
+        if (!request || !check_job(queue, &catalogue, request, &submission->candidates[i], error))
+            ok = blame_position(submission, i, error);
+        cJSON_Delete(request);
     }
     return (!catalogue.db || store_end_read(queue->store, catalogue.db, error)) && ok;
-}
-
-/* Turns the node into a string where it stands, since the job's inputs point at it. */
-static bool rename_node(cJSON *node, const char *text, struct error *error)
-{
-    char *copy = strdup(text);
-    if (!copy)
-        return error_memory(error);
-    cJSON_Delete(node->child);
-    cJSON_free(node->valuestring);
-    node->child = NULL;
-    node->type = cJSON_String | (node->type & cJSON_StringIsConst);
-    node->valuestring = copy;
-    return true;
-}
-
-static bool store_list(struct db *db, int64_t job_id, struct input *input, struct error *error)
-{
-    char ref[32];
-    struct new_array array = {.job_id = job_id, .count = 1, .columns = &input->column};
-    snprintf(ref, sizeof ref, "arr_%" PRId64, arrays_insert(db, &array));
-    return rename_node(input->node, ref, error);
-}
-
-/* The store holds such an input for the job. */
-static bool is_reference(const struct input *input)
-{
-    return cJSON_IsString(input->node) && input->origin != INPUT_STEP;
-}
-
-static bool insert(struct db *db, struct candidate *candidate, int64_t *id, struct error *error)
-{
-    struct job *job = &candidate->job;
-    *id = jobs_insert(db, &candidate->row);
-    for (struct input *input = job->first_input; input; input = input->next) {
-        if (is_long_list(input) && !store_list(db, *id, input, error))
-            return false;
-        if (is_reference(input) &&
-            !jobs_add_input(db, *id, input->path, input->node->valuestring, error))
-            return false;
-    }
-    if (has_long_lists(job)) {
-        bytes_free(&candidate->text);
-        json_put_node(&candidate->text, candidate->request);
-        if (!bytes_check(&candidate->text, error))
-            return false;
-        jobs_set_request(db, *id, candidate->text.data);
-    }
-    return true;
 }
 
 static bool apply(struct write *write, struct db *db)
@@ -200,7 +145,7 @@ static bool apply(struct write *write, struct db *db)
     receipt->job_count = submission->count;
     for (size_t i = 0; i < submission->count; i++) {
         int64_t id;
-        if (!insert(db, &submission->candidates[i], &id, &write->error))
+        if (!candidate_insert(&submission->candidates[i], db, &id, &write->error))
             return blame_position(submission, i, &write->error);
         receipt->first_job = id - (int64_t)i;
     }
@@ -214,16 +159,12 @@ static void finish(struct write *write)
     struct submission *submission = CONTAINER_OF(write, struct submission, write);
     bool stored = write->ok && !submission->is_repeat;
     for (size_t i = 0; submission->candidates && i < submission->count; i++) {
-        struct job *job = &submission->candidates[i].job;
-        for (const struct input *input = job->first_input; input && !stored; input = input->next) {
-            if (input->origin == INPUT_LISTED)
-                column_remove_file(store_folder(submission->queue->store), input->info.file);
-        }
-        job_free(job);
-        bytes_free(&submission->candidates[i].text);
+        if (!stored)
+            candidate_remove_files(&submission->candidates[i],
+                                   store_folder(submission->queue->store));
+        candidate_free(&submission->candidates[i]);
     }
     free(submission->candidates);
-    cJSON_Delete(submission->body);
     submission->done(submission);
 }
 
@@ -265,43 +206,41 @@ static bool check_limits(const struct submission *submission, struct error *erro
 static bool is_self_contained(const struct submission *submission)
 {
     for (size_t i = 0; i < submission->count; i++) {
-        const struct job *job = &submission->candidates[i].job;
-        for (const struct input *input = job->first_input; input; input = input->next) {
-            if (is_reference(input))
-                return false;
-        }
+        if (submission->candidates[i].names_arrays)
+            return false;
     }
     return !submission->receipt.key;
 }
 
-static bool prepare(struct submission *submission, const struct bytes *body, struct error *error)
+static bool prepare(struct submission *submission, struct bytes *body, struct error *error)
 {
     if (body->length == 0)
         return error_set(error, ERROR_INVALID_JSON,
                          "the body is empty; GET /kinds shows example jobs");
-    submission->body =
-        json_parse(body->data, body->length, submission->queue->options.max_depth, error);
-    if (!submission->body)
+    struct json_items items;
+    if (!json_items_open(&items, body->data, body->length, submission->queue->options.max_depth,
+                         error))
         return false;
-    submission->is_list = cJSON_IsArray(submission->body);
+    submission->is_list = items.is_list;
     if (submission->receipt.key && !recall(submission, body, error))
         return false;
     if (submission->is_repeat)
         return true;
-    submission->count = submission->is_list ? cJSON_GetArraySize(submission->body) : 1;
+    submission->count = items.count;
     if (!check_limits(submission, error))
         return false;
     submission->candidates = calloc(submission->count + 1, sizeof *submission->candidates);
-    return submission->candidates ? check_all(submission, error) : error_memory(error);
+    return submission->candidates ? check_all(submission, &items, body, error)
+                                  : error_memory(error);
 }
 
-void submission_start(struct submission *submission, struct queue *queue, const struct bytes *body,
+void submission_start(struct submission *submission, struct queue *queue, struct bytes *body,
                       const char *key)
 {
     struct write *write = &submission->write;
     *submission = (struct submission){
         .done = submission->done,
-        .write = {apply, finish, .is_new_work = true},
+        .write = {.apply = apply, .done = finish, .is_new_work = true},
         .receipt.key = key,
         .queue = queue,
     };

@@ -1,7 +1,6 @@
 /* Takes in the body of a POST: one job or a list, all or none. */
 #pragma once
 
-#include "codecs/json.h"
 #include "queue/queue.h"
 #include "store/settings.h"
 
@@ -15,11 +14,13 @@ struct submission {
 
     /* Not for callers. */
     struct queue *queue;
-    cJSON *body;
     struct candidate *candidates;
     size_t count;
 };
 
-/* Checks the jobs on the calling thread, then hands them to the writer. `key` may be NULL. */
-void submission_start(struct submission *submission, struct queue *queue, const struct bytes *body,
+/*
+ * Checks the jobs on the calling thread, then hands them to the writer. It may empty `body`. `key`
+ * may be NULL.
+ */
+void submission_start(struct submission *submission, struct queue *queue, struct bytes *body,
                       const char *key);
