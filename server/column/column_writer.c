@@ -190,7 +190,7 @@ static bool charge_for_words(struct column_writer *writer, struct error *error)
     if (!folder || !folder->max_text || growth == 0)
         return true;
     writer->charged += growth;
-    if ((folder->text_held += growth) <= folder->max_text)
+    if (atomic_fetch_add(&folder->text_held, growth) + growth <= folder->max_text)
         return true;
     return error_set(error, ERROR_TOO_LARGE,
                      "the distinct texts of all uploads under way may take %" PRIu64

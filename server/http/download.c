@@ -66,7 +66,8 @@ static bool claim_room(struct download *download, struct error *error)
 {
     uint64_t limit = download->http->options.max_downloads;
     download->weight = MIN(1 + download->array.count / COLUMNS_PER_DOWNLOAD, limit);
-    if ((download->http->downloads += download->weight) > limit)
+    uint64_t others = atomic_fetch_add(&download->http->downloads, download->weight);
+    if (others + download->weight > limit)
         return error_set(error, ERROR_OVERLOADED,
                          "too many downloads are under way (--max-downloads); try again");
     return true;
