@@ -4,7 +4,7 @@ BUILD_PACKAGES += libcurl4-openssl-dev
 
 CLERK_SOURCES = $(wildcard clients/clerk/*.c) \
 	$(addprefix server/base/,bytes.c clock.c dtype.c error.c utf8.c) \
-	$(addprefix server/codecs/,json.c json_write.c number.c)
+	$(addprefix server/codecs/,json.c json_parse.c json_write.c number.c)
 CLERK_LIBRARIES = -lcurl -lcjson -lunistring -lm
 
 build/clerk: $(CLERK_SOURCES:%.c=build/release/%.o)

@@ -1,9 +1,7 @@
 /*
  * Strict JSON with exact numbers. cJSON carries the structure, but would round the numbers, so in
- * a parsed tree each number is a raw node that holds its digits. A node takes dozens of times the
- * room of a short value, so two kinds of list are one raw node too, as in "[1,2,3]", which
- * json_list.h reads: a non-empty list of nothing but numbers, and a long list, which has no objects
- * and over 1,000 values or 64 KiB.
+ * a parsed tree each number is a raw node that holds its digits. A non-empty list of nothing but
+ * numbers is one raw node too, "[1,2,3]", which saves a node per element; json_list.h reads it.
  */
 #pragma once
 
@@ -28,7 +26,11 @@ struct json_items {
 /* Checks the whole text as json_parse does, but for repeated keys, and allocates nothing. */
 bool json_items_open(struct json_items *items, const char *text, size_t length, unsigned max_depth,
                      struct error *error);
-/* To be called `count` times at most. A tree of more than `max_nodes` is too large. */
+/*
+ * To be called `count` times at most. A node takes dozens of times the room of a short value, so
+ * here any long list is one raw node: one that has no objects, and over 1,000 values or 64 KiB. A
+ * tree of more than `max_nodes` is too large.
+ */
 cJSON *json_items_next(struct json_items *items, size_t max_nodes, struct error *error);
 
 /*

@@ -28,6 +28,7 @@ struct json_scan {
     struct error *error;
 
     bool only_checks; /* and leaves the rest alone */
+    bool packs_long_lists;
     size_t nodes, max_nodes;
     const char *copied; /* the text before this is in `marked` */
     struct bytes marked;
@@ -184,7 +185,7 @@ static bool scan_list(struct json_scan *scan)
         mark(scan, start, end);
         return true;
     }
-    if (scan->only_checks || !is_long_list(start, scan->end))
+    if (scan->only_checks || !scan->packs_long_lists || !is_long_list(start, scan->end))
         return scan_elements(scan);
     scan->only_checks = true;
     bool ok = scan_elements(scan);
@@ -349,6 +350,7 @@ cJSON *json_items_next(struct json_items *items, size_t max_nodes, struct error 
 {
     struct json_scan scan =
         begin_scan(items->at, (size_t)(items->end - items->at), UINT_MAX, error);
+    scan.packs_long_lists = true;
     scan.max_nodes = max_nodes;
     cJSON *item = parse_value(&scan);
     take(&scan, ',');
