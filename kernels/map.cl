@@ -19,3 +19,12 @@ kernel void convert(global const void *restrict column, uint from, uint to, ulon
         element_store(converted, to, i, scalar_convert(element_load(column, from, i), from, to));
     }
 }
+
+kernel void scale(global const long *restrict column, long factor, ulong count,
+                  global long *restrict scaled)
+{
+    EACH_OWN_ROW(i, count)
+    {
+        scaled[i] = column[i] * factor;
+    }
+}

@@ -13,7 +13,8 @@ static const struct {
     [DTYPE_UINT8] = {"uint8", "uchar", 1},     [DTYPE_UINT16] = {"uint16", "ushort", 2},
     [DTYPE_UINT32] = {"uint32", "uint", 4},    [DTYPE_UINT64] = {"uint64", "ulong", 8},
     [DTYPE_FLOAT32] = {"float32", "float", 4}, [DTYPE_FLOAT64] = {"float64", "double", 8},
-    [DTYPE_TEXT] = {"text", "uint", 4},
+    [DTYPE_TEXT] = {"text", "uint", 4},        [DTYPE_BOOL] = {"bool", "uchar", 1},
+    [DTYPE_DATE] = {"date", "int", 4},         [DTYPE_TIMESTAMP] = {"timestamp", "long", 8},
 };
 
 const char *dtype_name(enum dtype dtype)
@@ -53,6 +54,8 @@ union scalar dtype_highest(enum dtype dtype)
 {
     if (dtype_is_float(dtype))
         return (union scalar){.f = INFINITY};
+    if (dtype == DTYPE_BOOL)
+        return (union scalar){.u = 1};
     return (union scalar){.u = UINT64_MAX >> (64 - 8 * dtype_size(dtype) + dtype_is_signed(dtype))};
 }
 

@@ -17,6 +17,9 @@ enum dtype {
     DTYPE_FLOAT32,
     DTYPE_FLOAT64,
     DTYPE_TEXT, /* stored as uint32 codes into a byte-sorted dictionary */
+    DTYPE_BOOL,
+    DTYPE_DATE,      /* days since 1970 */
+    DTYPE_TIMESTAMP, /* since 1970, in the units that its column names */
     DTYPE_COUNT
 };
 
@@ -27,16 +30,23 @@ union scalar {
     double f;
 };
 
-#define DTYPE_NAMES "int8 to int64, uint8 to uint64, float32, float64 or text"
+#define DTYPE_NAMES \
+    "int8 to int64, uint8 to uint64, float32, float64, text, bool, date or timestamp"
 
 const char *dtype_name(enum dtype dtype);
 const char *dtype_opencl_name(enum dtype dtype);
 size_t dtype_size(enum dtype dtype);
 bool dtype_parse(const char *name, enum dtype *dtype);
 
+static inline bool dtype_is_time(enum dtype dtype)
+{
+    return dtype == DTYPE_DATE || dtype == DTYPE_TIMESTAMP;
+}
+
+/* Whether its elements are signed integers, whatever they stand for. */
 static inline bool dtype_is_signed(enum dtype dtype)
 {
-    return dtype <= DTYPE_INT64;
+    return dtype <= DTYPE_INT64 || dtype_is_time(dtype);
 }
 
 static inline bool dtype_is_unsigned(enum dtype dtype)
@@ -52,6 +62,17 @@ static inline bool dtype_is_integer(enum dtype dtype)
 static inline bool dtype_is_float(enum dtype dtype)
 {
     return dtype == DTYPE_FLOAT32 || dtype == DTYPE_FLOAT64;
+}
+
+static inline bool dtype_is_number(enum dtype dtype)
+{
+    return dtype <= DTYPE_FLOAT64;
+}
+
+/* How many of a timestamp's units make a second. */
+static inline int64_t time_units(unsigned digits)
+{
+    return digits == 0 ? 1 : digits == 3 ? 1000 : digits == 6 ? 1000000 : 1000000000;
 }
 
 /* int64, uint64 or float64: the type of a sum, and of the matching member of union scalar. */

@@ -17,6 +17,7 @@ struct export_request {
     size_t count;
     const struct column *columns; /* open, and kept so until the export is closed */
     const char *const *names;     /* one for each column; an array's may be NULL */
+    bool unguarded;               /* CSV leaves a text that looks like a formula as it is */
     uint64_t offset, limit;       /* in rows; either may reach past the end */
 };
 

@@ -1,6 +1,9 @@
 #include "codecs/export_column.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#include "codecs/number.h"
 
 bool export_column_open(struct export_column *column, const struct export_request *request,
                         size_t index, struct error *error)
@@ -41,6 +44,10 @@ static bool slide_window(struct export_column *column, struct error *error)
         column->window = column->buffer;
     else
         column->window = NULL;
+    if (column->window && column_has_validity(&column->stored->info)) {
+        column->validity = column_validity(column->stored, column->row, count, error);
+        column->window = column->validity ? column->window : NULL;
+    }
     column->window_end = column->window ? column->row + count : 0;
     return column->window != NULL;
 }
@@ -55,6 +62,23 @@ const void *export_column_take_rows(struct export_column *column, uint64_t *coun
     column->row += *count;
     column->window += *count * column_row_bytes(&column->stored->info);
     return rows;
+}
+
+bool export_column_skip_missing(struct export_column *column, bool *is_missing, struct error *error)
+{
+    if (column->row >= column->window_end && !slide_window(column, error))
+        return false;
+    *is_missing = column->validity && !validity_has(column->validity, column->row);
+    return !*is_missing || export_column_take_rows(column, &(uint64_t){1}, error);
+}
+
+size_t export_spell(const struct column_info *info, union scalar value, char text[MOMENT_TEXT_SIZE])
+{
+    if (dtype_is_time(info->dtype))
+        return moment_format(info, value.i, text);
+    if (info->dtype == DTYPE_BOOL)
+        return (size_t)(stpcpy(text, value.u ? "true" : "false") - text);
+    return number_format(info->dtype, value, text);
 }
 
 const char *export_column_take_text(struct export_column *column, size_t *length,

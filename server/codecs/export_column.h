@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codecs/export.h"
+#include "codecs/moment.h"
 
 struct export_column {
     const struct column *stored;
@@ -13,6 +14,7 @@ struct export_column {
     /* The rows from `row` to `window_end` have been checked, and lie at `window`. */
     const char *window;
     uint64_t window_end;
+    const uint8_t *validity; /* checked for the window too; NULL if no row is missing */
     char *buffer; /* for a lone column's windows; a table's lie in their files' mappings */
 };
 
@@ -20,6 +22,7 @@ struct export
 {
     const struct export_format *format;
     bool is_table;
+    bool unguarded;
     bool started, finished;
     size_t at;         /* the column that is being written */
     size_t characters; /* in each text, where all are padded to one length */
@@ -36,9 +39,17 @@ void export_column_close(struct export_column *column);
 /* Takes up to `*count` rows, at least one, and says how many. They last until the next call. */
 const void *export_column_take_rows(struct export_column *column, uint64_t *count,
                                     struct error *error);
+/* Says whether the next row is marked as missing, and if so takes it. */
+bool export_column_skip_missing(struct export_column *column, bool *is_missing,
+                                struct error *error);
 /* Takes one row of text. */
 const char *export_column_take_text(struct export_column *column, size_t *length,
                                     struct error *error);
+
+/* An element of any type but text, as JSON and CSV spell it, less any quotes. Returns the length.
+ */
+size_t export_spell(const struct column_info *info, union scalar value,
+                    char text[MOMENT_TEXT_SIZE]);
 
 /* Always false. The error goes on from `fault` to name the columns that could be asked for. */
 bool export_refuse_table(const struct export_request *request, const char *fault,

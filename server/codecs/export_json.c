@@ -2,9 +2,29 @@
 #include "codecs/export_column.h"
 #include "codecs/json.h"
 
+static void put_element(struct bytes *out, const struct column_info *info, const void *row,
+                        size_t index)
+{
+    union scalar value = dtype_load(info->dtype, row, index);
+    char text[MOMENT_TEXT_SIZE];
+    if (dtype_is_number(info->dtype))
+        json_put_number(out, info->dtype, value);
+    else if (dtype_is_time(info->dtype))
+        json_put_text(out, text, export_spell(info, value, text));
+    else
+        bytes_append(out, text, export_spell(info, value, text));
+}
+
 static bool put_row(struct export_column *column, struct bytes *out, struct error *error)
 {
     const struct column_info *info = &column->stored->info;
+    bool is_missing;
+    if (!export_column_skip_missing(column, &is_missing, error))
+        return false;
+    if (is_missing) {
+        bytes_puts(out, "null");
+        return true;
+    }
     if (info->dtype == DTYPE_TEXT) {
         size_t length;
         const char *text = export_column_take_text(column, &length, error);
@@ -16,12 +36,12 @@ static bool put_row(struct export_column *column, struct bytes *out, struct erro
     if (!row)
         return false;
     if (info->width == 0) {
-        json_put_number(out, info->dtype, dtype_load(info->dtype, row, 0));
+        put_element(out, info, row, 0);
         return true;
     }
     for (size_t i = 0; i < info->width; i++) {
         bytes_putc(out, i == 0 ? '[' : ',');
-        json_put_number(out, info->dtype, dtype_load(info->dtype, row, i));
+        put_element(out, info, row, i);
     }
     bytes_putc(out, ']');
     return true;

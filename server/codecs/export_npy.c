@@ -46,6 +46,12 @@ static void put_header(struct export *export, struct bytes *out)
     if (info->dtype == DTYPE_TEXT) {
         export->characters = most_characters(&column->dictionary);
         snprintf(descr, sizeof descr, "<U%zu", export->characters);
+    } else if (dtype_is_time(info->dtype)) {
+        static const char *const units[] = {"s", "ms", "us", "ns"};
+        snprintf(descr, sizeof descr, "<M8[%s]",
+                 info->dtype == DTYPE_DATE ? "D" : units[info->time_digits / 3]);
+    } else if (info->dtype == DTYPE_BOOL) {
+        snprintf(descr, sizeof descr, "|b1");
     } else {
         npy_descr(info->dtype, descr);
     }
@@ -73,24 +79,57 @@ static bool step_raw(struct export *export, struct bytes *out, struct error *err
     return rows != NULL;
 }
 
+/* NumPy's dates are 64 bits too, and the lowest is NaT: not a time. */
+static bool put_time(struct export_column *column, struct bytes *out, struct error *error)
+{
+    bool is_missing;
+    if (!export_column_skip_missing(column, &is_missing, error))
+        return false;
+    int64_t value = INT64_MIN;
+    if (!is_missing) {
+        const void *row = export_column_take_rows(column, &(uint64_t){1}, error);
+        if (!row)
+            return false;
+        value = dtype_load(column->stored->info.dtype, row, 0).i;
+    }
+    bytes_append(out, &value, sizeof value);
+    return true;
+}
+
 static bool step_npy(struct export *export, struct bytes *out, struct error *error)
 {
     if (!export->started)
         put_header(export, out);
+    struct export_column *column = export->columns;
+    if (dtype_is_time(column->stored->info.dtype) && column->row < column->end)
+        return put_time(column, out, error);
     return step_raw(export, out, error);
 }
 
-static bool check_npy(const struct export_request *request, struct error *error)
+static bool check_array(const struct export_request *request, bool has_nat, struct error *error)
 {
     if (request->count != 1)
         return export_refuse_table(request, "npy and raw hold one array, and this is a table",
                                    error);
+    const struct column_info *info = &request->columns[0].info;
+    const char *name = request->names ? request->names[0] : NULL;
+    if (column_has_validity(info) && !(has_nat && dtype_is_time(info->dtype)))
+        return error_invalid(error, "format",
+                             "%.200s has missing values, which %s cannot mark in %s; ask for json, "
+                             "csv, parquet or arrow",
+                             name ? name : "the array", request->format->name,
+                             dtype_name(info->dtype));
     return true;
+}
+
+static bool check_npy(const struct export_request *request, struct error *error)
+{
+    return check_array(request, true, error);
 }
 
 static bool check_raw(const struct export_request *request, struct error *error)
 {
-    if (!check_npy(request, error))
+    if (!check_array(request, false, error))
         return false;
     if (request->columns[0].info.dtype == DTYPE_TEXT)
         return error_invalid(error, "format", "text has no raw form; ask for json, csv or npy");

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "codecs/moment.h"
 #include "column/column_writer.h"
 
 #define REFUSE(reader, format, ...)                                                              \
@@ -23,6 +24,9 @@ struct list_reader {
     struct column_folder *folder;
     struct column_writer *writer;
     enum dtype dtype;
+    struct column_info
+        *type; /* with a timestamp's unit and zone, as far as the readings have shown */
+    bool seen_time;
     bool guessed;
     bool again; /* the reading stopped because the guess has changed */
     bool seen_number;
@@ -91,6 +95,9 @@ static bool read_number(struct list_reader *reader, size_t length)
     reader->seen_number = true;
     if (reader->dtype == DTYPE_TEXT)
         return REFUSE(reader, "is a number among texts; put every element in quotes, or none");
+    if (dtype_is_time(reader->dtype))
+        return REFUSE(reader, "is a number; write a %s as ISO 8601 text, as in \"2024-12-31\"",
+                      dtype_name(reader->dtype));
     if (!number_parse(text, length, &number, reader->error))
         return error_wrap(reader->error, "element %" PRIu64 " of the list", reader->row);
     if (reader->guessed)
@@ -103,11 +110,40 @@ static bool read_number(struct list_reader *reader, size_t length)
                   (int)MIN(length, SHOWN_BYTES), text, dtype_name(reader->dtype));
 }
 
+static bool append_time(struct list_reader *reader, const char *text, size_t length)
+{
+    struct column_info *type = reader->type, before = *type;
+    struct moment moment;
+    union scalar value;
+    int shown = (int)MIN(length, SHOWN_BYTES);
+    if (!moment_parse(text, length, &moment))
+        return REFUSE(
+            reader, "is \"%.*s\", which is not ISO 8601, as 2024-12-31 and 2024-12-31T23:59:30 are",
+            shown, text);
+    if (reader->dtype == DTYPE_TIMESTAMP) {
+        /* A later reading must not narrow what an earlier one found. */
+        if (!moment_widen_type(type, moment, !reader->seen_time && !type->time_zone[0]))
+            return REFUSE(reader, "is \"%.*s\"; give every timestamp a zone, or none", shown, text);
+        if (type->time_digits != before.time_digits ||
+            strcmp(type->time_zone, before.time_zone) != 0)
+            return guess_again(reader, reader->dtype);
+    }
+    reader->seen_time = true;
+    if (!moment_convert(moment, type, &value))
+        return REFUSE(reader, "is \"%.*s\", which %s cannot hold %s", shown, text,
+                      dtype_name(reader->dtype),
+                      reader->dtype == DTYPE_DATE ? "whole; name the dtype timestamp"
+                                                  : "with as many decimals as the others need");
+    return append_number(reader, value);
+}
+
 static bool append_string(struct list_reader *reader, const char *text, size_t length)
 {
     union scalar value;
     if (reader->dtype == DTYPE_TEXT)
         return column_writer_append_word(reader->writer, text, length, reader->error);
+    if (dtype_is_time(reader->dtype))
+        return append_time(reader, text, length);
     bool is_number = json_special_number(text, length, &value.f);
     if (is_number && dtype_is_float(reader->dtype))
         return append_number(reader, value);
@@ -134,6 +170,28 @@ static bool read_string(struct list_reader *reader)
     return ok;
 }
 
+static bool take_word(struct list_reader *reader, const char *word)
+{
+    bool found = strncmp(reader->cursor.at, word, strlen(word)) == 0;
+    reader->cursor.at += found ? strlen(word) : 0;
+    return found;
+}
+
+/* A guess is never of a type with missing values or truths, so those need their dtype. */
+static bool read_null(struct list_reader *reader)
+{
+    if (reader->guessed)
+        return REFUSE(reader, "is null; write \"NaN\" for a missing number, or name a dtype");
+    return column_writer_append_missing(reader->writer, 1, reader->error);
+}
+
+static bool read_truth(struct list_reader *reader, bool truth)
+{
+    if (reader->dtype != DTYPE_BOOL)
+        return REFUSE(reader, "is true or false; write 1 or 0, or name the dtype bool");
+    return append_number(reader, (union scalar){.u = truth});
+}
+
 static bool read_scalar(struct list_reader *reader)
 {
     const char *at = reader->cursor.at;
@@ -145,10 +203,11 @@ static bool read_scalar(struct list_reader *reader)
     if (*at == '[' || *at == '{')
         return REFUSE(reader, "is %s; expected a number or a text",
                       *at == '[' ? "a list" : "an object");
-    if (strncmp(at, "null", 4) == 0)
-        return REFUSE(reader, "is null; write \"NaN\" for a missing number");
-    if (strncmp(at, "true", 4) == 0 || strncmp(at, "false", 5) == 0)
-        return REFUSE(reader, "is true or false; write 1 or 0");
+    if (take_word(reader, "null"))
+        return reader->width ? REFUSE(reader, "has a null; a row is missing whole or not at all")
+                             : read_null(reader);
+    if (take_word(reader, "true") || take_word(reader, "false"))
+        return read_truth(reader, *at == 't');
     return refuse_syntax(reader,
                          "expected a number or a text; \"NaN\" and \"Infinity\" need quotes");
 }
@@ -180,6 +239,8 @@ static inline bool read_elements(struct list_reader *reader,
 static bool read_row(struct list_reader *reader)
 {
     uint64_t count = 0;
+    if (take_word(reader, "null"))
+        return read_null(reader);
     if (*reader->cursor.at != '[')
         return REFUSE(reader, "is not a list, as the first is");
     return read_elements(reader, read_scalar, &count) &&
@@ -192,8 +253,8 @@ static bool read_row(struct list_reader *reader)
 static bool find_width(struct list_reader *reader)
 {
     const char *at = reader->cursor.at + 1;
-    while (json_is_space(*at))
-        at++;
+    while (json_is_space(*at) || *at == ',' || strncmp(at, "null", 4) == 0)
+        at += *at == 'n' ? 4 : 1;
     if (*at != '[')
         return true;
     for (reader->width = 1; *at && *at != ']'; at++)
@@ -214,8 +275,9 @@ static bool read_list(struct list_reader *reader)
         return error_set(reader->error, ERROR_INVALID_REQUEST, "expected a list, such as [1, 2]");
     if (!find_width(reader))
         return false;
-    reader->writer =
-        column_writer_open(reader->folder, reader->dtype, reader->width, reader->error);
+    reader->type->dtype = reader->dtype;
+    reader->type->width = reader->width;
+    reader->writer = column_writer_open_as(reader->folder, reader->type, reader->error);
     bool ok = reader->writer && (reader->width ? read_elements(reader, read_row, &reader->row)
                                                : read_elements(reader, read_scalar, &reader->row));
     return ok && peek(reader, &byte) &&
@@ -226,9 +288,10 @@ static bool read_list(struct list_reader *reader)
 bool json_list_read_spool(const struct spool *spool, const enum dtype *dtype,
                           struct column_folder *folder, struct column *column, struct error *error)
 {
+    struct column_info type = {0};
     for (enum dtype guess = dtype ? *dtype : DTYPE_INT64;;) {
         struct list_reader reader = {
-            .folder = folder, .dtype = guess, .guessed = !dtype, .error = error};
+            .folder = folder, .dtype = guess, .type = &type, .guessed = !dtype, .error = error};
         cursor_open(&reader.cursor, spool, 0);
         bool ok = read_list(&reader);
         cursor_close(&reader.cursor);

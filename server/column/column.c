@@ -27,6 +27,18 @@ enum {
     BLOCKS_PER_STEP = 16
 };
 
+struct column_info column_type_of(const struct column_info *info)
+{
+    struct column_info type = {
+        .dtype = info->dtype,
+        .width = info->width,
+        .keeps_blanks = info->keeps_blanks,
+        .time_digits = info->time_digits,
+    };
+    memcpy(type.time_zone, info->time_zone, sizeof type.time_zone);
+    return type;
+}
+
 uint64_t column_elements(const struct column_info *info)
 {
     return info->rows * MAX(info->width, 1);
@@ -42,12 +54,17 @@ uint64_t column_data_bytes(const struct column_info *info)
     return info->rows * column_row_bytes(info);
 }
 
-uint64_t column_hashed_bytes(const struct column_info *info)
+static uint64_t validity_offset(const struct column_info *info)
 {
     uint64_t bytes = round_up(column_data_bytes(info), 8);
     if (info->dtype == DTYPE_TEXT)
         bytes += (info->words + UINT64_C(1)) * sizeof(uint64_t) + round_up(info->word_bytes, 8);
     return bytes;
+}
+
+uint64_t column_hashed_bytes(const struct column_info *info)
+{
+    return validity_offset(info) + (column_has_validity(info) ? divide_up(info->rows, 64) * 8 : 0);
 }
 
 static uint64_t hash_bytes(const struct column_info *info)
@@ -295,7 +312,7 @@ bool column_dictionary(const struct column *column, struct dictionary *dictionar
     if (!column->image || info->dtype != DTYPE_TEXT)
         return error_set(error, ERROR_INTERNAL, "only an open text array has a dictionary");
     uint64_t offset = round_up(column_data_bytes(info), 8);
-    if (info->file && !check_stretch(column, offset, column_hashed_bytes(info) - offset, error))
+    if (info->file && !check_stretch(column, offset, validity_offset(info) - offset, error))
         return false;
     const uint64_t *starts = (const void *)(column->image + offset);
     *dictionary = (struct dictionary){
@@ -304,6 +321,18 @@ bool column_dictionary(const struct column *column, struct dictionary *dictionar
     for (uint32_t i = 0; i < info->words; i++)
         ordered &= starts[i] <= starts[i + 1];
     return ordered || damaged(info, "has a malformed dictionary", error);
+}
+
+const uint8_t *column_validity(const struct column *column, uint64_t first, uint64_t count,
+                               struct error *error)
+{
+    const struct column_info *info = &column->info;
+    uint64_t offset = validity_offset(info), end = divide_up(first + count, 8);
+    if (!check_request(column, first, count, column_has_validity(info) ? info->rows : 0, error))
+        return NULL;
+    if (info->file && !check_stretch(column, offset + first / 8, end - first / 8, error))
+        return NULL;
+    return (const uint8_t *)column->image + offset;
 }
 
 static bool check_header(const struct column *column, struct error *error)

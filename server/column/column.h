@@ -24,18 +24,26 @@
  */
 #define COPY_ALIGNMENT 64
 
+enum {
+    TIME_ZONE_SIZE = 48
+};
+
 /* What is known of a column without reading it. */
 struct column_info {
     enum dtype dtype;
     uint64_t rows;
     uint32_t width;        /* elements in a row of a 2-D array; 0 for 1-D */
-    bool sorted;           /* ascending, with NaN last and -0 equal to 0 */
-    uint64_t missing;      /* how many are NaN */
+    bool sorted;           /* ascending, with missing values last and -0 equal to 0 */
+    uint64_t missing;      /* elements; NaN for floats, and otherwise marked in the validity */
     union scalar min, max; /* bounds on the other elements; 0 if there are none */
 
     uint32_t words;           /* text: the dictionary's size */
     uint64_t word_bytes;      /* text: its words' total length */
     struct spelling spelling; /* text: of its words */
+    bool keeps_blanks; /* text: "" is a value like any other, and no way to write a missing one */
+
+    uint8_t time_digits;            /* timestamp: its unit is a second with 0, 3, 6 or 9 decimals */
+    char time_zone[TIME_ZONE_SIZE]; /* timestamp: if there is one, the values are in UTC */
 
     uint64_t file; /* its number in the folder; 0 for a small column */
     uint64_t checksum;
@@ -56,6 +64,14 @@ struct column {
     int fd;            /* of an open large column */
 };
 
+/* Whether some rows are marked as missing. Their elements are 0, and mean nothing. */
+static inline bool column_has_validity(const struct column_info *info)
+{
+    return info->missing > 0 && !dtype_is_float(info->dtype);
+}
+
+/* All that says what a column's values mean, and nothing of its rows. */
+struct column_info column_type_of(const struct column_info *info);
 uint64_t column_elements(const struct column_info *info);
 uint64_t column_row_bytes(const struct column_info *info);
 uint64_t column_data_bytes(const struct column_info *info);
@@ -83,7 +99,16 @@ bool column_read(const struct column *column, uint64_t offset, size_t length, vo
                  struct error *error);
 bool column_dictionary(const struct column *column, struct dictionary *dictionary,
                        struct error *error);
+/* For a column that has one: a bit for each of all its rows, set if it has a value. Only those
+ * asked for may be read. */
+const uint8_t *column_validity(const struct column *column, uint64_t first, uint64_t count,
+                               struct error *error);
 bool column_verify(const struct column *column, struct error *error);
+
+static inline bool validity_has(const uint8_t *validity, uint64_t row)
+{
+    return validity[row / 8] >> row % 8 & 1;
+}
 
 enum {
     COLUMN_FILE_NAME_SIZE = sizeof "0123456789abcdef.npy"

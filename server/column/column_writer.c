@@ -5,15 +5,18 @@
 #include "column/column_writer.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/parallel.h"
 #include "column/image_writer.h"
 #include "column/spool.h"
+#include "column/validity_writer.h"
 #include "column/word_set.h"
 
 #define SURVEY_APART_BYTES (4 * MIB)
+#define NO_WORD UINT32_MAX /* the provisional number of a missing text */
 
 enum {
     SURVEY_STRIDE = 256, /* a fixed trip count, which the compiler vectorises at -O2 */
@@ -26,6 +29,7 @@ struct column_writer {
     uint64_t elements;
     union scalar last;
     struct image_writer image;
+    struct validity_writer validity;
 
     struct word_set words;          /* of appended words */
     uint64_t charged;               /* for those, to the folder's text_held */
@@ -92,9 +96,11 @@ static void survey(struct column_writer *writer, const void *elements, size_t co
         [DTYPE_UINT8] = survey_uint8_t,   [DTYPE_UINT16] = survey_uint16_t,
         [DTYPE_UINT32] = survey_uint32_t, [DTYPE_UINT64] = survey_uint64_t,
         [DTYPE_FLOAT32] = survey_float,   [DTYPE_FLOAT64] = survey_double,
-        [DTYPE_TEXT] = survey_uint32_t,
+        [DTYPE_TEXT] = survey_uint32_t,   [DTYPE_BOOL] = survey_uint8_t,
+        [DTYPE_DATE] = survey_int32_t,    [DTYPE_TIMESTAMP] = survey_int64_t,
     };
     enum dtype dtype = writer->info.dtype;
+    writer->info.sorted &= !column_has_validity(&writer->info);
     uint64_t seam[2];
     dtype_store(dtype, seam, 0, writer->last);
     dtype_store(dtype, seam, 1, dtype_load(dtype, elements, 0));
@@ -104,8 +110,8 @@ static void survey(struct column_writer *writer, const void *elements, size_t co
     writer->elements += count;
 }
 
-struct column_writer *column_writer_open(struct column_folder *folder, enum dtype dtype,
-                                         uint32_t width, struct error *error)
+struct column_writer *column_writer_open_as(struct column_folder *folder,
+                                            const struct column_info *type, struct error *error)
 {
     struct column_writer *writer = malloc(sizeof *writer);
     if (!writer) {
@@ -113,16 +119,23 @@ struct column_writer *column_writer_open(struct column_folder *folder, enum dtyp
         return NULL;
     }
     *writer = (struct column_writer){
-        .info = {.dtype = dtype,
-                 .width = width,
-                 .sorted = width == 0,
-                 .min = dtype_highest(dtype),
-                 .max = dtype_lowest(dtype)},
-        .last = dtype_lowest(dtype),
+        .info = column_type_of(type),
+        .last = dtype_lowest(type->dtype),
         .image.folder = folder,
+        .validity.words.folder = folder,
         .rows.folder = folder,
     };
+    writer->info.sorted = type->width == 0;
+    writer->info.min = dtype_highest(type->dtype);
+    writer->info.max = dtype_lowest(type->dtype);
     return writer;
+}
+
+struct column_writer *column_writer_open(struct column_folder *folder, enum dtype dtype,
+                                         uint32_t width, struct error *error)
+{
+    return column_writer_open_as(folder, &(struct column_info){.dtype = dtype, .width = width},
+                                 error);
 }
 
 void column_writer_skip_sync(struct column_writer *writer)
@@ -149,8 +162,8 @@ static bool write_or_survey(void *context, size_t index, unsigned thread, struct
     return true;
 }
 
-bool column_writer_append(struct column_writer *writer, const void *elements, size_t count,
-                          struct error *error)
+static bool write_elements(struct column_writer *writer, const void *elements, size_t count,
+                           struct error *error)
 {
     struct appending appending = {.writer = writer, .elements = elements, .count = count};
     if (count * dtype_size(writer->info.dtype) >= SURVEY_APART_BYTES)
@@ -172,7 +185,13 @@ static bool pass_on_waiting(struct column_writer *writer, struct error *error)
         for (size_t i = 0; i < count; i++)
             dtype_store(dtype, &writer->waiting, i, writer->waiting.numbers[i]);
     }
-    return column_writer_append(writer, &writer->waiting, count, error);
+    return write_elements(writer, &writer->waiting, count, error);
+}
+
+bool column_writer_append(struct column_writer *writer, const void *elements, size_t count,
+                          struct error *error)
+{
+    return pass_on_waiting(writer, error) && write_elements(writer, elements, count, error);
 }
 
 bool column_writer_append_number(struct column_writer *writer, union scalar value,
@@ -214,6 +233,8 @@ bool column_writer_append_word(struct column_writer *writer, const char *word, s
 bool column_writer_append_codes(struct column_writer *writer, const struct dictionary *dictionary,
                                 const uint32_t *codes, size_t count, struct error *error)
 {
+    if (!pass_on_waiting(writer, error))
+        return false;
     writer->given = dictionary;
     if (!writer->codes && !(writer->codes = calloc(dictionary->count + 1UL, sizeof(uint32_t))))
         return error_memory(error);
@@ -223,6 +244,59 @@ bool column_writer_append_codes(struct column_writer *writer, const struct dicti
         writer->codes[codes[i]] = true;
     }
     return spool_append(&writer->rows, codes, count * sizeof *codes, error);
+}
+
+/* Puts zeros in the image, which the survey does not see. */
+static bool write_missing(struct column_writer *writer, uint64_t rows, struct error *error)
+{
+    static const char zeros[4 * KIB];
+    uint64_t width = MAX(writer->info.width, 1), bytes = rows * column_row_bytes(&writer->info);
+    bool ok = validity_writer_skip(&writer->validity, writer->elements / width, rows, error);
+    writer->elements += rows * width;
+    writer->info.missing += rows * width;
+    for (uint64_t done = 0; ok && done < bytes; done += sizeof zeros)
+        ok = image_writer_append(&writer->image, zeros, MIN(bytes - done, sizeof zeros), error);
+    return ok;
+}
+
+bool column_writer_append_missing(struct column_writer *writer, uint64_t rows, struct error *error)
+{
+    enum dtype dtype = writer->info.dtype;
+    if (dtype != DTYPE_TEXT && !dtype_is_float(dtype))
+        return pass_on_waiting(writer, error) && write_missing(writer, rows, error);
+
+    for (uint64_t i = 0; i < rows * MAX(writer->info.width, 1); i++) {
+        if (dtype == DTYPE_TEXT)
+            writer->waiting.words[writer->waiting_count] = NO_WORD;
+        else
+            writer->waiting.numbers[writer->waiting_count].f = NAN;
+        if (++writer->waiting_count == WAITING_ROWS && !pass_on_waiting(writer, error))
+            return false;
+    }
+    return true;
+}
+
+bool column_writer_append_rows(struct column_writer *writer, const struct dictionary *dictionary,
+                               const void *elements, const uint8_t *present, size_t rows,
+                               struct error *error)
+{
+    for (size_t first = 0, end; first < rows; first = end) {
+        bool has_values = !present || present[first];
+        for (end = present ? first : rows; end < rows && (present[end] != 0) == has_values;)
+            end++;
+        const void *run = (const char *)elements + first * column_row_bytes(&writer->info);
+        size_t count = (end - first) * MAX(writer->info.width, 1);
+        bool ok;
+        if (!has_values)
+            ok = column_writer_append_missing(writer, end - first, error);
+        else if (dictionary)
+            ok = column_writer_append_codes(writer, dictionary, run, count, error);
+        else
+            ok = column_writer_append(writer, run, count, error);
+        if (!ok)
+            return false;
+    }
+    return true;
 }
 
 /* The words in use: `order` lists their provisional numbers, by code. */
@@ -258,6 +332,23 @@ static bool assign_codes(struct column_writer *writer, struct vocabulary *vocabu
     return true;
 }
 
+static bool write_recoded(struct column_writer *writer, uint32_t *numbers, size_t count,
+                          struct error *error)
+{
+    for (size_t at = 0; at < count;) {
+        size_t first = at;
+        for (; at < count && numbers[at] != NO_WORD; at++)
+            numbers[at] = writer->codes[numbers[at]];
+        if (!write_elements(writer, numbers + first, at - first, error))
+            return false;
+        for (first = at; at < count && numbers[at] == NO_WORD;)
+            at++;
+        if (at > first && !write_missing(writer, at - first, error))
+            return false;
+    }
+    return true;
+}
+
 static bool write_codes(struct column_writer *writer, struct error *error)
 {
     uint64_t rows = spool_size(&writer->rows) / sizeof(uint32_t);
@@ -268,9 +359,7 @@ static bool write_codes(struct column_writer *writer, struct error *error)
         ok = spool_read(&writer->rows, row * sizeof *piece, count * sizeof *piece, piece, error);
         if (!ok)
             break;
-        for (size_t i = 0; i < count; i++)
-            piece[i] = writer->codes[piece[i]];
-        ok = column_writer_append(writer, piece, count, error);
+        ok = write_recoded(writer, piece, count, error);
     }
     free(piece);
     return ok && image_writer_pad(&writer->image, error);
@@ -325,6 +414,8 @@ bool column_writer_finish(struct column_writer *writer, struct column *column, s
         ok = write_text(writer, error);
     if (ok)
         ok = describe(writer, &column->info, error);
+    if (ok && column_has_validity(&column->info))
+        ok = validity_writer_finish(&writer->validity, column->info.rows, &writer->image, error);
     if (ok)
         ok = image_writer_finish(&writer->image, column, error);
     column_writer_abort(writer);
@@ -340,6 +431,7 @@ void column_writer_abort(struct column_writer *writer)
     image_writer_free(&writer->image);
     word_set_free(&writer->words);
     spool_clear(&writer->rows);
+    spool_clear(&writer->validity.words);
     free(writer->codes);
     free(writer);
 }

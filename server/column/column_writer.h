@@ -9,13 +9,16 @@ struct column_writer;
 struct column_writer *column_writer_open(struct column_folder *folder, enum dtype dtype,
                                          uint32_t width, struct error *error);
 
+/* The same for a type that has more to it, as column_type_of gives it. */
+struct column_writer *column_writer_open_as(struct column_folder *folder,
+                                            const struct column_info *type, struct error *error);
 /* Makes it a column that no crash need leave whole, so that nothing of it is synced. */
 void column_writer_skip_sync(struct column_writer *writer);
 
 /* Appends numbers of the column's type. */
 bool column_writer_append(struct column_writer *writer, const void *elements, size_t count,
                           struct error *error);
-/* Appends one number, which must lie in the type's range. Not to be mixed with the above. */
+/* Appends one number, which must lie in the type's range. */
 bool column_writer_append_number(struct column_writer *writer, union scalar value,
                                  struct error *error);
 /* Appends one row of text, which must be UTF-8. */
@@ -27,6 +30,16 @@ bool column_writer_append_word(struct column_writer *writer, const char *word, s
  */
 bool column_writer_append_codes(struct column_writer *writer, const struct dictionary *dictionary,
                                 const uint32_t *codes, size_t count, struct error *error);
+
+/* Appends whole rows that have no value. It goes with each of the ways above. */
+bool column_writer_append_missing(struct column_writer *writer, uint64_t rows, struct error *error);
+/*
+ * Appends whole rows, of codes if there is a dictionary. Those whose byte in `present` is 0 are
+ * missing, whatever their elements; if it is NULL, none is.
+ */
+bool column_writer_append_rows(struct column_writer *writer, const struct dictionary *dictionary,
+                               const void *elements, const uint8_t *present, size_t rows,
+                               struct error *error);
 
 /*
  * Frees the writer, whatever the outcome. On success a large column's file and its folder are

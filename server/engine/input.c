@@ -92,7 +92,25 @@ bool input_require_numbers(const struct input *input, struct error *error)
                              "%s must be numbers, but is text; if a file was misread, upload it "
                              "again with ?dtype=",
                              input->field);
+    if (dtype_is_time(input->info.dtype))
+        return error_invalid(error, input->field, "%s must be numbers, but is a %s column",
+                             input->field, dtype_name(input->info.dtype));
     return input_require_1d(input, error);
+}
+
+bool input_require_no_missing(const struct input *input, const char *kind, struct error *error)
+{
+    if (!column_has_validity(&input->info))
+        return true;
+    const char *reference = cJSON_GetStringValue(input->node);
+    uint64_t rows = input->info.missing / MAX(input->info.width, 1);
+    bool has_float = dtype_is_integer(input->info.dtype) && input->info.width == 0;
+    return error_invalid(
+        error, input->field,
+        "%.250s has no value in %" PRIu64 " of its rows, and %s has no meaning for that in %s; "
+        "fill or drop those rows before uploading%s",
+        reference ? reference : input->field, rows, kind, input->field,
+        has_float ? ", or upload it with dtype.COLUMN=float64, which makes them NaN" : "");
 }
 
 bool input_require_same_rows(const struct input *input, const struct input *other,
@@ -220,6 +238,32 @@ static struct buffer *fetch_whole(struct run *run, struct input *input)
     return buffer;
 }
 
+struct validity_stretch {
+    const uint8_t *validity;
+    uint64_t first;
+};
+
+static bool spread_bits(void *context, uint64_t offset, size_t bytes, void *piece,
+                        struct error *error)
+{
+    (void)error;
+    const struct validity_stretch *stretch = context;
+    for (size_t i = 0; i < bytes; i++)
+        ((uint8_t *)piece)[i] = validity_has(stretch->validity, stretch->first + offset + i);
+    return true;
+}
+
+static struct buffer *fetch_present(struct run *run, struct input *input, uint64_t first,
+                                    uint64_t count)
+{
+    struct buffer *present = run_alloc(run, count);
+    struct validity_stretch stretch = {.first = first};
+    if (present)
+        stretch.validity = column_validity(host_column(input), first, count, &run->error);
+    transfer_send(run, present, 0, count, spread_bits, &stretch);
+    return present;
+}
+
 struct device_column input_load(struct run *run, struct input *input, uint64_t first,
                                 uint64_t count)
 {
@@ -229,6 +273,8 @@ struct device_column input_load(struct run *run, struct input *input, uint64_t f
         column.words = input_dictionary(run, input);
     column.buffer =
         count == input->info.rows ? fetch_whole(run, input) : fetch_rows(run, input, first, count);
+    if (column_has_validity(&input->info))
+        column.present = fetch_present(run, input, first, count);
     return column;
 }
 
@@ -242,8 +288,7 @@ struct device_table inputs_load(struct run *run, struct input *const *inputs, si
             twin++;
         struct device_column column = {.info.rows = count};
         if (twin < i) {
-            column = table.columns[twin];
-            column.buffer = run_hold(run, column.buffer);
+            column = column_hold(run, &table.columns[twin]);
         } else if (inputs[i]) {
             column = input_load(run, inputs[i], first, count);
         }

@@ -37,6 +37,8 @@ struct input {
     const char *field; /* its place in its step, for errors, as in "keys.columns.year" */
     struct column_info info;
     enum input_knowledge known;
+    /* Set by `check` if the kind can meet missing values here. Else they are refused, NaN aside. */
+    bool may_be_missing;
 
     /* Not for kinds. */
     enum input_origin origin;
@@ -58,8 +60,9 @@ void input_free(struct input *input);
 
 /* Checks for `plan`, whose errors name the field. */
 bool input_require_1d(const struct input *input, struct error *error);
-/* One-dimensional, and not text. */
+/* One-dimensional, and numbers or bools. */
 bool input_require_numbers(const struct input *input, struct error *error);
+bool input_require_no_missing(const struct input *input, const char *kind, struct error *error);
 bool input_require_same_rows(const struct input *input, const struct input *other,
                              struct error *error);
 /* For `plan` to explain a refusal by the rows themselves. It is slow, and not for random ones. */

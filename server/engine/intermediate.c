@@ -46,7 +46,7 @@ bool intermediate_spill(struct run *run, struct intermediate *self)
 {
     if (!run_ok(run) || self->sink.writer || self->spilled.image)
         return run_ok(run);
-    self->sink.writer = column_writer_open(self->folder, self->sink.dtype, 0, &run->error);
+    self->sink.writer = column_writer_open_as(self->folder, &self->sink.type, &run->error);
     if (!self->sink.writer)
         return false;
     column_writer_skip_sync(self->sink.writer);
@@ -67,7 +67,8 @@ static bool vacate(struct parking *parking, struct run *run)
     return intermediate_spill(run, CONTAINER_OF(parking, struct intermediate, parking));
 }
 
-struct intermediate *intermediate_create(struct column_folder *folder, enum dtype dtype,
+struct intermediate *intermediate_create(struct column_folder *folder,
+                                         const struct column_info *type,
                                          const struct dictionary *words, struct error *error)
 {
     struct intermediate *self = malloc(sizeof *self);
@@ -76,24 +77,25 @@ struct intermediate *intermediate_create(struct column_folder *folder, enum dtyp
         return NULL;
     }
     *self = (struct intermediate){
-        .info.dtype = dtype,
+        .info = *type,
         .parking.vacate = vacate,
         .folder = folder,
-        .sink = {.dtype = dtype, .words = words},
+        .sink = {.type = *type, .words = words},
     };
     return self;
 }
 
-bool intermediate_add_buffer(struct run *run, struct intermediate *self, struct buffer *buffer,
-                             uint64_t count)
+bool intermediate_add_column(struct run *run, struct intermediate *self,
+                             const struct device_column *column)
 {
-    uint64_t bytes = count * dtype_size(self->info.dtype);
-    struct buffer *own = self->sink.writer ? NULL : resident_claim(run, buffer, bytes);
+    uint64_t count = column->info.rows, bytes = count * dtype_size(self->info.dtype);
+    bool can_stay = !self->sink.writer && !column->present;
+    struct buffer *own = can_stay ? resident_claim(run, column->buffer, bytes) : NULL;
     /* Making room for a copy may have spilled the pieces before it. */
     if (own && !self->sink.writer)
         park_piece(run, self, (struct piece){own, count});
     else if (intermediate_spill(run, self))
-        sink_take_buffer(run, &self->sink, buffer, count);
+        sink_take_column(run, &self->sink, column);
     run_release(run, own);
     self->info.rows += count;
     return run_ok(run);

@@ -120,6 +120,10 @@ bool job_parse(struct job *job, kind_finder *find_kind, const cJSON *request,
 bool job_plan(struct job *job, struct error *error)
 {
     job->batch_key = 0;
+    for (const struct input *input = job->inputs; input < job->inputs + job->input_count; input++) {
+        if (!input->may_be_missing && !input_require_no_missing(input, job->kind->name, error))
+            return false;
+    }
     return !job->kind->plan || job->kind->plan(job, error);
 }
 

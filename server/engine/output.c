@@ -30,9 +30,10 @@ struct output_form *output_form(struct job *job, const char *name)
     return &find(job, name)->form;
 }
 
-enum dtype output_dtype(const struct output_form *form)
+struct column_info output_type(const struct output_form *form)
 {
-    return form->like ? form->like->info.dtype : form->dtype;
+    return form->like ? column_type_of(&form->like->info)
+                      : (struct column_info){.dtype = form->dtype};
 }
 
 bool output_open(struct run *run, struct job *job, struct output *output)
@@ -43,16 +44,16 @@ bool output_open(struct run *run, struct job *job, struct output *output)
     const struct output_form *form = &output->form;
     struct row_sink *sink = &output->sink;
     output->is_open = true;
-    sink->dtype = output_dtype(form);
+    sink->type = output_type(form);
     sink->words = form->words;
-    if (sink->dtype == DTYPE_TEXT && form->like && !form->words)
+    if (sink->type.dtype == DTYPE_TEXT && form->like && !form->words)
         sink->words = input_dictionary(run, form->like);
 
     if (output->last_reader && run_ok(run))
         output->intermediate =
-            intermediate_create(destination->folder, sink->dtype, sink->words, &run->error);
+            intermediate_create(destination->folder, &sink->type, sink->words, &run->error);
     if (destination->stores && run_ok(run))
-        sink->writer = column_writer_open(destination->folder, sink->dtype, 0, &run->error);
+        sink->writer = column_writer_open_as(destination->folder, &sink->type, &run->error);
     if (destination->digests && run_ok(run)) {
         sink->digest = XXH3_createState();
         if (!sink->digest || XXH3_64bits_reset(sink->digest) != XXH_OK)
@@ -65,7 +66,7 @@ bool output_open(struct run *run, struct job *job, struct output *output)
 static void keep_resident(struct run *run, struct output *output, struct buffer *buffer,
                           uint64_t count)
 {
-    uint64_t bytes = count * dtype_size(output->sink.dtype);
+    uint64_t bytes = count * dtype_size(output->sink.type.dtype);
     bool is_first = output->rows == 0;
     resident_rename(run->device, output->resident_key, 0);
     output->resident_key = 0;
@@ -73,7 +74,7 @@ static void keep_resident(struct run *run, struct output *output, struct buffer 
 
     /* Storing text renumbers its codes, so the device's would be wrong. */
     if (!buffer || !is_first || !output->sink.writer || bytes <= COLUMN_SMALL_BYTES ||
-        output->sink.dtype == DTYPE_TEXT)
+        output->sink.type.dtype == DTYPE_TEXT)
         return;
     struct buffer *own = resident_claim(run, buffer, bytes);
     if (own)
@@ -87,10 +88,10 @@ bool output_column(struct run *run, struct job *job, struct device_column column
     struct output *output = run_ok(run) && count > 0 ? find(job, column.name) : NULL;
     if (output && output_open(run, job, output)) {
         if (output->intermediate) {
-            intermediate_add_buffer(run, output->intermediate, column.buffer, count);
+            intermediate_add_column(run, output->intermediate, &column);
         } else {
             keep_resident(run, output, column.buffer, count);
-            sink_take_buffer(run, &output->sink, column.buffer, count);
+            sink_take_column(run, &output->sink, &column);
         }
     }
     column_release(run, &column);

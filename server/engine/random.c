@@ -46,7 +46,7 @@ static bool read_dtype(struct reader *reader, enum dtype *dtype)
     const cJSON *node = json_member(reader->fields, "dtype");
     if (node)
         return (cJSON_IsString(node) && dtype_parse(node->valuestring, dtype) &&
-                *dtype != DTYPE_TEXT) ||
+                dtype_is_number(*dtype)) ||
                refuse(reader, "dtype", "int8 to int64, uint8 to uint64, float32 or float64");
     *dtype = DTYPE_INT64;
     for (int i = 0; i < 2; i++) {

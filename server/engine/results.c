@@ -67,6 +67,10 @@ void results_print_shape(struct bytes *out, const struct column_info *info)
     if (info->width)
         bytes_printf(out, ",%" PRIu32, info->width);
     bytes_putc(out, ']');
+    if (info->dtype == DTYPE_TIMESTAMP) {
+        bytes_printf(out, ",\"decimals\":%d,\"time_zone\":", info->time_digits);
+        json_put_string(out, info->time_zone[0] ? info->time_zone : NULL);
+    }
 }
 
 static bool print_array(const struct output *output, int64_t job_id, struct bytes *out,

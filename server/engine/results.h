@@ -18,5 +18,6 @@ bool results_print(const struct job *job, int64_t job_id, struct bytes *out, str
 /* Empties every step's outputs. Unless they are `kept`, the arrays' files go too. */
 void results_clear(struct job *job, struct device *device, bool kept);
 
-/* Appends the members "dtype" and "shape", as every description of an array has them. */
+/* Appends the members "dtype", "shape" and a timestamp's own, as every description of an array has
+ * them. */
 void results_print_shape(struct bytes *out, const struct column_info *info);

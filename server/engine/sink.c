@@ -1,37 +1,64 @@
 #include "engine/sink.h"
 
+#include <stdlib.h>
+
 #include "device/transfer.h"
 
 /* A download lets the worker look up this often, to notice a cancel. */
 #define DOWNLOAD_SLICE_BYTES (32 * MIB)
+#define SPARSE_SLICE_ROWS MIB
 
 static bool take_bytes(void *context, const void *piece, size_t bytes, struct error *error)
 {
     struct row_sink *sink = context;
-    size_t count = bytes / dtype_size(sink->dtype);
+    size_t count = bytes / dtype_size(sink->type.dtype);
     if (sink->digest)
         XXH3_64bits_update(sink->digest, piece, bytes);
     if (!sink->writer || count == 0)
         return true;
-    if (sink->dtype == DTYPE_TEXT)
-        return column_writer_append_codes(sink->writer, sink->words, piece, count, error);
-    return column_writer_append(sink->writer, piece, count, error);
+    return column_writer_append_rows(sink->writer, sink->words, piece, NULL, count, error);
 }
 
 bool sink_take_rows(struct run *run, struct row_sink *sink, const void *rows, uint64_t count)
 {
-    return run_ok(run) && take_bytes(sink, rows, count * dtype_size(sink->dtype), &run->error);
+    return run_ok(run) && take_bytes(sink, rows, count * dtype_size(sink->type.dtype), &run->error);
 }
 
 bool sink_take_buffer(struct run *run, struct row_sink *sink, struct buffer *buffer, uint64_t count)
 {
-    uint64_t bytes = sink->writer || sink->digest ? count * dtype_size(sink->dtype) : 0;
+    uint64_t bytes = sink->writer || sink->digest ? count * dtype_size(sink->type.dtype) : 0;
     for (uint64_t done = 0; done < bytes && run_ok(run); done += DOWNLOAD_SLICE_BYTES) {
         if (done > 0)
             run_checkpoint(run, 0);
         transfer_receive(run, buffer, done, MIN(DOWNLOAD_SLICE_BYTES, bytes - done), take_bytes,
                          sink);
     }
+    return run_ok(run);
+}
+
+bool sink_take_column(struct run *run, struct row_sink *sink, const struct device_column *column)
+{
+    uint64_t rows = sink->writer || sink->digest ? column->info.rows : 0;
+    if (!column->present || rows == 0)
+        return sink_take_buffer(run, sink, column->buffer, rows);
+
+    size_t size = dtype_size(sink->type.dtype), most = MIN(rows, SPARSE_SLICE_ROWS);
+    uint8_t *elements = malloc(most * (size + 1));
+    if (!elements)
+        return error_memory(&run->error);
+    for (uint64_t first = 0; first < rows && run_checkpoint(run, 0); first += most) {
+        size_t count = MIN(most, rows - first);
+        uint8_t *present = elements + count * size;
+        run_read(run, column->buffer, first * size, count * size, elements);
+        if (!run_read(run, column->present, first, count, present))
+            break;
+        if (sink->digest)
+            XXH3_64bits_update(sink->digest, elements, count * (size + 1));
+        if (sink->writer)
+            column_writer_append_rows(sink->writer, sink->words, elements, present, count,
+                                      &run->error);
+    }
+    free(elements);
     return run_ok(run);
 }
 

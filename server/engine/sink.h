@@ -7,7 +7,7 @@
 #include "engine/table.h"
 
 struct row_sink {
-    enum dtype dtype;
+    struct column_info type;
     const struct dictionary *words; /* for text; it must outlast the writer */
     struct column_writer *writer;   /* may be NULL */
     XXH3_state_t *digest;           /* may be NULL */
@@ -17,6 +17,8 @@ bool sink_take_rows(struct run *run, struct row_sink *sink, const void *rows, ui
 /* The first `count` rows of a buffer, with checkpoints on the way. */
 bool sink_take_buffer(struct run *run, struct row_sink *sink, struct buffer *buffer,
                       uint64_t count);
+/* The same for a whole column, with its missing values. */
+bool sink_take_column(struct run *run, struct row_sink *sink, const struct device_column *column);
 /* Finishes the writer, which is then gone, whatever the outcome. */
 bool sink_finish(struct row_sink *sink, struct column *column, struct error *error);
 void sink_free(struct row_sink *sink);

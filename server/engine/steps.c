@@ -140,11 +140,9 @@ static void announce_outputs(struct job *job, const struct job *step)
             if (input->source != each || form->has_unsettled_type)
                 continue;
             input->known = has_length ? KNOWN_LENGTH : KNOWN_TYPE;
-            input->info = (struct column_info){
-                .dtype = output_dtype(form),
-                .rows = has_length ? form->as_long_as->info.rows : 1,
-                .sorted = true,
-            };
+            input->info = output_type(form);
+            input->info.rows = has_length ? form->as_long_as->info.rows : 1;
+            input->info.sorted = true;
         }
     }
 }

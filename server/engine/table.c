@@ -19,13 +19,23 @@ struct device_column column_alloc_like(struct run *run, const struct device_colu
     column.info.rows = rows;
     column.info.sorted = false;
     column.buffer = run_alloc(run, column_data_bytes(&column.info));
+    column.present = model->present ? run_alloc(run, rows) : NULL;
     return column;
+}
+
+struct device_column column_hold(struct run *run, const struct device_column *column)
+{
+    struct device_column held = *column;
+    held.buffer = run_hold(run, column->buffer);
+    held.present = run_hold(run, column->present);
+    return held;
 }
 
 void column_release(struct run *run, struct device_column *column)
 {
     run_release(run, column->buffer);
-    column->buffer = NULL;
+    run_release(run, column->present);
+    column->buffer = column->present = NULL;
 }
 
 void column_replace(struct run *run, struct device_column *column, struct device_column next)
@@ -38,10 +48,8 @@ struct device_table table_hold(struct run *run, const struct device_table *table
                                size_t count)
 {
     struct device_table held = {0};
-    for (size_t i = 0; i < count; i++) {
-        table_add(&held, table->columns[first + i]);
-        held.columns[i].buffer = run_hold(run, held.columns[i].buffer);
-    }
+    for (size_t i = 0; i < count; i++)
+        table_add(&held, column_hold(run, &table->columns[first + i]));
     return held;
 }
 

@@ -40,6 +40,9 @@ struct device_column {
     struct column_info info;
     const struct dictionary *words; /* for text; it lasts until the run ends */
     struct buffer *buffer;          /* starts on a 128-byte boundary */
+    /* A byte for each row, 0 where it is missing. NULL if none is, and for floats, which have NaN.
+     */
+    struct buffer *present;
 };
 
 /* Its columns are equally long. */
@@ -51,9 +54,12 @@ struct device_table {
 /* A column yet to be filled, of any values of its type. */
 struct device_column column_alloc(struct run *run, const char *name, enum dtype dtype,
                                   uint64_t rows);
-/* One for values out of `model`, in any order: it has that name, type, bounds and words. */
+/* One for rows out of `model`, in any order: it has that name, type, bounds and words, and room for
+ * `present` if that has any. */
 struct device_column column_alloc_like(struct run *run, const struct device_column *model,
                                        uint64_t rows);
+/* The same column, held once more. */
+struct device_column column_hold(struct run *run, const struct device_column *column);
 void column_release(struct run *run, struct device_column *column);
 /* Releases a column, and puts another in its place. */
 void column_replace(struct run *run, struct device_column *column, struct device_column next);
@@ -71,7 +77,8 @@ static inline void table_add(struct device_table *table, struct device_column co
 /* Some neighbouring columns, held once more. */
 struct device_table table_hold(struct run *run, const struct device_table *table, size_t first,
                                size_t count);
-/* The rows of `a` from `first` on, and then those of `b`, which may be NULL. */
+/* The rows of `a` from `first` on, and then those of `b`, which may be NULL. None may have
+ * `present`. */
 struct device_table table_concatenate(struct run *run, const struct device_table *a, uint64_t first,
                                       const struct device_table *b);
 void table_release(struct run *run, struct device_table *table);

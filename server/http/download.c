@@ -1,5 +1,6 @@
 /* Sends an array's data. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "codecs/export.h"
 #include "http/arrays.h"
@@ -59,6 +60,10 @@ static bool parse_query(const struct request *request, struct export_request *qu
     };
     if (!query->format || !request_count(request, "offset", 0, UINT64_MAX, &query->offset, error))
         return false;
+    const char *guard = request_argument(request, "guard");
+    query->unguarded = guard && strcmp(guard, "false") == 0;
+    if (guard && !query->unguarded && strcmp(guard, "true") != 0)
+        return error_invalid(error, "guard", "guard must be true or false");
     return request_count(request, "limit", 0, UINT64_MAX, &query->limit, error);
 }
 

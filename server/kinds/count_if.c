@@ -41,6 +41,7 @@ static bool check(struct job *job, struct error *error)
     plan->lists = strcmp(job_text(job, "output"), "matches") == 0;
     if (!filter_check(&plan->filter, job, error) || (plan->lists && !declare_listing(job, error)))
         return false;
+    job->inputs[0].may_be_missing = !filter_input(&plan->filter, 0);
     output_declare(job, (struct output_form){.name = "count", .is_value = true});
     return true;
 }
@@ -52,7 +53,10 @@ static bool plan_job(struct job *job, struct error *error)
     if (!filter_plan(filter, error))
         return false;
     job->algorithm = plan->lists ? "select" : "count";
-    if (filter->rows <= SMALL_ROWS / filter->count &&
+    bool lists_missing = false;
+    for (size_t i = 0; plan->lists && i < job->input_count; i++)
+        lists_missing |= column_has_validity(&job->inputs[i].info);
+    if (!lists_missing && filter->rows <= SMALL_ROWS / filter->count &&
         filter->rows * expression_cost(filter->expression) <= SMALL_COST)
         job_set_batch(job, "%d %d %s", plan->lists, job_has(job, "values"),
                       expression_source(filter->expression));
@@ -73,11 +77,11 @@ static struct slicer slice_variables(struct run *run, const struct count_plan *p
     for (size_t i = 0; i < filter->count; i++) {
         inputs[i] = plan->lists ? filter->variables[i].input : filter_input(filter, i);
         uint64_t size = inputs[i] ? dtype_size(inputs[i]->info.dtype) : 0;
-        footprint->row_bytes += size;
+        footprint->row_bytes += size + (inputs[i] && column_has_validity(&inputs[i]->info));
         footprint->widest = MAX(footprint->widest, size);
     }
     if (plan->lists) { /* marks, row numbers, and one output at a time */
-        footprint->row_bytes += 1 + sizeof(uint32_t) + sizeof(int64_t);
+        footprint->row_bytes += 1 + sizeof(uint32_t) + sizeof(int64_t) + 1;
         footprint->widest = sizeof(int64_t);
         slicing.most_rows = filter_slice_rows(run, filter);
     }

@@ -49,7 +49,7 @@ static struct column_info with_start(struct column_info info, union scalar start
     if (dtype_is_signed(info.dtype)) {
         info.min.i = MIN(info.min.i, start.i);
         info.max.i = MAX(info.max.i, start.i);
-    } else if (dtype_is_unsigned(info.dtype)) {
+    } else if (!dtype_is_float(info.dtype)) {
         info.max.u = MAX(info.max.u, start.u);
     }
     return info;
@@ -59,16 +59,16 @@ static bool plan_scan(struct job *job, struct error *error)
 {
     struct scan_plan *plan = job->plan;
     enum fold_op op = fold_op_named(job_text(job, "op"));
-    bool takes_text =
+    bool takes_any_type =
         (op == FOLD_MIN || op == FOLD_MAX) && !plan->exclusive && !job_has(job, "init");
-    if (!(takes_text ? input_require_1d : input_require_numbers)(plan->values, error) ||
+    if (!(takes_any_type ? input_require_1d : input_require_numbers)(plan->values, error) ||
         !plan_start(job, op, error))
         return false;
     struct column_info bounds = with_start(plan->values->info, plan->start);
     plan->fold = fold_plan(op, &bounds, false);
     struct output_form *results = output_form(job, "values");
     results->dtype = plan->fold.result;
-    results->like = plan->fold.result == DTYPE_TEXT ? plan->values : NULL;
+    results->like = dtype_is_number(plan->fold.result) ? NULL : plan->values;
     if (plan->values->info.rows <= SMALL_ROWS)
         job_set_batch(job, "scan");
     job->algorithm = job->batch_key ? "small" : "look_back";

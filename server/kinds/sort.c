@@ -15,6 +15,8 @@ static bool check(struct job *job, struct error *error)
     (void)error;
     for (struct input *input = job->inputs; input < job->inputs + job->input_count; input++)
         output_declare(job, (struct output_form){input->param, .like = input, .as_long_as = input});
+    if (job_has(job, "values"))
+        job_input(job, "values")->may_be_missing = true;
     return true;
 }
 
@@ -29,7 +31,7 @@ static bool plan(struct job *job, struct error *error)
         return error_invalid(error, "keys", "at most %" PRIu64 " keys can be sorted; split them",
                              TABLE_MAX_ROWS);
     bool in_order = keys->info.sorted && !job_boolean(job, "descending");
-bool small = keys->info.rows <= SMALL_ROWS;
+    bool small = keys->info.rows <= SMALL_ROWS && !(values && column_has_validity(&values->info));
     job->algorithm = small ? "ranking" : in_order ? "already_sorted" : "radix";
     if (small)
         job_set_batch(job, "%d %zu %d", keys->info.dtype,
@@ -57,8 +59,9 @@ static bool run_batch(struct run *run, struct job **jobs, size_t count)
         packed[i] = batch_pack(run, jobs, count, i);
         sorted[i] = column_alloc_like(run, &packed[i], packed[i].info.rows);
     }
-    run_launch(run, program, "sort_jobs", count, run->gpu_shape ? 256 : 1, arg_buffer(layout.buffer),
-               arg_buffer(packed[0].buffer), arg_u32(element_type(packed[0].info.dtype)),
+    run_launch(run, program, "sort_jobs", count, run->gpu_shape ? 256 : 1,
+               arg_buffer(layout.buffer), arg_buffer(packed[0].buffer),
+               arg_u32(element_type(packed[0].info.dtype)),
                arg_u32(job_boolean(jobs[0], "descending")), arg_buffer(packed[1].buffer),
                arg_u32(given > 1 ? dtype_size(packed[1].info.dtype) : 0),
                arg_buffer(sorted[0].buffer), arg_buffer(sorted[1].buffer));
@@ -82,7 +85,7 @@ const struct kind sort_kind = {
     .example = "{\"kind\":\"sort\",\"keys\":[3,1,2,1],\"values\":[10,20,30,40]}",
     .example_result = "{\"keys\":[1,1,2,3],\"values\":[20,40,30,10]}",
     .check = check,
-.plan = plan,
+    .plan = plan,
     .run = run_job,
     .run_batch = run_batch,
 };

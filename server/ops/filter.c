@@ -28,8 +28,12 @@ bool filter_check(struct filter *filter, const struct job *job, struct error *er
         return error_invalid(error, "values",
                              "where needs something to look at; give values or columns");
     filter->expression = expression_parse(job_text(job, "where"), "where", error);
-    return filter->expression &&
-           expression_check_names(filter->expression, filter->variables, filter->count, error);
+    if (!filter->expression ||
+        !expression_check_names(filter->expression, filter->variables, filter->count, error))
+        return false;
+    for (size_t i = values ? 1 : 0; i < filter->count; i++)
+        filter->variables[i].input->may_be_missing = !filter_input(filter, i);
+    return true;
 }
 
 bool filter_plan(struct filter *filter, struct error *error)

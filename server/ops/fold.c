@@ -67,7 +67,7 @@ struct fold fold_plan(enum fold_op op, const struct column_info *values, bool sk
 struct device_column fold_alloc_results(struct run *run, const char *name, const struct fold *fold,
                                         const struct device_column *values, uint64_t rows)
 {
-    struct device_column results = fold->result == DTYPE_TEXT
+    struct device_column results = !dtype_is_number(fold->result)
                                        ? column_alloc_like(run, values, rows)
                                        : column_alloc(run, name, fold->result, rows);
     results.name = name;
@@ -91,7 +91,8 @@ struct slicing fold_slicing(const struct run *run, struct tiling tiling, struct 
     bool exist = slicing.inputs[0]->origin != INPUT_RANDOM;
     slicing.most_rows = run->info->is_gpu || exist ? UINT64_C(1) << 31 : CPU_WAVE_ROWS;
     slicing.block_rows = tiling_rows(tiling) * lookback_block_tiles(run);
-    slicing.footprint.widest = sizeof(union scalar) + 1; /* there may be one more result than rows */
+    slicing.footprint.widest =
+        sizeof(union scalar) + 1; /* there may be one more result than rows */
     return slicing;
 }
 

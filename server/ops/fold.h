@@ -19,7 +19,7 @@ enum fold_op fold_op_named(const char *name);
 /* The bounds in `values` decide whether a sum must carry 128 bits. */
 struct fold fold_plan(enum fold_op op, const struct column_info *values, bool skip_nan);
 
-/* A column for the results of a fold of `values`. Minima and maxima of text keep its words. */
+/* A column for the results of a fold of `values`. Minima and maxima keep its words or unit. */
 struct device_column fold_alloc_results(struct run *run, const char *name, const struct fold *fold,
                                         const struct device_column *values, uint64_t rows);
 

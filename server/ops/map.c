@@ -19,6 +19,15 @@ struct device_column map_convert(struct run *run, const struct device_column *co
     return converted;
 }
 
+struct device_column map_scale(struct run *run, const struct device_column *column, int64_t factor)
+{
+    uint64_t rows = column->info.rows;
+    struct device_column scaled = column_alloc(run, column->name, column->info.dtype, rows);
+    launch_by_row(run, program(run), "scale", rows, arg_buffer(column->buffer), arg_u64(factor),
+                  arg_u64(rows), arg_buffer(scaled.buffer));
+    return scaled;
+}
+
 struct device_column map_recode(struct run *run, const struct device_column *column,
                                 const uint32_t *codes, const struct dictionary *words)
 {

@@ -39,20 +39,27 @@ struct device_column selection_of_fitting(struct run *run, const struct device_c
 {
     uint64_t rows = column->info.rows;
     struct buffer *marks = selection_alloc_marks(run, rows);
-    launch_by_row(run, program(run), "mark_fitting", divide_up(rows, 32), arg_buffer(column->buffer),
-                  arg_u32(element_type(column->info.dtype)), arg_u32(element_type(dtype)),
-                  arg_u64(rows), arg_buffer(marks));
+    launch_by_row(run, program(run), "mark_fitting", divide_up(rows, 32),
+                  arg_buffer(column->buffer), arg_u32(element_type(column->info.dtype)),
+                  arg_u32(element_type(dtype)), arg_u64(rows), arg_buffer(marks));
     return selection_list_marks(run, marks, rows);
+}
+
+static void gather(struct run *run, struct buffer *from, size_t size,
+                   const struct device_column *selection, struct buffer *to)
+{
+    uint64_t rows = selection->info.rows;
+    launch_by_row(run, program(run), "gather", rows, arg_buffer(from), arg_u32(size),
+                  arg_buffer(selection->buffer), arg_u64(rows), arg_buffer(to));
 }
 
 struct device_column gather_column(struct run *run, const struct device_column *column,
                                    const struct device_column *selection)
 {
-    uint64_t rows = selection->info.rows;
-    struct device_column gathered = column_alloc_like(run, column, rows);
-    launch_by_row(run, program(run), "gather", rows, arg_buffer(column->buffer),
-                  arg_u32(dtype_size(column->info.dtype)), arg_buffer(selection->buffer),
-                  arg_u64(rows), arg_buffer(gathered.buffer));
+    struct device_column gathered = column_alloc_like(run, column, selection->info.rows);
+    gather(run, column->buffer, dtype_size(column->info.dtype), selection, gathered.buffer);
+    if (column->present)
+        gather(run, column->present, 1, selection, gathered.present);
     return gathered;
 }
 

@@ -12,6 +12,8 @@
  *
  * tiling.h and lookback.h are the host's halves of what their kernels share.
  *
+ * Only gathering and sorting carry `present` along; the others take columns without it.
+ *
  * A selection is a column of uint32 row numbers.
  */
 #pragma once

@@ -39,7 +39,7 @@ struct device_table sort_table(struct run *run, const struct device_table *table
         return table_hold(run, table, 0, table->count);
 
     /* One other column can travel with a single key, which spares a gather. */
-    if (key_count == 1 && table->count <= 2)
+    if (key_count == 1 && (table->count == 1 || (table->count == 2 && !table->columns[1].present)))
         return radix_sort(run, (struct radix_sort){
                                    .keys = first,
                                    .descending = descending,

@@ -7,7 +7,7 @@
 
 #include "engine/table.h"
 
-/* Orders up to TABLE_MAX_ROWS rows by the first `key_count` columns. */
+/* Orders up to TABLE_MAX_ROWS rows by the first `key_count` columns, which have no `present`. */
 struct device_table sort_table(struct run *run, const struct device_table *table, size_t key_count,
                                bool descending);
 struct device_column sort_column(struct run *run, const struct device_column *keys);

@@ -47,6 +47,9 @@ static void wire_column_info(struct wire *wire, struct column_info *info)
     wire_field(wire, info->words);
     wire_field(wire, info->word_bytes);
     wire_field(wire, info->spelling);
+    wire_bool(wire, &info->keeps_blanks);
+    info->time_digits = 3 * wire_choice(wire, info->time_digits / 3, 4);
+    wire_chars(wire, info->time_zone, sizeof info->time_zone);
     wire_field(wire, info->file);
     wire_field(wire, info->checksum);
 }

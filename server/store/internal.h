@@ -30,15 +30,17 @@ void store_discard_file(struct store *store, uint64_t file);
 /* Refuses another program's database, or a newer release's; else gives its format, 0 if empty. */
 bool schema_check(struct db *db, int64_t *format, struct error *error);
 bool schema_migrate(struct db *db, struct error *error);
+/* Notes that the folder uses an optional part of the format. */
+void schema_use_feature(struct db *db, const char *name);
 
 /* What it takes to read a column's image. Every format has these. */
 #define COLUMN_LAYOUT_FIELDS "dtype, rows, width, missing, words, word_bytes, file, checksum"
 #define COLUMN_INFO_FIELDS                                                            \
     COLUMN_LAYOUT_FIELDS ", sorted, min_bits, max_bits, shortest_word, longest_word," \
-                         " alphabet_low, alphabet_high"
+                         " alphabet_low, alphabet_high, keeps_blanks, time_digits, time_zone"
 enum {
     COLUMN_LAYOUT_FIELD_COUNT = 8,
-    COLUMN_INFO_FIELD_COUNT = 15
+    COLUMN_INFO_FIELD_COUNT = 18
 };
 
 /* Each reads its fields, which come first in the row. */

@@ -15,7 +15,7 @@
 static const char *const migrations[] = {"schema.sql", "server/store/format_2.sql"};
 
 /* Whoever learns to read and write an optional part of the format adds its name here. */
-#define KNOWN_FEATURES ""
+#define KNOWN_FEATURES "'missing', 'types'"
 
 static bool check_features(struct db *db, struct error *error)
 {
@@ -28,6 +28,11 @@ static bool check_features(struct db *db, struct error *error)
                db_text_at(row, 0));
     db_done(row);
     return false;
+}
+
+void schema_use_feature(struct db *db, const char *name)
+{
+    db_run(db, "INSERT OR IGNORE INTO features VALUES (?)", db_text(name));
 }
 
 bool schema_check(struct db *db, int64_t *format, struct error *error)

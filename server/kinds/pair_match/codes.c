@@ -53,7 +53,7 @@ static bool check_codes(struct input *input, struct error *error)
 {
     const struct column_info *info = &input->info;
     const char *field = input->field;
-    if (dtype_is_float(info->dtype))
+    if (!dtype_is_integer(info->dtype) && info->dtype != DTYPE_TEXT)
         return error_invalid(error, field,
                              "%s is %s, and codes are integers, rows of a 2-D unsigned array, or "
                              "hex text; look for blank cells, or upload it again with ?dtype=",

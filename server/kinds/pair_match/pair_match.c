@@ -76,6 +76,9 @@ static bool plan_ids(const struct job *job, const char *name, const struct input
                      struct error *error)
 {
     const struct input *ids = job_input(job, name);
+    if (ids && ids->info.dtype > DTYPE_TEXT)
+        return error_invalid(error, name, "%s must be numbers or text, and is %s", name,
+                             dtype_name(ids->info.dtype));
     return !ids || (input_require_1d(ids, error) && input_require_same_rows(ids, codes, error));
 }
 

@@ -113,7 +113,7 @@ static bool plan_aggregates(struct job *job, struct reduce_plan *plan, struct er
 
         struct output_form *form = output_form(job, aggregate->name);
         form->dtype = aggregate->fold.result;
-        form->like = form->dtype == DTYPE_TEXT ? values : NULL;
+        form->like = dtype_is_number(form->dtype) ? NULL : values;
     }
     return true;
 }

@@ -74,6 +74,8 @@ static void prepare_side(struct run *run, const struct set_plan *plan, unsigned 
     column_replace(run, column, sort_column(run, column));
     if (column->info.dtype == DTYPE_TEXT) {
         column_replace(run, column, map_recode(run, column, plan->codes[side], &plan->words));
+    } else if (plan->scales[side] > 1) {
+        column_replace(run, column, map_scale(run, column, plan->scales[side]));
     } else if (column->info.dtype != plan->dtype) {
         if (plan->inexact)
             drop_misfits(run, plan, side, column);

@@ -6,6 +6,7 @@
 #include "kinds/set_op/set_op.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "engine/slicer.h"
 #include "ops/selection.h"
@@ -23,9 +24,9 @@ static bool check(struct job *job, struct error *error)
     plan->sides[1] = job_input(job, "b");
     plan->rule = op_rules[job_choice(job, "op")] | (job_boolean(job, "repeats") ? RULE_REPEATS : 0);
     plan->counts = job_boolean(job, "counts");
-output_declare(job, (struct output_form){.name = "values"});
-for (unsigned side = 0; plan->counts && side < 2; side++)
-output_declare(job, (struct output_form){set_copies_name(side), .dtype = DTYPE_INT64});
+    output_declare(job, (struct output_form){.name = "values"});
+    for (unsigned side = 0; plan->counts && side < 2; side++)
+        output_declare(job, (struct output_form){set_copies_name(side), .dtype = DTYPE_INT64});
     return true;
 }
 
@@ -53,13 +54,42 @@ static bool find_common_dtype(const struct column_info *low, const struct column
     return low->min.i >= 0;
 }
 
+/* Timestamps meet in the finer of their units. */
+static bool choose_time_unit(struct set_plan *plan, struct error *error)
+{
+    const struct column_info *a = &plan->sides[0]->info, *b = &plan->sides[1]->info;
+    if (!a->time_zone[0] != !b->time_zone[0])
+        return error_invalid(error, "b",
+                             "the timestamps of %s have a zone and the others none; give both one",
+                             a->time_zone[0] ? "a" : "b");
+    unsigned coarse = b->time_digits < a->time_digits;
+    const struct column_info *scaled = &plan->sides[coarse]->info;
+    int64_t scale = time_units((unsigned)abs(a->time_digits - b->time_digits));
+    plan->model = plan->sides[a->time_digits < b->time_digits];
+    plan->scales[coarse] = scale;
+    if (scaled->min.i < INT64_MIN / scale || scaled->max.i > INT64_MAX / scale)
+        return error_at(error, ERROR_OVERFLOW, plan->sides[coarse]->field,
+                        "%s reaches further than timestamps with the other's %d decimals can; "
+                        "upload both with as many",
+                        plan->sides[coarse]->field, plan->model->info.time_digits);
+    return true;
+}
+
 static bool choose_dtype(struct set_plan *plan, struct error *error)
 {
     const struct column_info *a = &plan->sides[0]->info, *b = &plan->sides[1]->info;
     plan->inexact = false;
-plan->dtype = a->rows == 0 && b->rows > 0 ? b->dtype : a->dtype;
-    if (a->dtype == b->dtype || a->rows == 0 || b->rows == 0)
+    plan->scales[0] = plan->scales[1] = 1;
+    plan->model = plan->sides[a->rows == 0 && b->rows > 0];
+    plan->dtype = plan->model->info.dtype;
+    if (a->rows == 0 || b->rows == 0)
         return true;
+    if (a->dtype == b->dtype)
+        return a->dtype != DTYPE_TIMESTAMP || choose_time_unit(plan, error);
+    if (a->dtype > DTYPE_TEXT || b->dtype > DTYPE_TEXT)
+        return error_invalid(error, "b",
+                             "a is %s and b is %s; upload both as one type, with ?dtype=",
+                             dtype_name(a->dtype), dtype_name(b->dtype));
     if (a->dtype == DTYPE_TEXT || b->dtype == DTYPE_TEXT) {
         const char *numbers = a->dtype == DTYPE_TEXT ? "b" : "a";
         return error_invalid(error, "b",
@@ -91,11 +121,14 @@ static bool plan_job(struct job *job, struct error *error)
                              "a and b have more than %" PRIu64 " rows together; sort them first",
                              TABLE_MAX_ROWS);
     struct output_form *values = output_form(job, "values");
-bool is_foreseen = MIN(plan->sides[0]->known, plan->sides[1]->known) < KNOWN_ALL;
-values->dtype = plan->dtype;
-values->has_unsettled_type = a->dtype != b->dtype && (is_foreseen || plan->inexact);
+    bool is_foreseen = MIN(plan->sides[0]->known, plan->sides[1]->known) < KNOWN_ALL;
+    values->dtype = plan->dtype;
+    values->like = dtype_is_number(plan->dtype) ? NULL : plan->model;
+    bool types_differ = a->dtype != b->dtype || a->time_digits != b->time_digits;
+    values->has_unsettled_type = types_differ && (is_foreseen || plan->inexact);
 
-bool small = a->rows + b->rows <= SET_SMALL_ROWS && !plan->inexact;
+    bool small =
+        a->rows + b->rows <= SET_SMALL_ROWS && !plan->inexact && plan->scales[0] == plan->scales[1];
     job->algorithm = small ? "ranking" : both_sorted(plan) ? "merge" : "sort_and_merge";
     if (small)
         job_set_batch(job, "%d %d %d", a->dtype, b->dtype, plan->dtype);
@@ -137,7 +170,7 @@ static bool run_job(struct run *run, struct job *job)
         try_integers_for_floats(run, plan);
     struct set_slice whole = {.rows = {plan->sides[0]->info.rows, plan->sides[1]->info.rows}};
     output_form(job, "values")->dtype = plan->dtype;
-if (!set_merge_words(run, job))
+    if (!set_merge_words(run, job))
         return false;
     if (both_sorted(plan) && whole.rows[0] + whole.rows[1] > set_rows_that_fit(run, plan))
         return set_combine_in_slices(run, job);

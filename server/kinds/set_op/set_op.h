@@ -15,8 +15,10 @@ struct set_plan {
     struct input *sides[2];
     uint32_t rule;
     bool counts;
-    enum dtype dtype; /* of the result, and of both sides when they meet */
-    bool inexact;     /* one side may have values that this type lacks */
+    enum dtype dtype;    /* of the result, and of both sides when they meet */
+    bool inexact;        /* one side may have values that this type lacks */
+    struct input *model; /* the side whose type it is, unless it is a number */
+    int64_t scales[2];   /* what brings each side's timestamps to that unit; else 1 */
 
     /* Filled by set_merge_words. */
     struct dictionary words; /* of both sides */

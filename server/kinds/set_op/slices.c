@@ -36,7 +36,8 @@ static exact value_at(struct run *run, const struct set_plan *plan, unsigned sid
     if (!element)
         return 0;
     union scalar scalar = dtype_load(dtype, element, 0);
-    return dtype == DTYPE_TEXT ? plan->codes[side][scalar.u] : exact_of(dtype, scalar);
+    return dtype == DTYPE_TEXT ? plan->codes[side][scalar.u]
+                               : exact_of(dtype, scalar) * plan->scales[side];
 }
 
 /* How many of `rows` rows from `first` precede a value or, with `inclusive`, do not follow it. */
@@ -80,7 +81,7 @@ static bool scalar_of(enum dtype dtype, exact value, union scalar *scalar)
 
 static void append_long_run(struct run *run, struct job *job, exact value, const uint64_t copies[2])
 {
-const struct set_plan *plan = job->plan;
+    const struct set_plan *plan = job->plan;
     uint64_t most = plan->rule & RULE_REPEATS ? UINT64_MAX : 1;
     uint64_t m = MIN(copies[0], most), n = MIN(copies[1], most), pairs = MIN(m, n);
     uint64_t count = (plan->rule & RULE_BOTH ? pairs : 0) +
@@ -117,16 +118,16 @@ static exact cut_slice(struct run *run, const struct set_plan *plan, struct set_
 
 bool set_combine_in_slices(struct run *run, struct job *job)
 {
-const struct set_plan *plan = job->plan;
-struct stage whole = run->stage;
+    const struct set_plan *plan = job->plan;
+    struct stage whole = run->stage;
     uint64_t rows[2] = {plan->sides[0]->info.rows, plan->sides[1]->info.rows};
     uint64_t room = MIN(set_rows_that_fit(run, plan) / 2, MAX_SLICE_ROWS);
     struct set_slice slice = {0};
     for (uint64_t done = 0; done < rows[0] + rows[1]; done = slice.first[0] + slice.first[1]) {
         double progress = (double)done / (double)(rows[0] + rows[1]);
         run_enter_stage(run, whole, progress, progress);
-if (!run_checkpoint(run, 0))
-break;
+        if (!run_checkpoint(run, 0))
+            break;
         exact limit = cut_slice(run, plan, &slice, room);
         if (slice.rows[0] + slice.rows[1] > 0) {
             set_combine(run, job, slice);

@@ -1,10 +1,11 @@
 /*
  * Gives each node of an expression its type. Integers are int64, or uint64 where that takes part.
  * float32 stays float32 beside itself and beside constants, as in NumPy, so x == 0.1 finds the
- * float32 that was written as 0.1. Text can only be compared.
+ * float32 that was written as 0.1. A bool is a truth value. Text and times can only be compared.
  */
 #include <string.h>
 
+#include "codecs/moment.h"
 #include "ops/expression/tree.h"
 
 static bool refuse_name(const struct expression *expression, const struct node *node,
@@ -62,6 +63,8 @@ enum dtype node_common_dtype(const struct node *a, const struct node *b)
 
 static enum dtype variable_dtype(enum dtype dtype)
 {
+    if (dtype == DTYPE_BOOL)
+        return DTYPE_TRUTH;
     return dtype_is_integer(dtype) && dtype != DTYPE_UINT64 ? DTYPE_INT64 : dtype;
 }
 
@@ -123,17 +126,70 @@ static bool check_text_comparison(const struct expression *expression, struct no
     return true;
 }
 
+/* Makes quoted text a number in the units of the column that it is compared with. */
+static bool read_moment(const struct expression *expression, struct node *quoted,
+                        const struct column_info *type, struct error *error)
+{
+    struct bytes text = {0};
+    struct moment moment;
+    expression_unquote(expression, quoted->span, &text);
+    bool ok = bytes_check(&text, error);
+    if (ok && !(text.data && moment_parse(text.data, text.length, &moment)))
+        ok = expression_fault(expression, quoted->span, error,
+                              "write this in ISO 8601, as in '2024-12-31' or '2024-12-31 23:59'");
+    if (ok && !moment_convert(moment, type, &quoted->number.value))
+        ok = expression_fault(expression, quoted->span, error,
+                              "this is finer or further than that %s column can hold",
+                              dtype_name(type->dtype));
+    bytes_free(&text);
+    quoted->dtype = DTYPE_INT64;
+    return ok;
+}
+
+static bool check_time_comparison(const struct expression *expression, struct node *node,
+                                  struct error *error)
+{
+    bool left_is_time = dtype_is_time(node->operands[0]->dtype);
+    struct node *time = node->operands[!left_is_time], *other = node->operands[left_is_time];
+    const struct column_info *type = &time->words->info;
+    if (other->operation == OP_QUOTED)
+        return read_moment(expression, other, type, error);
+    if (other->dtype != time->dtype)
+        return expression_fault(
+            expression, node->span, error,
+            "compare a %s with another, or with one in quotes, as in '2024-12-31'",
+            dtype_name(time->dtype));
+    const struct column_info *other_type = &other->words->info;
+    if (!other_type->time_zone[0] != !type->time_zone[0])
+        return expression_fault(
+            expression, node->span, error,
+            "one of these timestamps has a zone and the other none; give both one");
+    if (other_type->time_digits != type->time_digits)
+        return expression_fault(
+            expression, node->span, error,
+            "these timestamps have %d and %d decimals; upload both with as many", type->time_digits,
+            other_type->time_digits);
+    return true;
+}
+
 static bool check_operator(const struct expression *expression, struct node *node,
                            struct error *error)
 {
-    bool text = false, floats = false;
+    bool text = false, floats = false, times = false;
     node->constant = true;
     for (unsigned i = 0; i < operation_arity(node->operation); i++) {
         text |= node->operands[i]->dtype == DTYPE_TEXT;
         floats |= dtype_is_float(node->operands[i]->dtype);
+        times |= dtype_is_time(node->operands[i]->dtype);
         node->constant &= node->operands[i]->constant;
     }
     node->dtype = result_dtype(node);
+    if (times && operation_compares(node->operation))
+        return check_time_comparison(expression, node, error);
+    if (times)
+        return expression_fault(expression, node->span, error,
+                                "this needs numbers; a date or a timestamp can only be compared, "
+                                "as in x >= '2024-12-31'");
     if (text && operation_compares(node->operation))
         return check_text_comparison(expression, node, error);
     if (text)
@@ -164,6 +220,9 @@ bool expression_check_types(struct expression *expression, const struct variable
     if (root->dtype == DTYPE_TEXT)
         return expression_fault(expression, root->span, error,
                                 "text must be compared with something, as in x == 'abc'");
+    if (dtype_is_time(root->dtype))
+        return expression_fault(expression, root->span, error,
+                                "this must be compared with something, as in x >= '2024-12-31'");
     return true;
 }
 

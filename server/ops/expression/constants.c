@@ -53,7 +53,7 @@ static union scalar constant_value(struct run *run, const struct expression *exp
                                    const struct node *node)
 {
     union scalar value = node->number.value;
-    if (node->operation == OP_QUOTED) {
+    if (node->operation == OP_QUOTED && node->dtype == DTYPE_TEXT) {
         const struct dictionary *dictionary = input_dictionary(run, node->words);
         struct bytes text = {0};
         expression_unquote(expression, node->span, &text);

@@ -30,6 +30,8 @@ void expression_free(struct expression *expression);
 /* Checks that it uses no other names than these. Their types need not be known yet. */
 bool expression_check_names(struct expression *expression, const struct variable *variables,
                             size_t count, struct error *error);
+/* Once the names are checked. */
+bool expression_uses(const struct expression *expression, size_t variable);
 /* Checks names and types, and writes the function, under the name given. */
 bool expression_compile(struct expression *expression, const char *function,
                         const struct variable *variables, size_t count, struct error *error);
@@ -38,7 +40,7 @@ bool expression_compile(struct expression *expression, const char *function,
 
 /* The function's type: int64, uint64, float32, float64, or uint8 for a truth value, 0 or 1. */
 enum dtype expression_dtype(const struct expression *expression);
-bool expression_uses(const struct expression *expression, size_t variable);
+
 /* Roughly the instructions that one call takes, for sizing slices. */
 unsigned expression_cost(const struct expression *expression);
 

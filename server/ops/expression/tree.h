@@ -82,7 +82,7 @@ struct node {
     enum dtype dtype;
     bool constant;       /* it uses no variable */
     size_t variable;     /* a name's */
-    struct input *words; /* for text: whose dictionary gives it meaning */
+    struct input *words; /* for text and times: whose dictionary or unit gives it meaning */
     bool translates;     /* it compares texts that have different dictionaries */
 };
 
