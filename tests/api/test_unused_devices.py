@@ -1,13 +1,15 @@
 """Which devices are taken, and what is said of the GPUs that are not."""
 
+import functools
 import os
 import re
 import subprocess
 
+import pretend
 import pytest
 from harness import BINARY, ROOT, on_gpu
+from pretend import AMD, NVIDIA
 
-NVIDIA, AMD, ASPEED = "0x10de", "0x1002", "0x1a03"
 NVIDIA_FILES = ["nvidiactl", "nvidia0", "nvidia-uvm"]
 
 
@@ -15,32 +17,12 @@ NVIDIA_FILES = ["nvidiactl", "nvidia0", "nvidia-uvm"]
 def shim(tmp_path_factory, release):
     if on_gpu(release):
         pytest.skip("needs PoCL alone")
-    path = tmp_path_factory.mktemp("shim") / "pretend.so"
-    flags = ["-D_GNU_SOURCE", "-DCL_TARGET_OPENCL_VERSION=120", "-shared", "-fPIC"]
-    subprocess.run(["cc", *flags, ROOT / "tests/support/pretend.c", "-o", path], check=True)
-    return str(path)
+    return pretend.build(tmp_path_factory.mktemp("shim"))
 
 
 @pytest.fixture
 def machine(shim, tmp_path):
-    """The environment of a machine with these cards and device files, and perhaps a GPU."""
-
-    def make(cards=(), files=(), gpu_lacks=None):
-        root = tmp_path / "root"
-        for number, (vendor, driver) in enumerate([*cards, (ASPEED, "ast")]):
-            card = root / f"sys/bus/pci/devices/0000:0{number}:00.0"
-            card.mkdir(parents=True)
-            (card / "class").write_text("0x030200\n")
-            (card / "vendor").write_text(vendor + "\n")
-            if driver:
-                (card / "driver").symlink_to(f"../../drivers/{driver}")
-        for name in files:
-            (root / "dev" / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / "dev" / name).touch()
-        gpu = {"POCL_DEVICES": "pthread basic", "PRETEND_DEVICE": gpu_lacks} if gpu_lacks else {}
-        return {"LD_PRELOAD": shim, "PRETEND_ROOT": str(root), **gpu}
-
-    return make
+    return functools.partial(pretend.machine, shim, tmp_path / "root")
 
 
 def only_unused(daemon):

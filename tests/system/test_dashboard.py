@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+import pretend
 import pytest
 from browser import Browser
 from harness import until
@@ -59,6 +60,12 @@ def test_an_empty_daemon_offers_examples_and_then_follows_the_work(browser, star
     browser.wait_for("live", "#connection")
     loaded = browser.execute_script("return performance.getEntriesByType('resource')")
     assert loaded and all(entry["name"].startswith(daemon.url) for entry in loaded)
+
+
+def test_the_overview_says_why_a_gpu_is_unused(browser, start, tmp_path):
+    env = pretend.machine(pretend.build(tmp_path), tmp_path / "root", gpu_lacks="atomics")
+    browser.open(start(env=env), "/")
+    browser.wait_for("Not using Pretend <GPU>: the kernels need 64-bit atomics")
 
 
 def test_jobs_are_filtered_paged_and_cancelled(browser, release):
