@@ -243,10 +243,12 @@ static bool read_row(struct list_reader *reader)
         return read_null(reader);
     if (*reader->cursor.at != '[')
         return REFUSE(reader, "is not a list, as the first is");
-    return read_elements(reader, read_scalar, &count) &&
-           (count == reader->width ||
-            REFUSE(reader, "has %" PRIu64 " numbers; every row of a 2-D array needs %" PRIu32,
-                   count, reader->width));
+    if (!read_elements(reader, read_scalar, &count))
+        return false;
+    if (count != reader->width)
+        return REFUSE(reader, "has %" PRIu64 " numbers; every row of a 2-D array needs %" PRIu32,
+                      count, reader->width);
+    return true;
 }
 
 /* Looks ahead from the opening bracket: a first element that is a list gives the width. */
@@ -278,11 +280,15 @@ static bool read_list(struct list_reader *reader)
     reader->type->dtype = reader->dtype;
     reader->type->width = reader->width;
     reader->writer = column_writer_open_as(reader->folder, reader->type, reader->error);
-    bool ok = reader->writer && (reader->width ? read_elements(reader, read_row, &reader->row)
-                                               : read_elements(reader, read_scalar, &reader->row));
-    return ok && peek(reader, &byte) &&
-           (reader->cursor.at == reader->cursor.end ||
-            refuse_syntax(reader, "text follows the list; send one list"));
+    if (!reader->writer)
+        return false;
+    bool ok = reader->width ? read_elements(reader, read_row, &reader->row)
+                            : read_elements(reader, read_scalar, &reader->row);
+    if (!ok || !peek(reader, &byte))
+        return false;
+    if (reader->cursor.at != reader->cursor.end)
+        return refuse_syntax(reader, "text follows the list; send one list");
+    return true;
 }
 
 bool json_list_read_spool(const struct spool *spool, const enum dtype *dtype,
@@ -314,8 +320,9 @@ bool json_list_read(const cJSON *list, const enum dtype *dtype, struct column_fo
     }
     struct spool text = {0};
     json_put_node(&text.tail, list);
-    bool ok =
-        bytes_check(&text.tail, error) && json_list_read_spool(&text, dtype, folder, column, error);
+    bool ok = bytes_check(&text.tail, error);
+    if (ok)
+        ok = json_list_read_spool(&text, dtype, folder, column, error);
     spool_clear(&text);
     return ok;
 }

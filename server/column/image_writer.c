@@ -112,8 +112,16 @@ static bool write_header(struct image_writer *writer, const struct column_info *
     struct bytes *header = &writer->pending;
     npy_descr(info->dtype, descr);
     npy_put_header(header, descr, info->rows, info->width, COLUMN_HEADER_BYTES);
-    return bytes_check(header, error) &&
-           file_write_at(writer->fd, header->data, header->length, 0, error);
+    if (!bytes_check(header, error))
+        return false;
+    return file_write_at(writer->fd, header->data, header->length, 0, error);
+}
+
+static bool sync_file_and_folder(const struct image_writer *writer, struct error *error)
+{
+    if (!file_sync(writer->fd, error))
+        return false;
+    return file_sync(writer->folder->fd, error);
 }
 
 static bool finish_file(struct image_writer *writer, struct column *column, struct error *error)
@@ -128,8 +136,7 @@ static bool finish_file(struct image_writer *writer, struct column *column, stru
                        COLUMN_HEADER_BYTES + writer->written, error) ||
         !write_header(writer, &column->info, error))
         return false;
-    if (!writer->skips_sync &&
-        !(file_sync(writer->fd, error) && file_sync(writer->folder->fd, error)))
+    if (!writer->skips_sync && !sync_file_and_folder(writer, error))
         return false;
     close(writer->fd);
     column->info.checksum = XXH3_64bits(hashes->data, hashes->length);

@@ -202,8 +202,11 @@ static bool load_tls(struct http *http, struct error *error)
     const struct http_options *options = &http->options;
     if (!options->tls_cert != !options->tls_key)
         return error_invalid(error, "", "--tls-cert and --tls-key go together");
-    return !options->tls_cert || (file_slurp(AT_FDCWD, options->tls_cert, &http->tls_cert, error) &&
-                                  file_slurp(AT_FDCWD, options->tls_key, &http->tls_key, error));
+    if (!options->tls_cert)
+        return true;
+    if (!file_slurp(AT_FDCWD, options->tls_cert, &http->tls_cert, error))
+        return false;
+    return file_slurp(AT_FDCWD, options->tls_key, &http->tls_key, error);
 }
 
 /* Connections must never take the descriptors that the store needs. */

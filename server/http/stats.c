@@ -135,8 +135,9 @@ void http_list_timings(struct request *request)
     const struct kind *kind;
     uint64_t limit = DEFAULT_TIMINGS;
     struct error error;
-    bool valid = parse_kind(request, &kind, &error) &&
-                 request_count(request, "limit", 1, MOST_TIMINGS, &limit, &error);
+    bool valid = parse_kind(request, &kind, &error);
+    if (valid)
+        valid = request_count(request, "limit", 1, MOST_TIMINGS, &limit, &error);
     struct db *db = valid ? store_begin_read(store, &error) : NULL;
     if (db) {
         int64_t stored = queue_count(request->queue, kind, JOB_SUCCEEDED);
