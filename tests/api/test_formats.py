@@ -40,6 +40,13 @@ def test_every_released_format_opens_whole(start, tmp_path, fixture):
     assert command("check", "--data", daemon.data).returncode == 0
 
 
+def test_the_newest_fixture_has_the_schema_of_a_new_folder(start, tmp_path):
+    daemon = start()
+    schema = "SELECT sql FROM sqlite_schema ORDER BY name"
+    fixture = unpack(FIXTURES[-1], tmp_path / "fixture")
+    assert sql(fixture, schema) == sql(daemon.data, schema), "write it anew with make_fixture.py"
+
+
 def refusal_to_start(data):
     run = command("--listen", "127.0.0.1:0", "--data", data)
     assert run.returncode == 1
@@ -70,7 +77,7 @@ def unpack(fixture, data):
 
 def contents(data):
     with contextlib.closing(sqlite3.connect(data / "clerkd.db")) as db:
-        rows = [*db.iterdump(), *db.execute("PRAGMA user_version")]
+        rows = [*sorted(db.iterdump()), *db.execute("PRAGMA user_version")]
     return rows, {name: (data / "columns" / name).read_bytes() for name in column_files(data)}
 
 

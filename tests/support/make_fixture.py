@@ -20,6 +20,7 @@ Oslo;4;ffff00ff00ff00ff
 def fill(daemon):
     """Gives the jobs that are left queued, with their right results, and a repeatable POST."""
     ramp = np.arange(9000) % 7
+    daemon.upload(ramp[:3], "ramp")  # loses its name to the next
     daemon.upload(ramp, "ramp")
     daemon.upload(TABLE.encode(), "table.csv")
     daemon.upload(np.array([[1, 2], [1, 3]], np.uint8), "codes")
@@ -30,6 +31,8 @@ def fill(daemon):
     )
     daemon.job(**small(2**63 - 2, label="overflows"))
     daemon.job(**small(repeat=2))
+    daemon.job("scan", values=[1] * 1001)  # a list that becomes an array of the job's
+    daemon.job("sort", keys=daemon.upload(["b" * 66, "a" * 66] * 500)["id"])  # large text
 
     daemon.post("/queue/pause").expect(200)
     daemon.post(f"/jobs/{daemon.submit(**ENDLESS)['id']}/cancel").expect(200)
@@ -40,15 +43,20 @@ def fill(daemon):
     daemon.request("DELETE", "/arrays/codes").expect(204)
     hexes = daemon.submit("pair_match", values="table.csv:code", max_distance=1)
     counts = {chained["id"]: int((ramp.cumsum() < 100).sum()), orphaned["id"]: 1, hexes["id"]: 1}
+    steps = [
+        {"name": "sums", "kind": "scan", "values": f"job_{repeat['id']}:values"},
+        {"kind": "count_if", "values": "sums:values", "where": "x < 1000"},
+    ]
+    pipeline = daemon.submit("pipeline", steps=steps)
+    counts[pipeline["id"]] = int((ramp.cumsum().cumsum() < 1000).sum())
     return {"results": {job: {"count": count} for job, count in counts.items()}, "repeat": repeat}
 
 
 def reads(daemon):
     paths = ["/jobs", "/arrays"]
     paths += [f"/arrays/{array['id']}/data?limit=50" for array in daemon.get("/arrays")["arrays"]]
-    paths += [
-        f"/arrays/job_{job['id']}/data" for job in daemon.get("/jobs?status=succeeded")["jobs"]
-    ]
+    succeeded = daemon.get("/jobs?status=succeeded")["jobs"]
+    paths += [f"/arrays/job_{job['id']}/data?limit=100" for job in succeeded]
     return {path: daemon.get(path) for path in paths}
 
 
