@@ -53,8 +53,12 @@ static bool is_large_text(const struct column *column)
     if (info->dtype != DTYPE_TEXT || !column_dictionary(column, &words, &ignored))
         return false;
     const uint32_t *codes = column_rows(column, 0, info->rows, &ignored);
+    const uint8_t *validity =
+        column_has_validity(info) ? column_validity(column, 0, info->rows, &ignored) : NULL;
     size_t total = 0, length;
     for (uint64_t row = 0; codes && row < info->rows; row++) {
+        if (validity && !validity_has(validity, row))
+            continue;
         dictionary_word(&words, codes[row], &length);
         total += length;
     }

@@ -71,8 +71,9 @@ static void check_export(const struct ingested *ingested, const struct export_fo
         return;
     }
     struct bytes out = {0};
-    while (!export_is_finished(export))
+    do {
         assert(export_next(export, &out, &error));
+    } while (!export_is_finished(export));
     if (strcmp(format->name, "json") == 0 && !strstr(out.data, "\\u0000")) {
         cJSON *tree = json_parse(out.data, out.length, 3, &error);
         assert(tree);
