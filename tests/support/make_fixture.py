@@ -15,6 +15,13 @@ Zürich;1,5;00ff00ff00ff00ff
 Oslo;;00ff00ff00ff00fe
 Oslo;4;ffff00ff00ff00ff
 """
+TYPED = {
+    "int16": [1, None, -3],
+    "text": ["a", None, ""],
+    "bool": [True, None, False],
+    "date": ["2024-02-29", None, "1969-12-31"],
+    "timestamp": ["2024-02-29T12:00:00.123456789+01:00", None, "1969-12-31T23:59:59Z"],
+}
 
 
 def fill(daemon):
@@ -23,6 +30,8 @@ def fill(daemon):
     daemon.upload(ramp[:3], "ramp")  # loses its name to the next
     daemon.upload(ramp, "ramp")
     daemon.upload(TABLE.encode(), "table.csv")
+    for dtype, values in TYPED.items():
+        daemon.upload(values, dtype, f"?dtype={dtype}")
     daemon.upload(np.array([[1, 2], [1, 3]], np.uint8), "codes")
     daemon.upload(np.array([2**64 - 1, 0], np.uint64))
     daemon.jobs([kind["example"] for kind in daemon.get("/kinds")["kinds"]])
