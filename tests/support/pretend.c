@@ -17,6 +17,7 @@
 
 #define REAL(function) ((typeof(function) *)dlsym(RTLD_NEXT, #function))
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
 int open(const char *path, int flags, ...)
 {
     va_list arguments;
@@ -63,3 +64,4 @@ cl_int clGetDeviceInfo(cl_device_id id, cl_device_info what, size_t size, void *
         *(cl_device_fp_config *)value = 0;
     return status;
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

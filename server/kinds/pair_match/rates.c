@@ -16,7 +16,6 @@ enum {
     REPEATS = 3,       /* the least time is the least disturbed */
     LEAST_SCALE = 6,   /* a trial of 2^6 codes is all overhead */
     BUCKET_BITS = 6,   /* few buckets, so that comparing outweighs indexing */
-    MATCHING_BITS = 3, /* one in 2^3 of a bucket's pairs matches */
     SERIAL_SCALE = 13, /* too few codes to fill a GPU */
     COUNTED_BITS = 14
 };
@@ -40,10 +39,11 @@ struct match_rates rates_nominal(const struct match *match, uint32_t units)
 
 struct rate_trial {
     enum algorithm algorithm;
-    bool bins, matches_all; /* otherwise it counts the equal pairs */
-    uint32_t random_bits;   /* the lowest of each code, with zeros above; 0 for all */
-    uint32_t used_bits;     /* the lowest, that the algorithm is told of; 0 for 32 */
-    bool grows_table;       /* and not the sample */
+    bool bins;            /* in a histogram, where otherwise it counts */
+    uint32_t most;        /* the largest distance that matches */
+    uint32_t random_bits; /* the lowest of each code, with zeros above; 0 for all */
+    uint32_t used_bits;   /* the lowest, that the algorithm is told of; 0 for 32 */
+    bool grows_table;     /* and not the sample */
 };
 
 struct rate_bench {
@@ -109,7 +109,7 @@ static double time_trial(const struct rate_bench *bench, struct rate_trial trial
         .output = trial.bins ? &binning : &counting,
         .bits = 32 * words,
         .words = words,
-        .most = trial.matches_all ? 32 * words : 0,
+        .most = trial.most,
     };
     search.match = &match;
     struct match_block block =
@@ -181,24 +181,30 @@ static void time_all_pairs(const struct rate_bench *bench, struct match_rates *r
 {
     struct rate_trial trial = {.algorithm = ALGORITHM_ALL_PAIRS};
     rates->pair = time_per_pair(bench, trial, 0);
-    trial.matches_all = true;
+
+    /* A CPU fares worst when it cannot foresee which sheets hold a match: about 1 pair in 200. */
+    uint32_t bits = 32 * bench->search.match->words;
+    trial.most = bench->search.run->gpu_shape ? bits : (uint32_t)(bits / 2.0 - 1.3 * sqrt(bits));
     rates->inspected = fmax(time_per_pair(bench, trial, 0) - rates->pair, 0);
     trial.bins = true;
+    trial.most = bits;
     rates->binned = fmax(time_per_pair(bench, trial, 0) - rates->pair, 0);
 }
 
 static void time_multi_index(const struct rate_bench *bench, struct match_rates *rates)
 {
+    /* One in 2^this of a bucket's pairs matches. Rare matches cost a warp as much as many. */
+    uint32_t matching_bits = bench->search.run->gpu_shape ? 3 : 1;
     struct rate_trial trial = {.algorithm = ALGORITHM_MULTI_INDEX};
     rates->indexed = time_per_code(bench, trial);
     trial.used_bits = BUCKET_BITS;
     rates->compared = time_per_pair(bench, trial, rates->indexed) * exp2(BUCKET_BITS);
-    trial.random_bits = BUCKET_BITS + MATCHING_BITS;
+    trial.random_bits = BUCKET_BITS + matching_bits;
     double mixed = time_per_pair(bench, trial, rates->indexed) * exp2(BUCKET_BITS);
-    rates->matched = fmax(mixed - rates->compared, 0) * exp2(MATCHING_BITS);
+    rates->matched = fmax(mixed - rates->compared, 0) * exp2(matching_bits);
 
     trial.used_bits = 1;
-    trial.random_bits = 1 + MATCHING_BITS;
+    trial.random_bits = 1 + matching_bits;
     rates->serial = 0;
     if (bench->search.run->info->is_gpu) {
         double overhead = time_trial(bench, trial, LEAST_SCALE, 0);
