@@ -96,6 +96,8 @@ bool delimited_find_row(struct delimited *reader, bool *found, struct error *err
             cursor->at += 3;
         const char *at = skip_empty_cells(reader, cursor->at);
         *found = !is_class(reader, *at, CLASS_LINE_END);
+        if (!*found && reader->kept_empty_cells)
+            *found = delimited_count_cells(reader) == reader->kept_empty_cells;
         if (*found || cursor->at == cursor->end)
             return true;
         if (!pass_end(reader, at, error))

@@ -18,7 +18,8 @@ struct text_position {
 struct delimited {
     struct cursor cursor;
     uint64_t line;
-    uint64_t empty_rows; /* passed over so far */
+    uint64_t empty_rows;     /* passed over so far */
+    size_t kept_empty_cells; /* if not 0, a row of just so many empty cells is not passed over */
     char delimiter;
     bool quotes;
     uint8_t classes[256];

@@ -30,16 +30,18 @@ static inline bool tally_cell(const struct csv_column *column, struct block_part
 {
     struct cell trimmed;
     part->has_content |= walk->cell.length > 0;
-    if (column->typed && column->guess.dtype == DTYPE_TEXT)
+    if (column->guess.dtype == DTYPE_TIMESTAMP)
+        tally_add_moment(&part->tally, bare_cell(walk, &trimmed));
+    if (column->typed && !dtype_is_number(column->guess.dtype))
         return false;
     return tally_add(&part->tally, bare_cell(walk, &trimmed), walk->line, column->guess, value);
 }
 
-static bool convert_cell(const struct csv_column *column, const struct csv_walk *walk,
-                         union scalar *value)
+static enum conversion_outcome convert_cell(const struct csv_column *column,
+                                            const struct csv_walk *walk, union scalar *value)
 {
     struct cell trimmed;
-    return cell_convert(bare_cell(walk, &trimmed), column->guess.mark, column->guess.dtype, value);
+    return conversion_apply(column, bare_cell(walk, &trimmed), value);
 }
 
 static inline bool write_word(struct block_part *part, const struct csv_walk *walk)
@@ -57,8 +59,12 @@ static inline bool tally_and_write_cell(struct csv_block *block, const struct cs
         return true;
     if (column->guess.dtype == DTYPE_TEXT)
         return write_word(part, walk);
-    if (column->typed)
-        fits = convert_cell(column, walk, &value);
+    if (column->typed) {
+        enum conversion_outcome outcome = convert_cell(column, walk, &value);
+        if (outcome == CONVERTED_TO_MISSING)
+            return column_writer_append_missing(part->writer, 1, walk->error);
+        fits = outcome == CONVERTED;
+    }
     if (fits)
         return column_writer_append_number(part->writer, value, walk->error);
     block_drop_writer(part);
@@ -68,15 +74,11 @@ static inline bool tally_and_write_cell(struct csv_block *block, const struct cs
 static bool refuse_cell(const struct csv_column *column, const struct csv_walk *walk)
 {
     struct cell cell = cell_trim(walk->cell);
-    char field[sizeof walk->error->field] = "dtype";
-    if (layout_columns(walk->stretch.layout) > 1)
-        snprintf(field, sizeof field, COLUMN_DTYPE_PREFIX "%s", column->name);
-    return error_at(walk->error, ERROR_BAD_FILE, field,
-                    "column \"%.100s\" has \"%.*s\" on line %" PRIu64 ", which %s cannot hold; "
-                    "mend the cell, or add ?%.100s=%s",
-                    column->name, (int)MIN(cell.length, 40), cell.text, walk->line,
-                    dtype_name(column->guess.dtype), field,
-                    cell_is_missing(&cell) || cell_is_number(&cell) ? "float64" : "text");
+    const struct csv_layout *layout = walk->stretch.layout;
+    struct example misfit = {0};
+    example_note(&misfit, &cell, walk->line);
+    return conversion_refuse(column, &misfit, layout_columns(layout) == 1,
+                             walk->line == layout->start.line && !layout->one_line, walk->error);
 }
 
 static bool write_cell(struct csv_block *block, const struct csv_walk *walk)
@@ -88,7 +90,10 @@ static bool write_cell(struct csv_block *block, const struct csv_walk *walk)
     if (column->guess.dtype == DTYPE_TEXT)
         return write_word(part, walk);
     union scalar value;
-    if (!convert_cell(column, walk, &value))
+    enum conversion_outcome outcome = convert_cell(column, walk, &value);
+    if (outcome == CONVERTED_TO_MISSING)
+        return column_writer_append_missing(part->writer, 1, walk->error);
+    if (outcome == NOT_CONVERTED)
         return refuse_cell(column, walk);
     return column_writer_append_number(part->writer, value, walk->error);
 }

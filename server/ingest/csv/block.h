@@ -7,15 +7,8 @@
 #pragma once
 
 #include "column/column_writer.h"
-#include "ingest/csv/tally.h"
+#include "ingest/csv/conversion.h"
 #include "ingest/csv/walk.h"
-
-/* How a column is to be read. */
-struct csv_column {
-    const char *name;
-    bool typed; /* the user gave the type, and only the decimal mark is a guess */
-    struct guess guess;
-};
 
 /* One column of one block. */
 struct block_part {

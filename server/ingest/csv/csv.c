@@ -52,15 +52,34 @@ static bool describe_columns(struct csv_table *table)
     }
     if (!header_complete_names(import))
         return false;
-    enum dtype dtypes[IMPORT_MAX_COLUMNS];
+    struct given_dtype dtypes[IMPORT_MAX_COLUMNS];
     if (!header_find_dtypes(import, dtypes))
         return false;
+    bool all_typed = true, any_marks_missing = false;
     for (size_t i = 0; i < table->count; i++) {
-        bool typed = dtypes[i] != DTYPE_COUNT;
+        enum dtype dtype = dtypes[i].given ? dtypes[i].dtype : DTYPE_TEXT;
         table->columns[i] = (struct csv_column){
-            .name = names[i], .typed = typed, .guess.dtype = typed ? dtypes[i] : DTYPE_TEXT};
+            .name = names[i],
+            .typed = dtypes[i].given,
+            .marks_missing = dtype == DTYPE_BOOL || dtype_is_time(dtype) ||
+                             (dtype_is_integer(dtype) && dtypes[i].by_column),
+            .guess.dtype = dtype,
+            .time.dtype = dtype,
+        };
+        all_typed &= dtypes[i].given;
+        any_marks_missing |= table->columns[i].marks_missing;
     }
+    table->layout.keeps_empty_rows = all_typed && any_marks_missing;
     return true;
+}
+
+static void revise_timestamp(struct csv_column *column, struct block_part *part)
+{
+    const struct column_info *needed = &part->tally.timestamp;
+    if (needed->time_digits != column->time.time_digits ||
+        strcmp(needed->time_zone, column->time.time_zone) != 0)
+        block_drop_writer(part);
+    column->time = *needed;
 }
 
 /* Guesses from the tallies, and drops what was written on another guess. */
@@ -81,6 +100,8 @@ static void revise_guesses(struct csv_table *table)
         if (new.dtype != old.dtype || (new.mark != old.mark &&new.dtype != DTYPE_TEXT))
             block_drop_writer(&parts[i]);
         table->columns[i].guess = new;
+        if (new.dtype == DTYPE_TIMESTAMP)
+            revise_timestamp(&table->columns[i], &parts[i]);
     }
 }
 
@@ -105,7 +126,7 @@ static bool explain_guesses(struct csv_table *table)
                                     .first_row_line = table->block.notes.first_row_line};
     for (size_t i = 0; i < table->import->ingested->count; i++) {
         const struct csv_column *column = &table->columns[i];
-        if (column->typed && column->guess.dtype == DTYPE_TEXT)
+        if (column->typed && !dtype_is_number(column->guess.dtype))
             continue;
         if (!tally_explain(&table->block.parts[i].tally, &context, column->name, column->typed,
                            table->import))
@@ -122,8 +143,9 @@ static bool open_writers(struct csv_table *table)
         if (table->stored[i])
             continue;
         struct block_part *part = &table->block.parts[i];
-        part->writer = column_writer_open(import->request->folder, table->columns[i].guess.dtype, 0,
-                                          import->error);
+        struct column_info type = table->columns[i].time;
+        type.dtype = table->columns[i].guess.dtype;
+        part->writer = column_writer_open_as(import->request->folder, &type, import->error);
         if (!part->writer)
             return false;
     }

@@ -132,12 +132,13 @@ static bool refuse_column(struct import *import, const struct ingest_option *opt
     return false;
 }
 
-bool header_find_dtypes(struct import *import, enum dtype *dtypes)
+bool header_find_dtypes(struct import *import, struct given_dtype *dtypes)
 {
     const struct ingest_request *request = import->request;
     const struct ingested *table = import->ingested;
     for (size_t i = 0; i < table->count; i++)
-        dtypes[i] = import->options.has_dtype ? import->options.dtype : DTYPE_COUNT;
+        dtypes[i] = (struct given_dtype){.given = import->options.has_dtype,
+                                         .dtype = import->options.dtype};
     for (size_t i = 0; i < request->option_count; i++) {
         const char *column = options_column(&request->options[i]);
         if (!column)
@@ -151,7 +152,8 @@ bool header_find_dtypes(struct import *import, enum dtype *dtypes)
             index = position.u - 1;
         if (index >= table->count)
             return refuse_column(import, &request->options[i]);
-        dtype_parse(request->options[i].value, &dtypes[index]);
+        dtypes[index] = (struct given_dtype){.given = true, .by_column = true};
+        dtype_parse(request->options[i].value, &dtypes[index].dtype);
     }
     return true;
 }

@@ -13,5 +13,12 @@ bool header_read(struct import *import, const struct csv_layout *layout,
 bool header_is_repeated(const struct csv_layout *layout, const char *line);
 /* Names the nameless by their position from 1, and numbers repeats: a, a_2. */
 bool header_complete_names(struct import *import);
-/* Gives each column's type by the dtype options, or DTYPE_COUNT where it is to be guessed. */
-bool header_find_dtypes(struct import *import, enum dtype *dtypes);
+
+struct given_dtype {
+    bool given;
+    bool by_column; /* with dtype.COLUMN rather than dtype */
+    enum dtype dtype;
+};
+
+/* The type that the options give to each column. */
+bool header_find_dtypes(struct import *import, struct given_dtype *dtypes);

@@ -20,7 +20,8 @@ struct csv_layout {
     uint64_t skipped_lines;     /* above that, if there are any rows */
     /* The start of the header's line, without quotes and spaces, to know it again by. */
     char header_key[HEADER_KEY_BYTES + 1];
-    bool drops_repeats; /* a row like the header can be nothing else */
+    bool keeps_empty_rows; /* those that have a cell for every column are missing values */
+    bool drops_repeats;    /* a row like the header can be nothing else */
 };
 
 static inline size_t layout_columns(const struct csv_layout *layout)

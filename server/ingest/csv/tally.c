@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "codecs/moment.h"
+
 #define MISSING_NUMBERS "a missing number should be empty, NA, NaN or null"
 
 enum {
@@ -11,7 +13,7 @@ enum {
 
 void tally_start(struct tally *tally, char decimal)
 {
-    *tally = (struct tally){.all_hex = true};
+    *tally = (struct tally){.all_hex = true, .timestamp.dtype = DTYPE_TIMESTAMP};
     tally->readings[MARK_POINT].possible = decimal != ',';
     tally->readings[MARK_COMMA].possible = decimal != '.';
 }
@@ -110,6 +112,16 @@ bool tally_add(struct tally *tally, const struct cell *cell, uint64_t line, stru
     *value = number->value;
     return number->dtype == guess.dtype ||
            (!dtype_is_float(number->dtype) && number_convert(*number, guess.dtype, value));
+}
+
+void tally_add_moment(struct tally *tally, const struct cell *cell)
+{
+    struct moment moment;
+    if (!moment_parse(cell->text, cell->length, &moment))
+        return;
+    /* One that differs from the first in having a zone is refused when it is converted. */
+    (void)moment_widen_type(&tally->timestamp, moment, !tally->has_moments);
+    tally->has_moments = true;
 }
 
 void tally_give_evidence(const struct tally *tally, struct mark_evidence *evidence)

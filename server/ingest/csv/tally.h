@@ -27,6 +27,9 @@ struct tally {
     struct column_spelling spelling;
     size_t hex_digits; /* the length of every cell so far, while all are hex codes */
     bool all_hex, has_hex_letter;
+
+    bool has_moments;
+    struct column_info timestamp; /* the type that they need */
 };
 
 /* What is known of the whole file's decimal mark. */
@@ -45,6 +48,8 @@ void tally_start(struct tally *tally, char decimal);
 /* Notes a cell. Returns true, with its value, if it fits a numeric `guess`. */
 bool tally_add(struct tally *tally, const struct cell *cell, uint64_t line, struct guess guess,
                union scalar *value);
+/* Notes a cell of a column of timestamps, in place of that. */
+void tally_add_moment(struct tally *tally, const struct cell *cell);
 
 void tally_give_evidence(const struct tally *tally, struct mark_evidence *evidence);
 struct guess tally_guess(const struct tally *tally, const struct mark_evidence *evidence);

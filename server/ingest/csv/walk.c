@@ -21,6 +21,8 @@ void walk_open(struct csv_walk *walk, const struct text_stretch *stretch, struct
         walk->odd_starts[(unsigned char)*start] = true;
     walk->odd_starts[(unsigned char)layout->header_key[0]] = true;
     delimited_open(&walk->reader, stretch->text, stretch->from, layout->delimiter, layout->quotes);
+    if (layout->keeps_empty_rows && last_column > 0)
+        walk->reader.kept_empty_cells = last_column + 1;
 }
 
 bool walk_close(struct csv_walk *walk)

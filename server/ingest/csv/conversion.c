@@ -1,0 +1,96 @@
+#include "ingest/csv/conversion.h"
+
+#include <string.h>
+
+#include "codecs/moment.h"
+
+static bool convert_bool(const struct cell *cell, union scalar *value)
+{
+    static const char *const words[] = {"false", "true", "0", "1", "no", "yes"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (cell->length == strlen(words[i]) &&
+            strncasecmp(cell->text, words[i], cell->length) == 0) {
+            value->u = i % 2;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool agrees_on_zone(const struct column_info *type, struct moment moment)
+{
+    return moment.has_zone == (type->time_zone[0] != '\0');
+}
+
+static bool convert_time(const struct column_info *type, const struct cell *cell,
+                         union scalar *value)
+{
+    struct moment moment;
+    if (!moment_parse(cell->text, cell->length, &moment) || !agrees_on_zone(type, moment))
+        return false;
+    return moment_convert(moment, type, value);
+}
+
+enum conversion_outcome conversion_apply(const struct csv_column *column, const struct cell *cell,
+                                         union scalar *value)
+{
+    enum dtype dtype = column->guess.dtype;
+    if (column->marks_missing && cell_is_missing(cell))
+        return CONVERTED_TO_MISSING;
+    bool fits;
+    if (dtype == DTYPE_BOOL)
+        fits = convert_bool(cell, value);
+    else if (dtype_is_time(dtype))
+        fits = convert_time(&column->time, cell, value);
+    else
+        fits = cell_convert(cell, column->guess.mark, dtype, value);
+    return fits ? CONVERTED : NOT_CONVERTED;
+}
+
+/* What to do about the cell, and the type that would take it as it is. */
+struct mend {
+    const char *advice, *dtype;
+};
+
+static struct mend mend_time(const struct column_info *type, const struct cell *cell)
+{
+    struct moment moment;
+    if (!moment_parse(cell->text, cell->length, &moment))
+        return (struct mend){"write it in ISO 8601, as 2024-12-31 or 2024-12-31T23:59:30.250 (the "
+                             "order of day and month is never guessed)",
+                             "text"};
+    if (type->dtype == DTYPE_DATE)
+        return (struct mend){"mend the cell", moment.has_time ? "timestamp" : "text"};
+    if (!agrees_on_zone(type, moment))
+        return (struct mend){"give a zone to all of the column's times or to none", "text"};
+    return (struct mend){"give the column's times fewer decimals (nine span only the years 1678 to "
+                         "2261)",
+                         "text"};
+}
+
+static struct mend find_mend(const struct csv_column *column, const struct cell *cell)
+{
+    if (dtype_is_time(column->guess.dtype))
+        return mend_time(&column->time, cell);
+    if (column->guess.dtype == DTYPE_BOOL)
+        return (struct mend){"write true or false, 1 or 0, or yes or no", "text"};
+    if (cell_is_missing(cell))
+        return (struct mend){"allow missing cells by naming the column, as in ?dtype.1=int64",
+                             "float64"};
+    return (struct mend){"mend the cell", cell_is_number(cell) ? "float64" : "text"};
+}
+
+bool conversion_refuse(const struct csv_column *column, const struct example *misfit, bool is_alone,
+                       bool may_be_header, struct error *error)
+{
+    char field[sizeof error->field] = "dtype";
+    if (!is_alone)
+        snprintf(field, sizeof field, COLUMN_DTYPE_PREFIX "%s", column->name);
+    struct cell cell = {.text = misfit->text, .length = strlen(misfit->text)};
+    struct mend mend = find_mend(column, &cell);
+    return error_at(error, ERROR_BAD_FILE, field,
+                    AT_EXAMPLE ", which %s cannot hold; %s%s, or add ?%.100s=%s",
+                    EXAMPLE(column->name, *misfit), dtype_name(column->guess.dtype),
+                    may_be_header ? "add ?header=true if that line is the header, " : "",
+                    mend.advice, field, mend.dtype);
+}
