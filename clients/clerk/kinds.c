@@ -13,9 +13,10 @@ enum {
 static const struct {
     const char *type, *operand;
 } operands[] = {
-    {"array", " INPUT"}, {"keys", " [NAME=]INPUT"}, {"columns", " NAME=INPUT"},
-    {"integer", " N"},   {"number", " NUMBER"},     {"boolean", ""},
-    {"text", " TEXT"},   {"expression", " EXPR"},   {"choices", " VALUE,..."},
+    {"array", " INPUT"},        {"keys", " [NAME=]INPUT"}, {"columns", " NAME=INPUT"},
+    {"integer", " N"},          {"number", " NUMBER"},     {"boolean", ""},
+    {"text", " TEXT"},          {"expression", " EXPR"},   {"choices", " VALUE,..."},
+    {"table", " [NAME=]INPUT"},
 };
 
 static const char input_help[] =
@@ -45,9 +46,14 @@ const cJSON *kinds_next_field(const struct kinds *kinds, const cJSON *field)
     return next && node_is(next, "name", "kind") ? kinds_next_field(kinds, next) : next;
 }
 
+bool kinds_takes_one_or_several(const cJSON *field)
+{
+    return node_is(field, "type", "keys") || node_is(field, "type", "table");
+}
+
 bool kinds_takes_input(const cJSON *field)
 {
-    return node_is(field, "type", "array") || node_is(field, "type", "keys");
+    return node_is(field, "type", "array") || kinds_takes_one_or_several(field);
 }
 
 bool kinds_takes_steps(const cJSON *field)

@@ -15,5 +15,7 @@ const cJSON *kinds_next_field(const struct kinds *kinds, const cJSON *field);
 /* Whether a field holds an array, or a pipeline's steps. */
 bool kinds_takes_input(const cJSON *field);
 bool kinds_takes_steps(const cJSON *field);
+/* Whether it takes {"columns": ...} as well as one input. */
+bool kinds_takes_one_or_several(const cJSON *field);
 
 void kinds_print_help(const struct kinds *kinds, const char *command);

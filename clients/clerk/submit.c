@@ -123,20 +123,20 @@ static bool read_field(struct draft *draft, const cJSON *field)
 {
     const char *name = node_text(field, "name");
     const struct flag *flag = arguments_take(draft->arguments, name);
-    bool is_keys = node_is(field, "type", "keys");
+    bool is_either = kinds_takes_one_or_several(field);
     if (!flag)
         return true;
-    if (is_keys
+    if (is_either
             ? column_name_length(flag->value) > 0
             : node_is(field, "type", "columns") && !(flag->value && looks_like_json(flag->value))) {
         cJSON *object = must(cJSON_AddObjectToObject(draft->job, name));
         return read_columns(draft, flag,
-                            is_keys ? must(cJSON_AddObjectToObject(object, "columns")) : object);
+                            is_either ? must(cJSON_AddObjectToObject(object, "columns")) : object);
     }
     if (!arguments_take(draft->arguments, name))
         return add(draft->job, name, read_value(draft, field, flag->value));
     say("%s may be given only once%s", arguments_spell(name).text,
-        is_keys ? ", or each time as NAME=INPUT" : "");
+        is_either ? ", or each time as NAME=INPUT" : "");
     return false;
 }
 

@@ -6,6 +6,7 @@ import { entries, objectText, source } from "./json.js";
 import { button, select } from "./widgets.js";
 
 export const ARRAY_LIST = "known-arrays"; // the id of a datalist of references
+export const TABLE_LIST = "known-tables";
 
 const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/;
 
@@ -40,6 +41,11 @@ function textControl(attributes, value, toJson) {
 function arrayControl(attributes, value) {
   const placeholder = "an array's name, or a list such as [1, 2, 3]";
   return textControl({ ...attributes, list: ARRAY_LIST, placeholder }, value, looseJson);
+}
+
+function tableControl(attributes, value) {
+  const placeholder = "a table's name, such as cards.csv or job_17";
+  return textControl({ ...attributes, list: TABLE_LIST, placeholder }, value, looseJson);
 }
 
 function choiceControl(attributes, value, param) {
@@ -130,6 +136,7 @@ const CONTROLS = {
   array: arrayControl,
   columns: columnsControl,
   keys: keysControl,
+  table: tableControl,
   integer: typed(numberJson),
   number: typed(numberJson),
   boolean: booleanControl,

@@ -4,7 +4,7 @@
 import { curlButton, curlCommand, run } from "./actions.js";
 import { arrayPath, get, getKinds } from "./api.js";
 import { columnsOf, readsArrays } from "./array.js";
-import { ARRAY_LIST, control } from "./controls.js";
+import { ARRAY_LIST, control, TABLE_LIST } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { shorten } from "./format.js";
 import { typeText } from "./grid.js";
@@ -31,11 +31,15 @@ async function suggestions(query) {
       .map((column) => [column.ref, column]),
   );
   const option = (column) => h("option", { value: column.ref }, typeText(column));
-  return h(
-    "datalist",
-    { id: ARRAY_LIST },
-    [...columns.values()].slice(0, MOST_SUGGESTIONS).map(option),
-  );
+  const tables = arrays.filter((array) => array.columns);
+  return [
+    h("datalist", { id: ARRAY_LIST }, [...columns.values()].slice(0, MOST_SUGGESTIONS).map(option)),
+    h(
+      "datalist",
+      { id: TABLE_LIST },
+      tables.map(({ name, id }) => h("option", { value: name ?? id })),
+    ),
+  ];
 }
 
 function field(param, values) {

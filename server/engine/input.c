@@ -76,6 +76,7 @@ void input_free(struct input *input)
 {
     column_close(&input->column);
     free(input->path);
+    free(input->reference);
 }
 
 bool input_require_1d(const struct input *input, struct error *error)
@@ -102,14 +103,13 @@ bool input_require_no_missing(const struct input *input, const char *kind, struc
 {
     if (!column_has_validity(&input->info))
         return true;
-    const char *reference = cJSON_GetStringValue(input->node);
     uint64_t rows = input->info.missing / MAX(input->info.width, 1);
     bool has_float = dtype_is_integer(input->info.dtype) && input->info.width == 0;
     return error_invalid(
         error, input->field,
         "%.250s has no value in %" PRIu64 " of its rows, and %s has no meaning for that in %s; "
         "fill or drop those rows before uploading%s",
-        reference ? reference : input->field, rows, kind, input->field,
+        input->reference ? input->reference : input->field, rows, kind, input->field,
         has_float ? ", or upload it with dtype.COLUMN=float64, which makes them NaN" : "");
 }
 

@@ -33,7 +33,7 @@ struct input_opener {
 
 struct input {
     const char *param; /* the descriptor's name for it */
-    const char *name;  /* its name within a `columns` object, else NULL */
+    const char *name;  /* its name within a `columns` object or a table, else NULL */
     const char *field; /* its place in its step, for errors, as in "keys.columns.year" */
     struct column_info info;
     enum input_knowledge known;
@@ -45,6 +45,8 @@ struct input {
     char *path;         /* its place in the whole request, which ends with `field` */
     struct input *next; /* of the whole job, step after step */
     cJSON *node;
+    char *reference;     /* to a stored array or a step's output, if it is one */
+    bool is_whole_table; /* it stands for columns that are not known yet */
     struct input_opener *opener;
     struct column column;              /* if it is stored or listed */
     uint64_t seed;                     /* if it is random */
@@ -65,6 +67,12 @@ bool input_require_numbers(const struct input *input, struct error *error);
 bool input_require_no_missing(const struct input *input, const char *kind, struct error *error);
 bool input_require_same_rows(const struct input *input, const struct input *other,
                              struct error *error);
+/* Whether `plan` can inspect it before the job has been sent to a device. */
+static inline bool input_is_at_hand(const struct input *input)
+{
+    return input->origin == INPUT_LISTED || (input->origin == INPUT_STORED && input->opener);
+}
+
 /* For `plan` to explain a refusal by the rows themselves. It is slow, and not for random ones. */
 const struct column *input_inspect(struct input *input, struct error *error);
 

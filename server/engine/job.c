@@ -7,65 +7,123 @@
 
 #include "engine/param.h"
 
-static bool add_input(struct job *job, const struct param *param, const char *path, cJSON *node,
-                      bool is_column, struct error *error)
+/* The new input's field is the formatted text. NULL if there is no memory for it. */
+PRINTF_LIKE(4)
+static struct input *add_input(struct job *job, const struct param *param, cJSON *node,
+                               const char *format, ...)
 {
-    struct bytes field = {0};
+    struct bytes path = {0};
     if (job->place[0])
-        bytes_printf(&field, "%s.", job->place);
-    size_t place_length = field.length;
-    bytes_puts(&field, path);
-    if (is_column)
-        bytes_printf(&field, ".%s", node->string);
+        bytes_printf(&path, "%s.", job->place);
+    size_t place_length = path.length;
+    va_list arguments;
+    va_start(arguments, format);
+    bytes_vprintf(&path, format, arguments);
+    va_end(arguments);
     struct input *grown =
-        field.failed ? NULL : reallocarray(job->inputs, job->input_count + 1, sizeof *grown);
+        path.failed ? NULL : reallocarray(job->inputs, job->input_count + 1, sizeof *grown);
     if (!grown) {
-        bytes_free(&field);
-        return error_memory(error);
+        bytes_free(&path);
+        return NULL;
     }
     job->inputs = grown;
-    grown[job->input_count++] = (struct input){
+    struct input *input = &grown[job->input_count++];
+    *input = (struct input){
         .param = param->name,
-        .name = is_column ? node->string : NULL,
-        .field = field.data + place_length,
-        .path = field.data,
+        .field = path.data + place_length,
+        .path = path.data,
         .node = node,
+        .reference = cJSON_IsString(node) ? strdup(node->valuestring) : NULL,
     };
-    return true;
+    return input->reference || !cJSON_IsString(node) ? input : NULL;
 }
 
 static bool add_columns(struct job *job, const struct param *param, const char *path,
                         const cJSON *columns, struct error *error)
 {
     int count = cJSON_IsObject(columns) ? cJSON_GetArraySize(columns) : 0;
-    if (count < 1 || count > JOB_MAX_COLUMNS)
+    int most = param->type == PARAM_TABLE ? JOB_MAX_TABLE_COLUMNS : JOB_MAX_COLUMNS;
+    if (count < 1 || count > most)
         return error_invalid(error, path,
                              "%s must name 1 to %d arrays, as in {\"year\": \"sales.csv:year\"}",
-                             path, JOB_MAX_COLUMNS);
+                             path, most);
     cJSON *column;
     cJSON_ArrayForEach (column, columns) {
         if (!column->string[0] || strlen(column->string) > 200)
             return error_invalid(error, path, "each name in %s must be 1 to 200 bytes long", path);
-        if (!add_input(job, param, path, column, true, error))
-            return false;
+        struct input *input = add_input(job, param, column, "%s.%s", path, column->string);
+        if (!input)
+            return error_memory(error);
+        input->name = column->string;
     }
     return true;
+}
+
+/* Each column of the table that `node` names is an input, whose field is PARAM:COLUMN. */
+static bool add_table_columns(struct job *job, const struct param *param, cJSON *node,
+                              const struct bytes *names, struct error *error)
+{
+    size_t count = 0;
+    for (const char *name = names->data; name < names->data + names->length;
+         name += strlen(name) + 1) {
+        if (++count > JOB_MAX_TABLE_COLUMNS)
+            return error_at(error, ERROR_TOO_LARGE, param->name,
+                            "%s has more than %d columns; choose some, as {\"columns\": {...}}",
+                            param->name, JOB_MAX_TABLE_COLUMNS);
+        struct input *input = add_input(job, param, node, "%s:%s", param->name, name);
+        char *reference;
+        if (!input || asprintf(&reference, "%s:%s", node->valuestring, name) < 0)
+            return error_memory(error);
+        free(input->reference);
+        input->reference = reference;
+        input->name = strchr(reference, ':') + 1;
+    }
+    return true;
+}
+
+/* The input that has just been added names a table, or a column of one, or an array. */
+static bool expand_table(struct job *job, const struct param *param, struct error *error)
+{
+    struct input *table = &job->inputs[job->input_count - 1];
+    const char *colon = strchr(table->reference, ':');
+    if (colon) {
+        table->name = colon + 1;
+        return true;
+    }
+    struct table_listing listing = {0};
+    if (!job->lister->list(job->lister, table, &listing, error) ||
+        !bytes_check(&listing.names, error)) {
+        bytes_free(&listing.names);
+        return error_blame(error, table->field);
+    }
+    table->is_whole_table = listing.is_pending;
+    if (listing.names.length == 0)
+        return true;
+    cJSON *node = table->node;
+    input_free(table);
+    job->input_count--;
+    bool ok = add_table_columns(job, param, node, &listing.names, error);
+    bytes_free(&listing.names);
+    return ok;
 }
 
 static bool add_inputs(struct job *job, const struct param *param, cJSON *node, struct error *error)
 {
     static const char *const only_columns[] = {"columns", NULL};
+    bool takes_several = param->type == PARAM_KEYS || param->type == PARAM_TABLE;
     if (param->type == PARAM_COLUMNS)
         return add_columns(job, param, param->name, node, error);
-    if (param->type == PARAM_KEYS && json_member(node, "columns")) {
+    if (takes_several && json_member(node, "columns")) {
         char path[64];
         snprintf(path, sizeof path, "%s.columns", param->name);
         return param_check_members(node, only_columns, param->name, error) &&
                add_columns(job, param, path, json_member(node, "columns"), error);
     }
-    if (param->type == PARAM_INPUT || param->type == PARAM_KEYS)
-        return add_input(job, param, param->name, node, false, error);
-    return true;
+    if (param->type != PARAM_INPUT && !takes_several)
+        return true;
+    if (!add_input(job, param, node, "%s", param->name))
+        return error_memory(error);
+    return param->type != PARAM_TABLE || !cJSON_IsString(node) || expand_table(job, param, error);
 }
 
 bool job_parse_step(struct job *step, struct error *error)
@@ -101,20 +159,35 @@ static void link_inputs(struct job *job)
     }
 }
 
-bool job_parse(struct job *job, kind_finder *find_kind, const cJSON *request,
-               struct column_folder *folder, struct error *error)
+bool job_parse(struct job *job, kind_finder *find_kind, struct table_lister *lister,
+               const cJSON *request, struct column_folder *folder, struct error *error)
 {
     *job = (struct job){
         .kind = find_kind(request, error),
         .request = request,
         .find_kind = find_kind,
+        .lister = lister,
         .steps = job,
         .step_count = 1,
         .destination.folder = folder,
     };
     bool ok = job_parse_step(job, error);
+    job->lister = NULL;
     link_inputs(job); /* even so, for the caller to remove the files of long lists */
     return ok;
+}
+
+static bool check_tables(const struct job *job, struct error *error)
+{
+    for (const struct param *param = job->kind->params; param->name; param++) {
+        struct input *columns;
+        size_t count = param->type == PARAM_TABLE ? job_inputs(job, param->name, &columns) : 0;
+        for (size_t i = 1; i < count; i++) {
+            if (!input_require_same_rows(&columns[i], &columns[0], error))
+                return false;
+        }
+    }
+    return true;
 }
 
 bool job_plan(struct job *job, struct error *error)
@@ -124,6 +197,8 @@ bool job_plan(struct job *job, struct error *error)
         if (!input->may_be_missing && !input_require_no_missing(input, job->kind->name, error))
             return false;
     }
+    if (!check_tables(job, error))
+        return false;
     return !job->kind->plan || job->kind->plan(job, error);
 }
 
@@ -258,6 +333,15 @@ size_t job_inputs(const struct job *job, const char *name, struct input **first)
         }
     }
     return count;
+}
+
+bool job_awaits_table(const struct job *job)
+{
+    for (size_t i = 0; i < job->input_count; i++) {
+        if (job->inputs[i].is_whole_table)
+            return true;
+    }
+    return false;
 }
 
 struct input *job_input(const struct job *job, const char *name)

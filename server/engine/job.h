@@ -7,7 +7,8 @@
 
 enum {
     JOB_MAX_COLUMNS = 16, /* in one `columns` object */
-    JOB_MAX_DEPTH = 32    /* of a request's JSON */
+    JOB_MAX_TABLE_COLUMNS = 500,
+    JOB_MAX_DEPTH = 32 /* of a request's JSON */
 };
 
 /* What becomes of a step's arrays, besides going to the later steps that name them. */
@@ -18,6 +19,18 @@ struct destination {
 
 /* Gives a request's kind, or refuses it. The kinds lie above the engine, so it is lent this. */
 typedef const struct kind *kind_finder(const cJSON *request, struct error *error);
+
+/* What a reference to a table stands for. With neither of these, it is one plain array. */
+struct table_listing {
+    struct bytes names; /* of its columns, in order, each with its NUL */
+    bool is_pending;    /* they are outputs still to come */
+};
+
+/* A kind may need a table's columns for its `check`, so whoever parses a job lends it this. */
+struct table_lister {
+    bool (*list)(struct table_lister *lister, const struct input *table,
+                 struct table_listing *listing, struct error *error);
+};
 
 /* A whole job, or one step of a pipeline. */
 struct job {
@@ -38,7 +51,8 @@ struct job {
 
     /* The engine's own. */
     kind_finder *find_kind;
-    struct job *steps; /* a plain job is its own only step, so it must not be moved */
+    struct table_lister *lister; /* while it is parsed */
+    struct job *steps;           /* a plain job is its own only step, so it must not be moved */
     size_t step_count;
     struct input *first_input; /* of all the steps */
     struct destination destination;
@@ -56,9 +70,9 @@ struct job {
  * outlive the job, which needs job_free even after a failure. Long lists
  * are written to `folder`.
  */
-bool job_parse(struct job *job, kind_finder *find_kind, const cJSON *request,
-               struct column_folder *folder, struct error *error);
-/* The same for a step, whose kind, request, place and folder have been set. */
+bool job_parse(struct job *job, kind_finder *find_kind, struct table_lister *lister,
+               const cJSON *request, struct column_folder *folder, struct error *error);
+/* The same for a step, whose kind, lister, request, place and folder have been set. */
 bool job_parse_step(struct job *step, struct error *error);
 /* Needs at least the types of the job's own inputs. */
 bool job_plan(struct job *job, struct error *error);
@@ -101,5 +115,13 @@ size_t job_choices(const struct job *job, const char *name, const char **choices
 
 /* NULL if absent. */
 struct input *job_input(const struct job *job, const char *name);
-/* The neighbouring inputs of a PARAM_COLUMNS or PARAM_KEYS field, as written, and their count. */
+/*
+ * The neighbouring inputs of a field that takes several, in order, and their count. A table has one
+ * for each column, and `plan` finds them equally long.
+ */
 size_t job_inputs(const struct job *job, const char *name, struct input **first);
+/*
+ * Whether a table is another job's outputs, still to come. One input then stands for them all, and
+ * `check` does what it can without their names. It is called again once they are there.
+ */
+bool job_awaits_table(const struct job *job);

@@ -14,6 +14,7 @@ enum param_type {
     PARAM_INPUT,   /* an array, in any of its forms */
     PARAM_COLUMNS, /* {"name": array, ...} */
     PARAM_KEYS,    /* an array, or {"columns": {"name": array, ...}} */
+    PARAM_TABLE,   /* the same, or a name for a whole table; see job_inputs */
     PARAM_COUNT,   /* an integer from `min` to `max` */
     PARAM_INTEGER, /* any int64 */
     PARAM_NUMBER,  /* any number, NaN and the infinities too */

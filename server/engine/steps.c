@@ -68,7 +68,7 @@ static struct output *choose_array(struct job *step, const char *choice)
 static bool refuse_reference(const struct input *input, const struct job *source, bool has_choice,
                              struct error *error)
 {
-    const char *reference = input->node->valuestring;
+    const char *reference = input->reference;
     struct name_list arrays = {""};
     for (size_t i = 0; i < source->output_count; i++) {
         if (!source->outputs[i].form.is_value)
@@ -90,16 +90,40 @@ static bool refuse_reference(const struct input *input, const struct job *source
 static bool tie_inputs(struct job *job, struct job *step, struct error *error)
 {
     for (struct input *input = step->inputs; input < step->inputs + step->input_count; input++) {
-        const char *reference = cJSON_GetStringValue(input->node);
+        const char *reference = input->reference;
         struct job *source = reference ? find_step(job->steps, step, reference) : NULL;
         if (!source)
             continue;
+        input->origin = INPUT_STEP;
+        if (job_awaits_table(source))
+            continue; /* its outputs may depend on that, so the worker ties them */
         const char *colon = strchr(reference, ':');
         input->source = choose_array(source, colon ? colon + 1 : NULL);
         if (!input->source)
             return refuse_reference(input, source, colon, error);
-        input->origin = INPUT_STEP;
         input->source->last_reader = (size_t)(step - job->steps);
+    }
+    return true;
+}
+
+/* Lists the arrays of an earlier step, and leaves other tables to the whole job's lister. */
+struct step_lister {
+    struct table_lister lister;
+    struct job *job;
+};
+
+static bool list_table(struct table_lister *lister, const struct input *table,
+                       struct table_listing *listing, struct error *error)
+{
+    struct job *job = CONTAINER_OF(lister, struct step_lister, lister)->job;
+    const struct job *source = find_step(job->steps, job_last_step(job), table->reference);
+    if (!source)
+        return job->lister->list(job->lister, table, listing, error);
+    listing->is_pending = job_awaits_table(source);
+    for (size_t i = 0; i < source->output_count && !listing->is_pending; i++) {
+        const struct output_form *form = &source->outputs[i].form;
+        if (!form->is_value)
+            bytes_append(&listing->names, form->name, strlen(form->name) + 1);
     }
     return true;
 }
@@ -118,13 +142,17 @@ static const struct kind *kind_of_step(const struct job *job, const cJSON *reque
 bool steps_add(struct job *job, const cJSON *request, struct error *error)
 {
     struct job *step = &job->steps[job->step_count];
+    struct step_lister earlier = {.lister.list = list_table, .job = job};
     *step = (struct job){
+        .lister = &earlier.lister,
         .kind = kind_of_step(job, request, error),
         .request = request,
         .destination = job->destination,
     };
     snprintf(step->place, sizeof step->place, "steps[%u]", (uint8_t)job->step_count++);
-    if (job_parse_step(step, error) && name_step(job, step, error) && tie_inputs(job, step, error))
+    bool parsed = job_parse_step(step, error);
+    step->lister = NULL;
+    if (parsed && name_step(job, step, error) && tie_inputs(job, step, error))
         return true;
     return job_blame_step(step, error);
 }

@@ -9,6 +9,7 @@ static const char *const type_names[] = {
     [PARAM_COUNT] = "integer",   [PARAM_INTEGER] = "integer", [PARAM_NUMBER] = "number",
     [PARAM_BOOLEAN] = "boolean", [PARAM_TEXT] = "text",       [PARAM_EXPRESSION] = "expression",
     [PARAM_CHOICE] = "choice",   [PARAM_CHOICES] = "choices", [PARAM_JSON] = "json",
+    [PARAM_TABLE] = "table",
 };
 
 static void put_param(struct bytes *out, const struct param *param)

@@ -42,6 +42,7 @@ static void put_values(struct bytes *out, const struct param *param)
         [PARAM_KEYS] = REF("Keys"),           [PARAM_INTEGER] = REF("Int64"),
         [PARAM_NUMBER] = REF("Number"),       [PARAM_BOOLEAN] = "\"type\":\"boolean\"",
         [PARAM_TEXT] = "\"type\":\"string\"", [PARAM_EXPRESSION] = REF("Expression"),
+        [PARAM_TABLE] = REF("Table"),
     };
     switch (param->type) {
     case PARAM_COUNT:

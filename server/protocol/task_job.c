@@ -25,13 +25,35 @@ static bool bind_input(struct input *input, const struct task_job *task_job,
     return error_at(error, ERROR_INTERNAL, input->path, "the task lacks this input");
 }
 
+struct task_lister {
+    struct table_lister lister;
+    const struct task_job *task_job;
+};
+
+/* A task has a table's columns in their order, each named PATH:COLUMN. */
+static bool list_table(struct table_lister *lister, const struct input *table,
+                       struct table_listing *listing, struct error *error)
+{
+    (void)error;
+    const struct task_job *task_job = CONTAINER_OF(lister, struct task_lister, lister)->task_job;
+    size_t length = strlen(table->path);
+    for (uint32_t i = 0; i < task_job->input_count; i++) {
+        const char *name = task_job->inputs[i].name;
+        if (strncmp(name, table->path, length) == 0 && name[length] == ':')
+            bytes_append(&listing->names, name + length + 1, strlen(name + length));
+    }
+    return true;
+}
+
 bool task_job_parse(struct parsed_job *parsed, const struct task_job *task_job,
                     const struct column_folder *folder, struct error *error)
 {
     const struct span *text = &task_job->request;
     struct job *job = &parsed->job;
+    struct task_lister tables = {.lister.list = list_table, .task_job = task_job};
     *parsed = (struct parsed_job){json_parse(text->data, text->length, JOB_MAX_DEPTH, error)};
-    if (!parsed->request || !job_parse(job, kind_of_request, parsed->request, NULL, error))
+    if (!parsed->request ||
+        !job_parse(job, kind_of_request, &tables.lister, parsed->request, NULL, error))
         return false;
     for (struct input *input = job->first_input; input; input = input->next) {
         if (input->origin == INPUT_PENDING && !bind_input(input, task_job, folder, error))

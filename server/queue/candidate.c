@@ -22,6 +22,7 @@ enum {
 struct held_input {
     char *path;
     char *ref; /* NULL for a long list */
+    bool is_whole_table;
     struct column list;
 };
 
@@ -33,7 +34,7 @@ static bool is_long_list(const struct input *input)
 
 static bool is_reference(const struct input *input)
 {
-    return cJSON_IsString(input->node) && input->origin != INPUT_STEP;
+    return input->reference && input->origin != INPUT_STEP;
 }
 
 static bool mark_node(cJSON *node, size_t index, struct error *error)
@@ -58,7 +59,8 @@ static bool hold_input(struct candidate *candidate, struct input *input, struct 
         return error_memory(error);
     if (is_reference(input)) {
         candidate->names_arrays = true;
-        held->ref = strdup(input->node->valuestring);
+        held->is_whole_table = input->is_whole_table;
+        held->ref = strdup(input->reference);
         return held->ref || error_memory(error);
     }
     candidate->has_long_lists = true;
@@ -103,6 +105,8 @@ bool candidate_make(struct candidate *candidate, const struct new_job *row, stru
 static bool add_input(const struct held_input *input, struct db *db, int64_t job_id,
                       char list_id[ID_SIZE], struct error *error)
 {
+    if (input->is_whole_table)
+        return jobs_add_table(db, job_id, input->path, input->ref, error);
     if (input->ref)
         return jobs_add_input(db, job_id, input->path, input->ref, error);
     struct new_array array = {.job_id = job_id, .count = 1, .columns = &input->list};

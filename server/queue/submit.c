@@ -18,6 +18,7 @@ enum {
 /* The stored arrays, while a submission is checked. */
 struct catalogue {
     struct input_opener opener;
+    struct table_lister lister;
     struct store *store;
     struct db *db; /* opened only when it is needed, which for small inline jobs is never */
 };
@@ -26,7 +27,7 @@ static bool open_stored(struct input_opener *opener, struct input *input, struct
 {
     struct catalogue *catalogue = CONTAINER_OF(opener, struct catalogue, opener);
     struct array array;
-    if (!arrays_resolve_input(catalogue->db, input->node->valuestring, &array, error))
+    if (!arrays_resolve_input(catalogue->db, input->reference, &array, error))
         return false;
     bool ok = arrays_open_column(catalogue->db, store_folder(catalogue->store), array.columns,
                                  &input->column, error);
@@ -34,12 +35,27 @@ static bool open_stored(struct input_opener *opener, struct input *input, struct
     return ok;
 }
 
+static bool begin_reading(struct catalogue *catalogue, struct error *error)
+{
+    if (!catalogue->db)
+        catalogue->db = store_begin_read(catalogue->store, error);
+    return catalogue->db != NULL;
+}
+
+static bool list_table(struct table_lister *lister, const struct input *table,
+                       struct table_listing *listing, struct error *error)
+{
+    struct catalogue *catalogue = CONTAINER_OF(lister, struct catalogue, lister);
+    return begin_reading(catalogue, error) &&
+           jobs_list_table(catalogue->db, table->reference, listing, error);
+}
+
 static bool look_up(struct catalogue *catalogue, struct input *input, struct error *error)
 {
     struct array array;
-    if (!catalogue->db && !(catalogue->db = store_begin_read(catalogue->store, error)))
+    if (!begin_reading(catalogue, error))
         return false;
-    if (!arrays_resolve_input(catalogue->db, input->node->valuestring, &array, error))
+    if (!arrays_resolve_input(catalogue->db, input->reference, &array, error))
         return error_blame(error, input->path);
     if (!array.pending)
         input_bind(input, &array.columns[0].info, &catalogue->opener);
@@ -53,7 +69,7 @@ static bool plan(struct catalogue *catalogue, struct job *job, struct error *err
     for (struct input *input = job->first_input; input; input = input->next) {
         if (input->origin != INPUT_PENDING || look_up(catalogue, input, error))
             continue;
-        const struct job *later = steps_find(job, input->node->valuestring);
+        const struct job *later = steps_find(job, input->reference);
         if (later && error->code == ERROR_UNKNOWN_ARRAY)
             return error_at(error, ERROR_UNKNOWN_ARRAY, input->path,
                             "%s names \"%s\", which is %s; a step can read only those before it",
@@ -100,7 +116,7 @@ static bool check_job(struct queue *queue, struct catalogue *catalogue, const cJ
     struct column_folder *folder = store_folder(queue->store);
     struct job job;
     struct new_job row;
-    bool ok = job_parse(&job, kind_of_request, request, folder, error);
+    bool ok = job_parse(&job, kind_of_request, &catalogue->lister, request, folder, error);
     if (ok)
         ok = plan(catalogue, &job, error);
     if (ok)
@@ -120,7 +136,11 @@ static bool check_all(struct submission *submission, struct json_items *items, s
                       struct error *error)
 {
     struct queue *queue = submission->queue;
-    struct catalogue catalogue = {.opener.open = open_stored, .store = queue->store};
+    struct catalogue catalogue = {
+        .opener.open = open_stored,
+        .lister.list = list_table,
+        .store = queue->store,
+    };
     bool ok = true;
     for (size_t i = 0; ok && i < submission->count; i++) {
         cJSON *request = json_items_next(items, MAX_JOB_NODES, error);

@@ -190,6 +190,12 @@ static void fail_for_source(struct db *db, int64_t id, const char *field, int64_
     stop(db, id, &error);
 }
 
+static void stop_waiting(struct db *db, int64_t id)
+{
+    db_run(db, "UPDATE jobs SET waiting_for = waiting_for - 1 WHERE id = ?", db_int(id));
+    ready_plan(db, id);
+}
+
 /* Gives a waiting input the output of its source, which has ended, or fails the job. */
 static void settle_input(struct db *db, int64_t id, const char *field, const char *ref)
 {
@@ -207,10 +213,38 @@ static void settle_input(struct db *db, int64_t id, const char *field, const cha
                "UPDATE job_inputs SET column_id = ?, source_job = NULL, source_ref = NULL"
                " WHERE job_id = ? AND field = ?",
                db_int(array.columns[0].id), db_int(id), db_text(field));
-        db_run(db, "UPDATE jobs SET waiting_for = waiting_for - 1 WHERE id = ?", db_int(id));
-        ready_plan(db, id);
+        stop_waiting(db, id);
     }
     arrays_free(&array);
+}
+
+/* Holds each output of a job that has succeeded. */
+static bool hold_outputs(struct db *db, int64_t id, const char *field, int64_t source,
+                         struct error *error)
+{
+    db_run(db,
+           "INSERT INTO job_inputs (job_id, field, column_id)"
+           " SELECT ?, ? || ':' || name, id FROM columns WHERE job_id = ?",
+           db_int(id), db_text(field), db_int(source));
+    if (db_integer(db, "SELECT 1 FROM columns WHERE job_id = ?", db_int(source)))
+        return true;
+    return error_at(error, ERROR_UNKNOWN_ARRAY, field,
+                    "%s comes from job %" PRId64 ", which made no arrays", field, source);
+}
+
+/* As settle_input, for one that waits for all the outputs. */
+static void settle_table(struct db *db, int64_t id, const char *field, int64_t source)
+{
+    struct error error;
+    if (jobs_status(db, source) != JOB_SUCCEEDED) {
+        fail_for_source(db, id, field, source);
+    } else if (!hold_outputs(db, id, field, source, &error)) {
+        stop(db, id, &error);
+    } else {
+        db_run(db, "DELETE FROM job_inputs WHERE job_id = ? AND field = ?", db_int(id),
+               db_text(field));
+        stop_waiting(db, id);
+    }
 }
 
 static bool settle_next_input(struct db *db, int64_t source)
@@ -221,9 +255,12 @@ static bool settle_next_input(struct db *db, int64_t source)
     if (!db_next(db, row))
         return false;
     int64_t id = db_int_at(row, 0);
+    bool is_table = sqlite3_column_type(row, 2) == SQLITE_NULL;
     char *field = db_copy_at(db, row, 1), *ref = db_copy_at(db, row, 2);
     db_done(row);
-    if (field && ref)
+    if (field && is_table)
+        settle_table(db, id, field, source);
+    else if (field && ref)
         settle_input(db, id, field, ref);
     free(field);
     free(ref);
@@ -259,6 +296,37 @@ bool jobs_add_input(struct db *db, int64_t id, const char *field, const char *re
            db_id(column), db_id(source), db_text(source ? ref : NULL));
     if (source)
         db_run(db, "UPDATE jobs SET waiting_for = waiting_for + 1 WHERE id = ?", db_int(id));
+    return true;
+}
+
+bool jobs_list_table(struct db *db, const char *ref, struct table_listing *listing,
+                     struct error *error)
+{
+    struct array array;
+    if (!arrays_resolve(db, ref, &array, error))
+        return false;
+    listing->is_pending = array.pending;
+    for (size_t i = 0; array.is_table && i < array.count; i++)
+        bytes_append(&listing->names, array.columns[i].name, strlen(array.columns[i].name) + 1);
+    arrays_free(&array);
+    return true;
+}
+
+bool jobs_add_table(struct db *db, int64_t id, const char *field, const char *ref,
+                    struct error *error)
+{
+    struct array array;
+    if (!arrays_resolve(db, ref, &array, error))
+        return error_blame(error, field);
+    int64_t source = array.job_id;
+    arrays_free(&array);
+    if (jobs_status(db, id) != JOB_QUEUED)
+        return true;
+    db_run(db, "INSERT INTO job_inputs (job_id, field, source_job) VALUES (?, ?, ?)", db_int(id),
+           db_text(field), db_int(source));
+    db_run(db, "UPDATE jobs SET waiting_for = waiting_for + 1 WHERE id = ?", db_int(id));
+    if (job_status_has_ended(jobs_status(db, source)))
+        settle_table(db, id, field, source);
     return true;
 }
 

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "engine/job.h"
 #include "kinds/kinds.h"
 #include "protocol/message.h"
 #include "store/store.h"
@@ -67,6 +68,12 @@ enum job_status job_status_parse(const char *name);
 enum job_status jobs_status(struct db *db, int64_t id);
 int64_t jobs_insert(struct db *db, const struct new_job *job);
 void jobs_set_request(struct db *db, int64_t id, const char *request);
+/* What a job would get for a reference to a table. */
+bool jobs_list_table(struct db *db, const char *ref, struct table_listing *listing,
+                     struct error *error);
+/* As the next, for all of another job's outputs. Each becomes an input, named FIELD:OUTPUT. */
+bool jobs_add_table(struct db *db, int64_t id, const char *field, const char *ref,
+                    struct error *error);
 /* Holds a stored array for a new job, or has the job wait for another's output. */
 bool jobs_add_input(struct db *db, int64_t id, const char *field, const char *ref,
                     struct error *error);

@@ -87,11 +87,13 @@ void ready_load(struct db *db, int64_t id, struct task_job *job)
 {
     *job = (struct task_job){id};
     sqlite3_stmt *row = db_query(db, "SELECT request FROM jobs WHERE id = ?", db_int(id));
-    while (db_next(db, row))
+    if (db_next(db, row))
         job->request = copy_span(db, row, 0);
+    db_done(row);
     row = db_query(db,
                    "SELECT " COLUMN_INFO_FIELDS ", field, image FROM job_inputs"
-                   " JOIN columns ON id = column_id WHERE job_inputs.job_id = ?",
+                   " JOIN columns ON id = column_id WHERE job_inputs.job_id = ?"
+                   " ORDER BY column_id", /* which is a table's order */
                    db_int(id));
     while (db_next(db, row))
         load_input(db, row, job);

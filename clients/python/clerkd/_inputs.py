@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ._arrays import Array, Reference, pass_on_warnings, upload
 from ._errors import Error
-from ._exact import FILL_OR_DROP, as_array, as_float
+from ._exact import FILL_OR_DROP, as_array, as_float, columns_of
 from ._session import Session
 
 # Up to here an array travels inside its job, which saves a small job two commits.
@@ -45,6 +45,20 @@ class Intermediate:
 Input: TypeAlias = (
     HasArray | Array | Intermediate | str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any]
 )
+
+
+def as_table(table: Any) -> Any:
+    """For a field that takes a table: a data frame's or a 2-D array's columns go each apart."""
+    if columns := columns_of(table):
+        names = table.column_names if hasattr(type(table), "column_names") else table.columns
+    elif isinstance(table, np.ndarray) and table.ndim == 2:
+        columns, names = list(table.T), range(1, table.shape[1] + 1)
+    else:
+        return table
+    by_name = dict(zip(map(str, names), columns, strict=True))
+    if len(by_name) < len(columns):
+        raise TypeError("two of the table's columns have one name; rename one")
+    return {"columns": by_name}
 
 
 def spell(number: float) -> float | str:
