@@ -1,155 +1,29 @@
 /*
  * Bingo without a game loop: a shape is complete at the latest call of its cells, and a card at the
- * earliest of its shapes. Cards and orders follow from their numbers and the seed, as
+ * earliest of its shapes. Random cards and orders follow from their numbers and the seed, as
  * docs/kinds/bingo.md lays down for every release, so nothing is stored but counts.
+ *
+ * BALLS picks the file that defines play_card, and OWN_CARDS whether that deals a card or reads it
+ * from the `deck`. Own cards have a result each, in `by_card`.
  *
  * A launch serves a table of tasks, with `task_groups` work-groups each. The CPU shape is the same
  * code with a GROUP_SIZE of 1.
  */
 
+#include "bingo/chance.cl"
+#include "bingo/rules.cl"
 #include "lib/counts.cl"
-#include "lib/philox.cl"
-#include "shared/bingo.h"
+#if BALLS == 75
+#include "bingo/card.cl"
+#else
+#include "bingo/ticket.cl"
+#endif
 
-#define COLUMN_FILLINGS (15 * 14 * 13 * 12 * 11)
-#define CENTRE 12
+#define CALLS (BALLS + 1) /* counts are indexed by call */
 #define LANES (GROUP_SIZE < 32 ? GROUP_SIZE : 32)
-#define COMMON_WINNERS 52 /* counted in local memory */
-
-static inline uint4 random_fraction(ulong number, ulong game, ulong seed)
-{
-    return philox((uint4)((uint)number, (uint)(number >> 32), (uint)game, (uint)(game >> 32)),
-                  seed);
-}
-
-/* Multiplies a 128-bit fraction by `radix`, and takes away the whole part. */
-static inline uint take_digit(uint4 *fraction, uint radix)
-{
-#if PTX_ARCH
-    uint x = fraction->x * radix, y = mul_hi(fraction->x, radix);
-    uint z = fraction->z * radix, w = mul_hi(fraction->z, radix), digit;
-    __asm__("mad.lo.cc.u32 %0, %4, %6, %0; madc.hi.cc.u32 %1, %4, %6, %1;"
-            "madc.lo.cc.u32 %2, %5, %6, %2; madc.hi.u32 %3, %5, %6, 0;"
-            : "+r"(y), "+r"(z), "+r"(w), "=r"(digit)
-            : "r"(fraction->y), "r"(fraction->w), "r"(radix));
-#else
-    ulong x = (ulong)fraction->x * radix;
-    ulong y = (ulong)fraction->y * radix + (x >> 32);
-    ulong z = (ulong)fraction->z * radix + (y >> 32);
-    ulong w = (ulong)fraction->w * radix + (z >> 32);
-    uint digit = (uint)(w >> 32);
-#endif
-    *fraction = (uint4)((uint)x, (uint)y, (uint)z, (uint)w);
-    return digit;
-}
-
-/*
- * For numbers below COLUMN_FILLINGS. Their bits are also a subnormal float, so one multiplication,
- * rounded down, gives the quotient's bits, on units that are otherwise idle.
- */
-static inline uint divide(uint number, uint divisor)
-{
-#if PTX_ARCH
-    float quotient, just_over = as_float(as_uint(1.0F / divisor) + 1);
-    __asm__("mul.rm.f32 %0, %1, %2;" : "=f"(quotient) : "f"(as_float(number)), "f"(just_over));
-    return as_uint(quotient);
-#else
-    return number / divisor;
-#endif
-}
-
-/* Fills each row with five 5-bit fields: its cells' places, 0 to 14, among their columns' balls. */
-static inline void deal_card(uint4 fraction, uint rows[5])
-{
-    /* A column's five digits come as one number. Fields may overflow until they are separated. */
-    uint leading[5] = {0};
-#pragma unroll
-    for (int column = 0; column < 5; column++) {
-        uint digits = take_digit(&fraction, COLUMN_FILLINGS);
-        leading[0] += divide(digits, 14 * 13 * 12 * 11) << 5 * column;
-        leading[1] += divide(digits, 13 * 12 * 11) << 5 * column;
-        leading[2] += divide(digits, 12 * 11) << 5 * column;
-        leading[3] += divide(digits, 11) << 5 * column;
-        leading[4] += digits << 5 * column;
-    }
-    rows[0] = leading[0];
-#pragma unroll
-    for (int row = 1; row < 5; row++)
-        rows[row] = leading[row] - leading[row - 1] * (15 - row);
-
-    /* A digit counts among the balls that are left, so it steps over each one taken above it. */
-    const uint guards = 0x1084210;
-#pragma unroll
-    for (int above = 3; above >= 0; above--) {
-#pragma unroll
-        for (int row = above + 1; row < 5; row++)
-            rows[row] += ((rows[row] + guards - rows[above]) & guards) >> 4;
-    }
-}
-
-static inline uint line_call(const uint calls[25], int first, int step)
-{
-    uint latest = 0;
-#pragma unroll
-    for (int i = 0; i < 5; i++) {
-        if (first + i * step != CENTRE)
-            latest = max(latest, calls[first + i * step]);
-    }
-    return latest;
-}
-
-static inline uint first_line(const uint calls[25])
-{
-    uint earliest = min(line_call(calls, 0, 6), line_call(calls, 4, 4));
-#pragma unroll
-    for (int i = 0; i < 5; i++)
-        earliest = min(min(earliest, line_call(calls, 5 * i, 1)), line_call(calls, i, 5));
-    return earliest;
-}
-
-static inline uint shape_call(const uint calls[25], uint shape)
-{
-    uint latest = 0;
-#pragma unroll
-    for (int cell = 0; cell < 25; cell++) {
-        if (cell != CENTRE && shape & 1U << cell)
-            latest = max(latest, calls[cell]);
-    }
-    return latest;
-}
-
-/* The call that completes a card. A ball's call is at call_of[ball * stride]. */
-static inline uint play_card(uint4 fraction, local const uchar *call_of, uint stride,
-                             global const uint *shapes, uint shape_count)
-{
-    uint rows[5], calls[25];
-    deal_card(fraction, rows);
-#pragma unroll
-    for (int cell = 0; cell < 25; cell++) {
-        uint column = cell % 5, place = rows[cell / 5] >> 5 * column;
-        calls[cell] = (call_of + column * 15 * stride)[(column < 4 ? place & 15 : place) * stride];
-    }
-    if (shape_count == 0)
-        return first_line(calls);
-    uint earliest = BINGO_BALLS;
-    for (uint i = 0; i < shape_count; i++)
-        earliest = min(earliest, shape_call(calls, shapes[i]));
-    return earliest;
-}
-
-/* The inside-out Fisher-Yates shuffle; bingo_shuffle is its twin on the host. */
-static inline void shuffle(ulong game, ulong seed, local uchar *call_of, uint stride)
-{
-    for (uint block = 0; block < 5; block++) {
-        uint4 fraction = random_fraction(1UL << 63 | block, game, seed);
-#pragma unroll
-        for (uint i = 0; i < 15; i++) {
-            uint ball = block * 15 + i, other = take_digit(&fraction, ball + 1);
-            call_of[ball * stride] = call_of[other * stride];
-            call_of[other * stride] = (uchar)(ball + 1);
-        }
-    }
-}
+#define COMMON_WINNERS (128 - CALLS)      /* counted in local memory, */
+#define LOCAL_CARDS (OWN_CARDS ? 512 : 1) /* as are the wins of the first so many cards */
+#define PIECE_WORDS (OWN_CARDS ? BINGO_LONGEST_PIECE / 32 : 1)
 
 /* Each count has a copy for every lane, so that a warp's increments never share a bank. */
 static inline void publish_counts(local const uint *counts, uint length, global uint *totals)
@@ -169,75 +43,170 @@ static inline uint first_item(uint task_groups)
     return (uint)get_group_id(0) % task_groups * GROUP_SIZE + (uint)get_local_id(0);
 }
 
-/* Counts cards by the call that completes them under the task's order. */
-kernel void count_cards(global const struct bingo_task *tasks, uint task_groups, global uint *totals,
-                        uint task_totals)
+static inline void count_share(struct rules rules, uint cards, uint task_groups,
+                               local const uchar *call_of, local uint *counts, global uint *by_card)
 {
-    local uint counts[BINGO_CALLS * LANES];
-    local uchar call_of[BINGO_BALLS];
-    uint index = (uint)get_group_id(0) / task_groups, lane = (uint)get_local_id(0) % LANES;
-    global const struct bingo_task *task = &tasks[index];
-    for (uint ball = (uint)get_local_id(0); ball < BINGO_BALLS; ball += GROUP_SIZE)
-        call_of[ball] = task->call_of[ball];
-    clear_counts(counts, BINGO_CALLS * LANES);
-
-    ulong seed = task->seed, first_card = task->first_card;
-    uint cards = task->cards, shape_count = task->shape_count;
     for (uint card = first_item(task_groups); card < cards; card += task_groups * GROUP_SIZE) {
-        uint4 fraction = random_fraction(first_card + card, 0, seed);
-        count_one(
-            &counts[play_card(fraction, call_of, 1, task->shapes, shape_count) * LANES + lane]);
+        uint call = play_card(&rules, 0, card, call_of, 1);
+        if (OWN_CARDS) {
+            call = call == BINGO_NEVER ? 0 : call;
+            by_card[rules.first_card + card] = call;
+        }
+        count_one(&counts[call * LANES]);
     }
-    publish_counts(counts, BINGO_CALLS, totals + index * task_totals);
 }
 
-/* The earliest call that completes one of a game's cards `first` to `end`, and how many it does. */
-static inline uint2 play_piece(global const struct bingo_task *task, ulong game, uint first, uint end,
-                               local uchar *call_of)
+/* Counts cards by the call that completes them under the task's order, or at 0 if none does. */
+kernel void count_cards(global const struct bingo_task *tasks, uint task_groups,
+                        global uint *totals, uint task_totals, global const uint2 *deck,
+                        global uint *by_card)
 {
-    ulong seed = task->seed, first_card = task->first_card;
-    uint shape_count = task->shape_count, length = BINGO_CALLS, winners = 0;
-    shuffle(game, seed, call_of, GROUP_SIZE);
-    for (uint card = first; card < end; card++) {
-        uint4 fraction = random_fraction(first_card + card, game, seed);
-        uint call = play_card(fraction, call_of, GROUP_SIZE, task->shapes, shape_count);
-        winners = call < length ? 1 : winners + (call == length);
-        length = min(length, call);
+    local uint counts[CALLS * LANES];
+    local uchar call_of[CALLS];
+    local uint2 deck_index[DECK_INDEX_LENGTH];
+    uint index = (uint)get_group_id(0) / task_groups, lane = (uint)get_local_id(0) % LANES;
+    global const struct bingo_task *task = &tasks[index];
+    struct rules rules = read_rules(tasks, index, deck, deck_index);
+    for (uint ball = (uint)get_local_id(0); ball <= BALLS; ball += GROUP_SIZE)
+        call_of[ball] = task->call_of[ball];
+    clear_counts(counts, CALLS * LANES);
+
+    /* Told a pattern as constants, the compiler leaves the others out of that loop. */
+    if (BALLS == 75 && rules.lines == 1 && rules.shape_count == 0)
+        count_share(with_pattern(rules, 1, 0), task->cards, task_groups, call_of, counts + lane,
+                    by_card);
+    else if (BALLS == 75 && rules.lines == 0)
+        count_share(with_pattern(rules, 0, rules.shape_count), task->cards, task_groups, call_of,
+                    counts + lane, by_card);
+    else
+        count_share(rules, task->cards, task_groups, call_of, counts + lane, by_card);
+    publish_counts(counts, CALLS, totals + index * task_totals);
+}
+
+/* Some of a game's cards: the earliest call that completes one, and how many it does. */
+struct piece {
+    uint length, winners;
+    uint first_word, words; /* `won` has a bit for each own card; earlier words are stale */
+};
+
+static inline struct piece play_piece(const struct rules *rules, ulong game, uint first, uint end,
+                                      local const uchar *call_of, uint won[PIECE_WORDS])
+{
+    struct piece piece = {.length = CALLS};
+#if OWN_CARDS
+    for (; first < end; first += 32) {
+        uint bits = 0, before = piece.length;
+        for (uint i = 0; i < min(end - first, 32U); i++) {
+            uint call = play_card(rules, game, first + i, call_of, GROUP_SIZE);
+            bits = call < piece.length ? 0 : bits;
+            piece.length = min(piece.length, call);
+            bits |= (uint)(call == piece.length) << i;
+        }
+        if (piece.length < before) {
+            piece.first_word = piece.words;
+            piece.winners = 0;
+        }
+        piece.winners += popcount(bits);
+        won[piece.words++] = bits;
     }
-    return (uint2)(length, winners);
+#else
+    for (uint card = first; card < end; card++) {
+        uint call = play_card(rules, game, card, call_of, GROUP_SIZE);
+        piece.winners = call < piece.length ? 1 : piece.winners + (call == piece.length);
+        piece.length = min(piece.length, call);
+    }
+#endif
+    return piece;
+}
+
+static inline uint lowest_bit(uint bits)
+{
+    return popcount(~bits & (bits - 1));
+}
+
+static inline void credit_game(struct piece game, const uint won[PIECE_WORDS],
+                               local uint *local_wins, global uint *wins)
+{
+    for (uint word = game.first_word; word < game.words; word++) {
+        for (uint bits = won[word]; bits; bits &= bits - 1) {
+            uint card = word * 32 + lowest_bit(bits);
+            if (card < LOCAL_CARDS)
+                count_one(&local_wins[card]);
+            else
+                atomic_inc(&wins[card]);
+        }
+    }
 }
 
 /*
- * A work-item plays a piece of a game. With `outcomes` it notes each piece's length and winners for
- * the host to join. Otherwise games are whole, and `totals` counts them by length and then, from
- * BINGO_CALLS onward, by winners.
+ * A work-item plays a piece of a game; its neighbours play that piece of the next games, and so
+ * read the same own cards.
+ *
+ * With `outcomes` it notes each piece's length and winners for the host to join, and for own cards
+ * leaves `lengths` and `piece_wins` to credit_pieces. Otherwise games are whole, and `totals`
+ * counts them by length and then, from CALLS onward, by winners.
  */
 kernel void play_games(global const struct bingo_task *tasks, uint task_groups, global uint *totals,
-                       uint task_totals, global ushort2 *outcomes)
+                       uint task_totals, global const uint2 *deck, global uint *by_card,
+                       global ushort2 *outcomes, global uint *lengths, global uint *piece_wins)
 {
-    local uint counts[(BINGO_CALLS + COMMON_WINNERS) * LANES];
-    local uchar orders[BINGO_BALLS * GROUP_SIZE];
+    local uint counts[(CALLS + COMMON_WINNERS) * LANES], local_wins[LOCAL_CARDS];
+    local uchar orders[(BALLS + 1) * GROUP_SIZE];
+    local uint2 deck_index[DECK_INDEX_LENGTH];
     uint index = (uint)get_group_id(0) / task_groups, lane = (uint)get_local_id(0) % LANES;
     global const struct bingo_task *task = &tasks[index];
+    struct rules rules = read_rules(tasks, index, deck, deck_index);
     totals += index * task_totals;
-    clear_counts(counts, (BINGO_CALLS + COMMON_WINNERS) * LANES);
+    clear_counts(counts, (CALLS + COMMON_WINNERS) * LANES);
+    if (OWN_CARDS)
+        clear_counts(local_wins, LOCAL_CARDS);
 
     /* Bytes are dealt out so that each lane keeps to its own bank. */
     local uchar *call_of = orders + lane * (GROUP_SIZE / LANES) + (uint)get_local_id(0) / LANES;
-    uint pieces = task->pieces, items = task->games * pieces;
+    uint games = task->games, items = games * task->pieces, won[PIECE_WORDS];
     for (uint item = first_item(task_groups); item < items; item += task_groups * GROUP_SIZE) {
-        uint first = item % pieces * task->piece_cards;
+        uint game = item % games, first = item / games * task->piece_cards;
         uint end = min(first + task->piece_cards, task->cards);
-        uint2 outcome = play_piece(task, task->first_game + item / pieces, first, end, call_of);
+        shuffle(task->first_game + game, rules.seed, call_of, GROUP_SIZE);
+        struct piece piece = play_piece(&rules, task->first_game + game, first, end, call_of, won);
         if (outcomes) {
-            outcomes[item] = convert_ushort2(outcome);
+            outcomes[item] = (ushort2)((ushort)piece.length, (ushort)piece.winners);
+            if (OWN_CARDS)
+                atomic_min(&lengths[game], piece.length);
+            for (uint word = 0; word < piece.words; word++)
+                piece_wins[word * items + item] = word < piece.first_word ? 0 : won[word];
             continue;
         }
-        count_one(&counts[outcome.x * LANES + lane]);
-        if (outcome.y < COMMON_WINNERS)
-            count_one(&counts[(BINGO_CALLS + outcome.y) * LANES + lane]);
+        count_one(&counts[piece.length * LANES + lane]);
+        if (piece.winners < COMMON_WINNERS)
+            count_one(&counts[(CALLS + piece.winners) * LANES + lane]);
         else
-            atomic_inc(&totals[BINGO_CALLS + outcome.y]);
+            atomic_inc(&totals[CALLS + piece.winners]);
+        if (OWN_CARDS)
+            credit_game(piece, won, local_wins, by_card + rules.first_card);
     }
-    publish_counts(counts, BINGO_CALLS + COMMON_WINNERS, totals);
+
+    publish_counts(counts, CALLS + COMMON_WINNERS, totals);
+    for (uint card = (uint)get_local_id(0); OWN_CARDS && card < LOCAL_CARDS; card += GROUP_SIZE) {
+        if (local_wins[card])
+            atomic_add(&by_card[rules.first_card + card], local_wins[card]);
+    }
+}
+
+/* Once every piece has been played, those that ended their games give their winners a win each. */
+kernel void credit_pieces(global const struct bingo_task *task, global const ushort2 *outcomes,
+                          global const uint *lengths, global const uint *piece_wins,
+                          global uint *wins)
+{
+    uint games = task->games, items = games * task->pieces;
+    for (uint item = (uint)get_global_id(0); item < items; item += (uint)get_global_size(0)) {
+        if (outcomes[item].x != lengths[item % games])
+            continue;
+        uint first = item / games * task->piece_cards;
+        uint end = min(first + task->piece_cards, task->cards);
+        for (uint word = 0; first + word * 32 < end; word++) {
+            for (uint bits = piece_wins[word * items + item]; bits; bits &= bits - 1)
+                atomic_inc(&wins[first + word * 32 + lowest_bit(bits)]);
+        }
+    }
 }

@@ -1,42 +1,27 @@
 """bingo against the documented rules, card for card, and against exact odds."""
 
+import itertools
 import math
 
 import numpy as np
 import pytest
-from bingo_rules import first_bingo, philox, play_games
+from bingo_rules import LINES, check_cards, check_games, check_near, philox
 from harness import on_gpu, until
 from hypothesis import given
 from hypothesis import strategies as st
 
 ONE_CELL = ["x" + "." * 24]
 SHAPES = st.text("x.", min_size=25, max_size=25).filter(lambda s: "x" in s[:12] + s[13:])
-PATTERNS = st.sampled_from(["line", "four_corners", "blackout"]) | st.lists(
-    SHAPES, min_size=1, max_size=16
-)
+NAMES = st.sampled_from(["line", "two_lines", "four_corners", "blackout"])
+PATTERNS = NAMES | st.lists(SHAPES | NAMES, min_size=1, max_size=20)
 SEEDS = st.integers(0, 2**64 - 1)
 
 OCLGRIND_JOBS = [
     {"kind": "bingo", "cards": 300},
     {"kind": "bingo", "cards": 2, "games": 130, "pattern": "four_corners"},
     {"kind": "bingo", "cards": 300, "games": 1},
+    {"kind": "bingo", "cards": 50, "pattern": ["two_lines", *ONE_CELL]},
 ]
-
-
-def check_cards(result, **job):
-    assert (result["draws"].tolist(), result["first_bingo"].tolist()) == first_bingo(**job)
-    assert result["expected"].sum() == pytest.approx(job["cards"], rel=1e-12)
-
-
-def check_games(result, **job):
-    lengths, winners = play_games(**job)
-    assert result["game_length"].tolist() == np.bincount(lengths, minlength=76).tolist()
-    assert result["winners"].tolist() == np.bincount(winners).tolist()
-    assert result["mean_length"] == pytest.approx(lengths.mean(), rel=1e-12)
-    assert result["tie_probability"] == pytest.approx((winners > 1).mean(), rel=1e-12)
-    ranked = np.sort(lengths)
-    percentiles = {f"p{p}": ranked[-(-len(ranked) * p // 100) - 1] for p in (50, 90, 99)}
-    assert result["length_percentiles"] == percentiles
 
 
 def test_the_reference_generator_gives_random123s_known_answer():
@@ -71,6 +56,7 @@ def test_stored_draws(server, rng):
         (1100, 257, ONE_CELL),
         (60, 1024, "four_corners"),
         (60, 1025, "line"),
+        (300, 90, "two_lines"),
         (2, 70_001, ONE_CELL),
     ],
 )
@@ -110,19 +96,50 @@ def test_expected_is_exact_for_four_corners(server, rng):
     assert result["expected"] == pytest.approx([0, *np.diff(complete, prepend=0) * 1000], rel=1e-12)
 
 
-@pytest.mark.parametrize("pattern", ["line", ["xx...xx" + "." * 18, ".xx...xx" + "." * 17]])
+def shape_of(cells):
+    return "".join("x" if cell in cells else "." for cell in range(25))
+
+
+def test_two_lines_are_any_of_66_pairs_which_are_too_many_for_expected(clerkd):
+    pairs = [shape_of([*a, *b]) for a, b in itertools.combinations(LINES, 2)]
+    named = clerkd.run("bingo", cards=40_000, pattern="two_lines")
+    listed = clerkd.run("bingo", cards=40_000, pattern=pairs)
+    assert named["first_bingo"].tolist() == listed["first_bingo"].tolist()
+    assert "expected" in named and "expected" not in listed
+
+
+def test_128_shapes_beside_names(clerkd, rng):
+    shapes = [shape_of(rng.choice(25, 7, replace=False)) for _ in range(128)]
+    job = {"cards": 3000, "pattern": [*shapes, "two_lines", "four_corners", "blackout"]}
+    check_cards(clerkd.run("bingo", **job), **job)
+
+
+def test_expected_is_the_same_for_names_as_for_their_shapes(server):
+    shapes = [shape_of(cells) for cells in [*LINES, [0, 4, 20, 24]]]
+    named = server.run("bingo", cards=9, pattern=["two_lines", "line", "four_corners"])
+    listed = server.run("bingo", cards=9, pattern=shapes)
+    assert named["expected"].tolist() == listed["expected"].tolist()
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "line",
+        "two_lines",
+        ["two_lines", "four_corners"],
+        ["xx...xx" + "." * 18, ".xx...xx" + "." * 17],
+    ],
+)
 def test_counts_agree_with_their_expectation(release, pattern):
     result = release.run("bingo", cards=4 * 10**6, pattern=pattern)
-    counts, expected = result["first_bingo"], result["expected"]
-    assert not counts[expected == 0].any()
-    assert (abs(counts - expected) <= 5 * np.sqrt(expected) + 2).all()
+    check_near(result["first_bingo"], result["expected"])
 
 
 def test_a_blackout_lasts_as_long_as_the_last_of_24_balls(release):
     games = 400_000
     lengths = release.run("bingo", games=games, cards=1, pattern="blackout")["game_length"]
     expected = np.array([0] + [games * math.comb(n, 23) / math.comb(75, 24) for n in range(75)])
-    assert (abs(lengths - expected) <= 5 * np.sqrt(expected) + 2).all()
+    check_near(lengths, expected)
 
 
 def test_a_long_job_reports_progress_and_can_be_cancelled(release):
@@ -145,7 +162,13 @@ def test_a_long_job_reports_progress_and_can_be_cancelled(release):
         ({"pattern": "diamond"}, "pattern", "four_corners"),
         ({"pattern": [1, 2]}, "pattern", "list of shapes"),
         ({"pattern": []}, "pattern", ""),
-        ({"pattern": ONE_CELL * 17}, "pattern", "1 to 16"),
+        ({"pattern": ONE_CELL * 129}, "pattern", "1 to 128"),
+        ({"pattern": "full_house"}, "pattern", "with 75 balls"),
+        ({"pattern": ["line", "lines"]}, "pattern", "pattern[1] must be"),
+        ({"balls": 80}, "balls", "75 or 90"),
+        ({"balls": 90, "pattern": "blackout"}, "pattern", "full_house"),
+        ({"balls": 90, "pattern": ONE_CELL}, "pattern", "with 90 balls"),
+        ({"balls": 90, "draws": list(range(1, 76))}, "draws", "90 integers"),
         ({"pattern": [*ONE_CELL, "x" * 24]}, "pattern", "pattern[1] must be 25"),
         ({"pattern": ["." * 12 + "x" + "." * 12]}, "pattern", "free centre"),
     ],

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from answers import assert_same
+from bingo_rules import deal_cards
 from hamming import near_copies
 from harness import SANITIZED_BINARY, Daemon
 from machines import ONE_THREAD, parts_of
@@ -57,3 +58,13 @@ def test_pairs_too_many_only_together(daemon, release, codes):
 @pytest.mark.parametrize("games, cards", [(3, 700_001), (10_001, 200)])
 def test_bingo_games(daemon, release, games, cards):
     check(daemon, release, "bingo", games=games, cards=cards)
+
+
+@pytest.mark.parametrize("games, cards", [(101, 20_000), (10_001, 200)])
+def test_bingo_wins(daemon, release, games, cards):
+    own_cards = np.uint8(deal_cards(np.arange(cards)))
+    check(daemon, release, "bingo", games=games, own_cards=own_cards)
+
+
+def test_bingo_tickets(daemon, release):
+    check(daemon, release, "bingo", balls=90, cards=2_000_001, pattern="two_lines")

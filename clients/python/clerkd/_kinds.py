@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from ._inputs import Input
+from ._inputs import Input, as_table
 from ._jobs import Result
 
 if TYPE_CHECKING:
@@ -68,6 +68,9 @@ def pair_match(
 
 
 class BingoResult(Result):
+    card: NDArray[Any]
+    calls: Integers
+    wins: Integers
     draws: Integers
     first_bingo: Integers
     expected: NDArray[np.float64]
@@ -81,13 +84,16 @@ class BingoResult(Result):
 def bingo(
     cards: Integer | None = None,
     *,
+    own_cards: Input | None = None,
+    balls: Literal[75, 90] | None = None,
     games: Integer | None = None,
     pattern: str | Sequence[str] | None = None,
     seed: Integer | None = None,
     draws: Input | None = None,
     **common: Unpack[Common],
 ) -> Fields:
-    """Plays 75-ball bingo: when cards win under one order, or how long games last."""
+    """Plays 75-ball or 90-ball bingo: when cards win under one order, or how games go."""
+    own_cards = as_table(own_cards)
     return fields_of(locals())
 
 

@@ -11,7 +11,8 @@ enum {
 
 bool tally_is_by_game(const struct bingo *bingo)
 {
-    return bingo->has_games && bingo->games <= FEW_GAMES && bingo->cards > FEW_GAMES;
+    return bingo->has_games && !bingo->has_own_cards && bingo->games <= FEW_GAMES &&
+           bingo->cards > FEW_GAMES;
 }
 
 /* The tally's counts, lengthened with zeros to `count` if there are fewer. */
@@ -30,32 +31,42 @@ static uint64_t *reach(struct bytes *tally, size_t count, struct error *error)
 
 bool tally_begin(const struct bingo *bingo, struct bytes *tally, struct error *error)
 {
-    return reach(tally, tally_is_by_game(bingo) ? 2 * FEW_GAMES : BINGO_CALLS, error) != NULL;
+    size_t count = tally_is_by_game(bingo) ? 2 * FEW_GAMES : tally_winners_start(bingo);
+    return reach(tally, count, error) != NULL;
 }
 
-bool tally_add_totals(struct bytes *tally, const uint32_t *totals, size_t count,
-                      struct error *error)
+bool tally_add_totals(const struct bingo *bingo, struct bytes *tally, const uint32_t *totals,
+                      size_t count, struct error *error)
 {
-    while (count > BINGO_CALLS && totals[count - 1] == 0)
+    size_t calls = bingo_calls(bingo), cards = tally_winners_start(bingo) - calls;
+    while (count > calls && totals[count - 1] == 0)
         count--;
-    uint64_t *counts = reach(tally, count, error);
+    uint64_t *counts = reach(tally, cards + count, error);
     for (size_t i = 0; counts && i < count; i++)
-        counts[i] += totals[i];
+        counts[i < calls ? i : cards + i] += totals[i];
     return counts != NULL;
 }
 
-static bool count_game(struct bytes *tally, struct game_outcome outcome, struct error *error)
+void tally_add_by_card(const struct bingo *bingo, struct bytes *tally, const uint32_t *by_card)
+{
+    uint64_t *counts = (uint64_t *)tally->data + bingo_calls(bingo);
+    for (uint64_t card = 0; card < bingo->cards; card++)
+        counts[card] += by_card[card];
+}
+
+static bool count_game(const struct bingo *bingo, struct bytes *tally, struct game_outcome outcome,
+                       struct error *error)
 {
     if (outcome.winners > MAX_WINNERS)
         return error_at(error, ERROR_TOO_LARGE, "cards",
                         "a game had %" PRIu64 " winners, and the result can count up to %d; play "
                         "fewer cards in a game",
                         outcome.winners, MAX_WINNERS);
-    uint64_t *counts = reach(tally, BINGO_CALLS + outcome.winners + 1, error);
+    uint64_t *counts = reach(tally, tally_winners_start(bingo) + outcome.winners + 1, error);
     if (!counts)
         return false;
     counts[outcome.length]++;
-    counts[BINGO_CALLS + outcome.winners]++;
+    counts[tally_winners_start(bingo) + outcome.winners]++;
     return true;
 }
 
@@ -63,7 +74,7 @@ bool tally_add_game(const struct bingo *bingo, struct bytes *tally, uint64_t gam
                     struct game_outcome outcome, struct error *error)
 {
     if (!tally_is_by_game(bingo))
-        return count_game(tally, outcome, error);
+        return count_game(bingo, tally, outcome, error);
     struct game_outcome *so_far = (struct game_outcome *)tally->data + game;
     *so_far = outcome_join(*so_far, outcome);
     return true;
@@ -78,7 +89,8 @@ bool tally_merge(const struct bingo *bingo, struct bytes *tally, struct partial 
         return false;
     if (tally_is_by_game(bingo)) {
         for (size_t game = 0; game < count / 2; game++)
-            tally_add_game(bingo, tally, game, ((const struct game_outcome *)next.data)[game], error);
+            tally_add_game(bingo, tally, game, ((const struct game_outcome *)next.data)[game],
+                           error);
     } else {
         for (size_t i = 0; i < count; i++)
             counts[i] += ((const uint64_t *)next.data)[i];
@@ -91,9 +103,9 @@ bool tally_settle(const struct bingo *bingo, struct bytes *tally, struct error *
     if (!tally_is_by_game(bingo))
         return true;
     struct bytes settled = {0};
-    bool ok = reach(&settled, BINGO_CALLS, error) != NULL;
+    bool ok = reach(&settled, bingo_calls(bingo), error) != NULL;
     for (uint64_t game = 0; ok && game < bingo->games; game++)
-        ok = count_game(&settled, ((const struct game_outcome *)tally->data)[game], error);
+        ok = count_game(bingo, &settled, ((const struct game_outcome *)tally->data)[game], error);
     bytes_free(tally);
     *tally = settled;
     return ok;
