@@ -64,10 +64,12 @@ const percent = (share) => `${Number((100 * share).toPrecision(4))}%`;
 /** The running share of some counts by call, over the calls at which it changes. */
 function curve(title, y, total, series) {
   const { labels, series: trimmed } = distribution(title, "call", y, series);
-  function shares({ values, ...settings }) {
+  function shares({ values, ...settings }, index) {
     let soFar = 0;
     const running = values.map((value) => (100 * (soFar += Number(value))) / total);
-    return { ...settings, type: "line", values: running };
+    // Two lines nearly coincide, so the second lies on a wider first.
+    const borderWidth = index < series.length - 1 ? 6 : 2;
+    return { ...settings, type: "line", values: running, borderWidth, order: -index };
   }
   return {
     title,
@@ -143,8 +145,9 @@ function bingoOrder({ first_bingo: { data: counts }, expected, ...result }) {
     { label: result.calls ? "cards" : "simulated", values: [0, ...counts.slice(1)] },
     expected && { label: "exact expectation", type: "line", values: expected.data },
   ].filter(Boolean);
-  const open = counts[0] > 0 && `Still open: ${count(counts[0])} of ${count(sum(counts))} cards.`;
-  const won = { ...distribution("When the cards first won", "call", "cards", series), caption: open };
+  const caption =
+    counts[0] > 0 && `Still open: ${count(counts[0])} of ${count(sum(counts))} cards.`;
+  const won = { ...distribution("When the cards first won", "call", "cards", series), caption };
   if (result.calls) return [callOfEach(result), won];
   const isBritish = counts.length === 91;
   return [won, isBritish && curve("Tickets complete by each call", "tickets", sum(counts), series)];

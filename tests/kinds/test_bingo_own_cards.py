@@ -127,6 +127,7 @@ def test_sheets_as_they_are_saved(server, form, header):
     serials = list(range(1, 7))
     for names, lines in [
         (list(range(6)), rows),
+        (list(range(6)), [["", *row] for row in rows]),
         *((each, [[name, *row] for name, row in zip(each, rows)]) for each in (NAMES, serials)),
         *((each, [[*row, name] for name, row in zip(each, rows)]) for each in (NAMES, serials)),
     ]:
@@ -157,6 +158,16 @@ def test_an_impossible_card_is_refused_with_its_row(server, rows, balls, words):
     assert 'row 4 of own_cards (counting from 0; named "Ann")' in error["message"]
 
 
+@pytest.mark.parametrize("form", SHEETS)
+def test_a_sheet_of_one_line_is_one_card(server, form):
+    cards, rows = SHEETS[form]
+    balls = 75 if cards is CARDS else 90
+    calls = card_calls(cards[:1], balls=balls)[1].tolist()
+    for name, line in [(0, rows[0]), (1234, [1234, *rows[0]])]:
+        result = server.run("bingo", own_cards=server.upload(sheet([line]))["id"], balls=balls)
+        assert (result["card"].astype(int).tolist(), result["calls"].tolist()) == ([name], calls)
+
+
 @pytest.mark.parametrize("dtype", ["int32", "text"])
 def test_missing_values_are_blanks(server, dtype):
     def column(values):
@@ -183,7 +194,7 @@ def test_a_large_table_is_checked_when_it_runs(release):
         ({"cards": 5}, "cards", "replaces"),
         ({"balls": 90}, "own_cards", "has 25 columns"),
         ({"own_cards": TICKETS.tolist()}, "own_cards", '"balls": 90'),
-        ({"own_cards": CARDS[0].tolist()}, "own_cards", "each card is one row"),
+        ({"own_cards": CARDS.ravel().tolist()}, "own_cards", "each card is one row"),
         ({"own_cards": np.uint8(deck(0)), "games": 1}, "own_cards", "no rows"),
         (
             {"own_cards": {"random": {"n": 10**7 + 1, "width": 25, "dtype": "uint8"}}},
@@ -191,6 +202,7 @@ def test_a_large_table_is_checked_when_it_runs(release):
             "10000000",
         ),
         ({"draws": [*range(1, 76), 1]}, "draws", "up to 75"),
+        ({"own_cards": [list(range(25)), *CARDS.tolist()]}, "own_cards", "header=true"),
         ({"draws": [3, 76]}, "draws", "draws[1] is no ball"),
         ({"draws": [3], "games": 2}, "draws", "its own"),
     ],

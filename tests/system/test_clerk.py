@@ -310,3 +310,14 @@ def test_tokens_and_tls(start, tmp_path, monkeypatch):
     assert "read-only" in complaint("upload large.npy", DENIED)
     monkeypatch.setenv("CLERKD_TOKEN", "writer")
     assert clerk("run pair_match --values [0,3,2,1] --k 1") == "count: 4\n"
+
+
+def test_a_file_is_a_whole_table(tmp_path):
+    (tmp_path / "hall.csv").write_text("Ann,4,21,43,60,82,13,27,35,56,74,9,18,48,67,90\n")
+    fields = {"balls": 90, "own_cards": "hall.csv", "draws": [4, 21, 43, 5, 60, 82]}
+    for line in (
+        "bingo --balls 90 --own-cards hall.csv --draws [4,21,43,5,60,82]",
+        f"pipeline --steps '{json.dumps([{'kind': 'bingo', **fields}])}'",
+    ):
+        result = json.loads(clerk(f"run {line} --json"))["result"]
+        assert (result["card"]["data"], result["calls"]["data"]) == (["Ann"], [6])

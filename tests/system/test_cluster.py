@@ -14,6 +14,7 @@ import time
 import numpy as np
 import pytest
 from answers import assert_same
+from bingo_rules import deal_cards
 from harness import BINARY, ROOT, SANITIZED_BINARY, Daemon, until
 from machines import ONE_THREAD, Cluster, answer, await_progress, free_port, parts_of
 
@@ -296,6 +297,18 @@ def test_a_killed_workers_parts_are_redone(cluster, whole):
     assert time.monotonic() - killed_at < 15
     assert answer(record) == whole and parts_of(record) > 2
     assert survivor.names <= {share["worker"] for share in record["shares"]}
+
+
+def test_each_worker_gets_a_whole_table(cluster, alone):
+    cluster.add_worker(), cluster.add_worker()
+    cluster.await_idle(2)
+    rows = enumerate(deal_cards(np.arange(9000)).tolist())
+    sheet = "".join(f"card {i}," + ",".join(map(str, card)) + "\n" for i, card in rows).encode()
+    for daemon in (cluster.front, alone):
+        daemon.upload(sheet, "cards.csv")
+    record = cluster.front.job("bingo", own_cards="cards.csv", games=300)
+    assert parts_of(record) >= 2
+    assert_same(cluster.front.result(record), alone.run("bingo", own_cards="cards.csv", games=300))
 
 
 def test_split_pairs_are_those_of_one_device(cluster, alone, rng):

@@ -3,8 +3,10 @@
 import json
 import subprocess
 
+import numpy as np
 import pretend
 import pytest
+from bingo_rules import deal_cards
 from browser import Browser
 from harness import until
 from selenium.webdriver import ActionChains, Keys
@@ -186,6 +188,27 @@ def test_a_pipeline_is_written_run_and_drawn_as_its_last_step(browser, release):
     assert all(row[4].endswith("s") for row in rows) and not browser.all("main b")
     browser.press("Edit a copy")
     assert json.loads(browser.one("#field-steps").get_property("value")) == steps
+
+
+def test_bingo_curves_and_shares_are_drawn(browser, release):
+    def charts(**fields):
+        job = release.job("bingo", balls=90, **fields)
+        browser.open(release, f"/jobs/{job['id']}")
+        return release.result(job), browser.charts()
+
+    result, [_, curves] = charts(cards=2000)
+    calls = [int(label) for label in curves["labels"]]
+    assert curves["series"][0] == pytest.approx(result["first_bingo"].cumsum()[calls] / 20)
+    assert curves["series"][1] == pytest.approx(result["expected"].cumsum()[calls] / 20, abs=0.01)
+
+    tickets = deal_cards(np.arange(2), balls=90)
+    columns = {f"n{i}": each.tolist() for i, each in enumerate(tickets.T)}
+    own_cards = {"columns": {"name": ["Ann", "<b>Bo"], **columns}}
+    result, [shares, *_] = charts(own_cards=own_cards, games=200)
+    assert shares == {"labels": ["Ann", "<b>Bo"], "series": [list(result["wins"] / 2)]}
+    _, [calls, _] = charts(own_cards=own_cards, draws=tickets[1, :5].tolist())
+    assert calls["series"] == [[0, 5]]
+    browser.wait_for("Still open: 1 of 2 cards.")
 
 
 def test_timings_and_comparison(browser, release):

@@ -323,3 +323,11 @@ def test_the_manuals_examples():
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.S)
     assert len(blocks) == 4
     exec("\n".join(blocks), {})
+
+
+def test_a_table_is_a_file_a_matrix_or_lists(client, tmp_path):
+    ticket = [4, 21, 43, 60, 82, 13, 27, 35, 56, 74, 9, 18, 48, 67, 90]
+    (tmp_path / "hall.csv").write_text(",".join(map(str, ticket)) + ",Ann\n")
+    for table, name in [(tmp_path / "hall.csv", "Ann"), (np.array([ticket]), 0), ([ticket], 0)]:
+        result = client.bingo(balls=90, own_cards=table, draws=ticket[:5])
+        assert (result.card.tolist(), result.calls.tolist()) == ([name], [5])

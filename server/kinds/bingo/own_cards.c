@@ -46,12 +46,13 @@ static bool open_cards(struct card_sheet *cards, const struct job *job, struct e
 {
     unsigned balls = cards->balls = ((const struct bingo *)job->plan)->balls;
     sheet_open(&cards->sheet, job, "own_cards");
+    sheet_turn_lone_column(&cards->sheet);
     uint64_t width = cards->sheet.width;
     if (has_card_width(balls, width))
         return true;
     const char *wanted = balls == 75 ? "24 numbers, or 25 cells with the centre"
                                      : "15 numbers, or 27 cells with the blanks";
-    bool looks_british = has_card_width(90, width);
+    bool looks_british = width != 27 && has_card_width(90, width);
     return REFUSE(error,
                   "own_cards has %" PRIu64 " column%s. With %u balls, each card is one row: "
                   "its %s, and perhaps a name first or last%s",
@@ -189,8 +190,20 @@ static bool read_card(const struct card_sheet *cards, uint64_t row, const uint8_
     return cards->balls == 75 || check_ticket(balls, error);
 }
 
-static bool blame_row(const struct card_sheet *cards, uint64_t row, struct error *error)
+static bool counts_up(const struct card_sheet *cards, const uint8_t *cells)
 {
+    unsigned cell = 1;
+    while (cell < cards->cells && cells[cell] == cells[cell - 1] + 1)
+        cell++;
+    return cell == cards->cells;
+}
+
+static bool blame_row(const struct card_sheet *cards, uint64_t row, const uint8_t *cells,
+                      struct error *error)
+{
+    if (cards->sheet.first_row + row == 0 && counts_up(cards, cells))
+        return REFUSE(error, "row 0 of own_cards only numbers its columns; if that is the header, "
+                             "upload the file with header=true");
     char name[SHEET_SHOWN_SIZE] = "";
     if (cards->names)
         sheet_show_cell(cards->names, row, name);
@@ -208,8 +221,9 @@ static bool read_cards(const struct card_sheet *cards, uint64_t count, uint8_t *
         if (row % CACHED_ROWS == 0)
             sheet_get_cells(&cards->sheet, row, MIN(count - row, CACHED_ROWS), cells);
         uint8_t *balls = deck ? deck + (cards->sheet.first_row + row) * bytes : unwanted;
-        if (!read_card(cards, row, cells[row % CACHED_ROWS] + cards->first_cell, balls, error))
-            return blame_row(cards, row, error);
+        const uint8_t *card = cells[row % CACHED_ROWS] + cards->first_cell;
+        if (!read_card(cards, row, card, balls, error))
+            return blame_row(cards, row, card, error);
     }
     return true;
 }

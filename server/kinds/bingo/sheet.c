@@ -29,6 +29,22 @@ void sheet_open(struct sheet *sheet, const struct job *job, const char *field)
     }
 }
 
+void sheet_turn_lone_column(struct sheet *sheet)
+{
+    if (sheet->width != 1 || sheet->rows < 2 || sheet->rows > SHEET_MOST_COLUMNS)
+        return;
+    struct input *input = sheet->columns[0].input;
+    *sheet = (struct sheet){.width = sheet->rows, .rows = 1};
+    for (uint32_t i = 0; i < sheet->width; i++)
+        sheet->columns[i] = (struct sheet_column){.input = input, .offset = i, .is_turned = true};
+}
+
+/* How many of its input's rows hold so many of the sheet's. */
+static uint64_t count_rows(const struct sheet_column *column, uint64_t rows)
+{
+    return column->is_turned ? column->input->info.rows : rows;
+}
+
 bool sheet_is_at_hand(const struct sheet *sheet)
 {
     for (uint64_t i = 0; i < sheet->width; i++) {
@@ -45,7 +61,7 @@ static bool read_validity(struct sheet_column *each, uint64_t first, uint64_t co
         return true;
     const struct column *column = input_inspect(each->input, error);
     each->first_row = first;
-    each->validity = column ? column_validity(column, first, count, error) : NULL;
+    each->validity = column ? column_validity(column, first, count_rows(each, count), error) : NULL;
     return each->validity != NULL;
 }
 
@@ -53,7 +69,7 @@ bool sheet_inspect(struct sheet *sheet, struct error *error)
 {
     for (struct sheet_column *each = sheet->columns; each < sheet->columns + sheet->width; each++) {
         const struct column *column = input_inspect(each->input, error);
-        each->elements = column ? column_rows(column, 0, sheet->rows, error) : NULL;
+        each->elements = column ? column_rows(column, 0, column->info.rows, error) : NULL;
         if (!each->elements || !read_validity(each, 0, sheet->rows, error))
             return false;
         if (column->info.dtype == DTYPE_TEXT && !column_dictionary(column, &each->words, error))
@@ -66,8 +82,9 @@ bool sheet_read_block(struct run *run, struct sheet *sheet, uint64_t first, uint
 {
     sheet->first_row = first;
     for (struct sheet_column *each = sheet->columns; each < sheet->columns + sheet->width; each++) {
-        each->elements =
-            each->offset > 0 ? each[-1].elements : input_rows(run, each->input, first, count);
+        each->elements = each->offset > 0
+                             ? each[-1].elements
+                             : input_rows(run, each->input, first, count_rows(each, count));
         const struct dictionary *words =
             each->input->info.dtype == DTYPE_TEXT ? input_dictionary(run, each->input) : NULL;
         if (words)
@@ -80,7 +97,8 @@ bool sheet_read_block(struct run *run, struct sheet *sheet, uint64_t first, uint
 
 static bool is_missing(const struct sheet_column *column, uint64_t row)
 {
-    return column->validity && !validity_has(column->validity, column->first_row + row);
+    uint64_t bit = column->is_turned ? column->offset : column->first_row + row;
+    return column->validity && !validity_has(column->validity, bit);
 }
 
 static union scalar value_at(const struct sheet_column *column, uint64_t row)
@@ -172,6 +190,8 @@ void sheet_show_cell(const struct sheet_column *column, uint64_t row, char shown
 bool sheet_output(struct run *run, const struct sheet *sheet, const struct sheet_column *column,
                   struct job *job, const char *output)
 {
+    if (column && column->input->info.missing == column_elements(&column->input->info))
+        column = NULL; /* such as a delimiter at the end of each line makes */
     struct output_form *form = output_form(job, output);
     form->like = column ? column->input : NULL;
     if (column && column->validity && column->step == 1) {
@@ -181,7 +201,8 @@ bool sheet_output(struct run *run, const struct sheet *sheet, const struct sheet
     }
     size_t size = dtype_size(output_type(form).dtype);
     char *rows = run_host_alloc(run, sheet->rows, size);
-    const char *elements = column ? input_rows(run, column->input, 0, sheet->rows) : NULL;
+    const char *elements =
+        column ? input_rows(run, column->input, 0, column->input->info.rows) : NULL;
     for (uint64_t row = 0; row < sheet->rows && run_ok(run); row++) {
         const void *element =
             elements ? elements + (row * column->step + column->offset) * size : (const void *)&row;

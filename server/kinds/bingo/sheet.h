@@ -22,6 +22,7 @@ struct sheet_column {
     struct dictionary words;
     const uint8_t *validity; /* if some values are missing; by row of the whole sheet */
     uint64_t first_row;
+    bool is_turned;
 };
 
 struct sheet {
@@ -34,6 +35,9 @@ struct sheet {
 void sheet_allow_blanks(struct job *job, const char *field);
 /* Finds the columns, of which a 2-D array has several. A sheet that is too wide cannot be read. */
 void sheet_open(struct sheet *sheet, const struct job *job, const char *field);
+/* Takes a sheet of one short column as one row instead, which is how a file of one line is stored.
+ */
+void sheet_turn_lone_column(struct sheet *sheet);
 /* For `plan`: whether it can read the whole sheet as one block, and doing so. */
 bool sheet_is_at_hand(const struct sheet *sheet);
 bool sheet_inspect(struct sheet *sheet, struct error *error);
@@ -44,6 +48,6 @@ void sheet_get_cells(const struct sheet *sheet, uint64_t first, size_t count,
                      uint8_t cells[][SHEET_MOST_COLUMNS]);
 void sheet_show_cell(const struct sheet_column *column, uint64_t row, char shown[SHEET_SHOWN_SIZE]);
 
-/* Fills an output with a column as it is, or without one with the rows' numbers. */
+/* Fills an output with a column; if that is NULL or all missing, with the rows' numbers. */
 bool sheet_output(struct run *run, const struct sheet *sheet, const struct sheet_column *column,
                   struct job *job, const char *output);
