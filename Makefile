@@ -17,7 +17,7 @@ C_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -Iserver -Iker
 LIBRARIES = -lmicrohttpd -lcjson -lsqlite3 -lOpenCL -lnats -lcurl -lxxhash -lunistring -lz -lm
 SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-SOURCES = $(wildcard server/*.c server/*/*.c server/*/*/*.c)
+SOURCES = $(filter-out server/codecs/arrow/%,$(wildcard server/*.c server/*/*.c server/*/*/*.c))
 EMBEDDED = schema.sql $(wildcard server/store/*.sql) $(wildcard kernels/*.cl kernels/*/*.cl kernels/shared/*.h)
 
 .PHONY: all run test test-system soak lint format install clean build-packages test-packages lint-packages
@@ -115,6 +115,7 @@ format: build/lint-tools/ready
 	build/lint-tools/bin/ruff format .
 
 include clients/clients.mk
+include server/codecs/arrow/arrow.mk
 include server/packaging/packaging.mk
 include tests/bench/bench.mk
 include tests/system/cluster/cluster.mk

@@ -8,7 +8,7 @@
 #define PIECE_BYTES (256 * KIB)
 
 const struct export_format *const export_formats[] = {
-    &export_json, &export_npy, &export_csv, &export_raw, NULL,
+    &export_json, &export_npy, &export_csv, &export_raw, &export_parquet, &export_arrow, NULL,
 };
 
 const struct export_format *export_format_find(const char *name, struct error *error)
@@ -58,6 +58,8 @@ bool export_next(struct export *export, struct bytes *out, struct error *error)
         if (!export->format->step(export, out, error))
             return false;
         export->started = true;
+        if (export->yields)
+            break;
     }
     return bytes_check(out, error);
 }
@@ -69,6 +71,8 @@ bool export_is_finished(const struct export *export)
 
 void export_close(struct export *export)
 {
+    if (export && export->format->close)
+        export->format->close(export);
     for (size_t i = 0; export && i < export->count; i++)
         export_column_close(&export->columns[i]);
     free(export);

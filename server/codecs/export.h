@@ -29,6 +29,8 @@ struct export_format {
     bool (*check)(const struct export_request *request, struct error *error);
     /* Appends a little more, such as one cell, and sets `finished` after the last. */
     bool (*step)(struct export *export, struct bytes *out, struct error *error);
+    /* Frees the export's `state`. May be NULL. */
+    void (*close)(struct export *export);
 };
 
 /* Ends with NULL. The first is the default. */
@@ -39,7 +41,7 @@ const struct export_format *export_format_find(const char *name, struct error *e
 
 /* Refuses what does not fit the format, naming the columns to ask for instead. */
 struct export *export_open(const struct export_request *request, struct error *error);
-/* Appends the next piece: about a megabyte at most, but for one long cell. */
+/* Appends the next piece: perhaps nothing; about a megabyte at most, but for one long cell. */
 bool export_next(struct export *export, struct bytes *out, struct error *error);
 bool export_is_finished(const struct export *export);
 void export_close(struct export *export);

@@ -52,13 +52,21 @@ static bool slide_window(struct export_column *column, struct error *error)
     return column->window != NULL;
 }
 
-const void *export_column_take_rows(struct export_column *column, uint64_t *count,
+const void *export_column_peek_rows(struct export_column *column, uint64_t *count,
                                     struct error *error)
 {
     if (column->row >= column->window_end && !slide_window(column, error))
         return NULL;
-    const void *rows = column->window;
     *count = MIN(*count, column->window_end - column->row);
+    return column->window;
+}
+
+const void *export_column_take_rows(struct export_column *column, uint64_t *count,
+                                    struct error *error)
+{
+    const void *rows = export_column_peek_rows(column, count, error);
+    if (!rows)
+        return NULL;
     column->row += *count;
     column->window += *count * column_row_bytes(&column->stored->info);
     return rows;

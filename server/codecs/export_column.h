@@ -24,13 +24,16 @@ struct export
     bool is_table;
     bool unguarded;
     bool started, finished;
+    bool yields;       /* the piece ends after this step, however short, to free its thread */
+    void *state;       /* the format's own */
     size_t at;         /* the column that is being written */
     size_t characters; /* in each text, where all are padded to one length */
     size_t count;
     struct export_column columns[];
 };
 
-extern const struct export_format export_json, export_npy, export_csv, export_raw;
+extern const struct export_format export_json, export_npy, export_csv, export_raw, export_parquet,
+    export_arrow;
 
 bool export_column_open(struct export_column *column, const struct export_request *request,
                         size_t index, struct error *error);
@@ -38,6 +41,9 @@ void export_column_close(struct export_column *column);
 
 /* Takes up to `*count` rows, at least one, and says how many. They last until the next call. */
 const void *export_column_take_rows(struct export_column *column, uint64_t *count,
+                                    struct error *error);
+/* The same without taking them. */
+const void *export_column_peek_rows(struct export_column *column, uint64_t *count,
                                     struct error *error);
 /* Says whether the next row is marked as missing, and if so takes it. */
 bool export_column_skip_missing(struct export_column *column, bool *is_missing,

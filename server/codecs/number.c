@@ -327,3 +327,12 @@ size_t number_format(enum dtype dtype, union scalar value, char text[NUMBER_TEXT
     *end = '\0';
     return (size_t)(end - text);
 }
+
+double number_widen_half(uint16_t half)
+{
+    int exponent = half >> 10 & 31, fraction = half & 1023;
+    double magnitude = exponent == 31  ? (fraction ? NAN : INFINITY)
+                       : exponent == 0 ? ldexp(fraction, -24)
+                                       : ldexp(fraction + 1024, exponent - 25);
+    return half >> 15 ? -magnitude : magnitude;
+}

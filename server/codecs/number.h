@@ -29,6 +29,9 @@ bool number_scan_as(const char *text, size_t length, char point, enum dtype dtyp
 /* True if float64 holds the number without rounding it. */
 bool number_fits_double(struct number number);
 
+/* The value of a float16. */
+double number_widen_half(uint16_t half);
+
 /* All of `text` must be one number. An integer that fits neither 64-bit type is refused. */
 bool number_parse(const char *text, size_t length, struct number *number, struct error *error);
 

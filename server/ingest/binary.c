@@ -5,7 +5,6 @@
 #include "ingest/binary.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistr.h>
@@ -57,22 +56,13 @@ static void swap_bytes(char *data, size_t length, size_t unit)
     }
 }
 
-static double widen_half(uint16_t half)
-{
-    int exponent = half >> 10 & 31, fraction = half & 1023;
-    double magnitude = exponent == 31  ? (fraction ? NAN : INFINITY)
-                       : exponent == 0 ? ldexp(fraction, -24)
-                                       : ldexp(fraction + 1024, exponent - 25);
-    return half >> 15 ? -magnitude : magnitude;
-}
-
 static bool append_converted(struct binary *binary, size_t index)
 {
     struct error *error = binary->import->error;
     struct number number = {.dtype = dtype_widened(binary->found)};
     union scalar value;
     if (binary->header.kind == 'f' && binary->header.item_size == 2)
-        number.value.f = widen_half(((const uint16_t *)binary->piece)[index]);
+        number.value.f = number_widen_half(((const uint16_t *)binary->piece)[index]);
     else
         number.value = dtype_load(binary->found, binary->piece, index);
     if (number_convert(number, binary->wanted, &value))

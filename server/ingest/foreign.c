@@ -33,14 +33,14 @@ static const struct file_signature {
     {.magic = ZIP, .name = "a zip archive (or xlsx)", .remedy = UNPACK},
     {.magic = "PK\5\6", .name = "an empty zip archive", .remedy = "send the file itself"},
     {.magic = "\xD0\xCF\x11\xE0", .name = "an old Excel workbook (xls)", .remedy = AS_CSV},
-    {.magic = "PAR1",
+    {.magic = "PARE",
      .is_word = true,
-     .name = "a Parquet file",
-     .remedy = AS_CSV ", or each column as .npy"},
-    {.magic = "ARROW1",
+     .name = "an encrypted Parquet file",
+     .remedy = "save it without encryption"},
+    {.magic = "FEA1",
      .is_word = true,
-     .name = "an Arrow or Feather file",
-     .remedy = AS_CSV ", or each column as .npy"},
+     .name = "a Feather file of version 1",
+     .remedy = "save it as version 2, or as Parquet"},
     {.magic = "\x89HDF", .name = "an HDF5 file", .remedy = "save each array with numpy.save"},
     {.magic = "MATLAB 5.0", .is_word = true, .name = "a MATLAB file", .remedy = AS_CSV},
     {.magic = "SQLite format 3",
@@ -77,10 +77,10 @@ static const struct file_signature {
      .remedy = "send the file alone, with curl -T FILE"},
 };
 
-static bool has_control_code(const struct import_source *source)
+bool foreign_has_control_code(const char *head, size_t length)
 {
-    for (size_t i = 0; i < source->head_length; i++) {
-        unsigned char byte = (unsigned char)source->head[i];
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = (unsigned char)head[i];
         if (byte < ' ' && !isspace(byte))
             return true;
     }
@@ -92,7 +92,7 @@ static bool matches(const struct import_source *source, const struct file_signat
     if (!source_starts_with(source, signature->magic))
         return false;
     if (signature->is_word)
-        return has_control_code(source);
+        return foreign_has_control_code(source->head, source->head_length);
     return !signature->later ||
            memmem(source->head, source->head_length, signature->later, strlen(signature->later));
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "codecs/gzip.h"
+#include "ingest/arrow/arrow.h"
 #include "ingest/binary.h"
 #include "ingest/csv/csv.h"
 #include "ingest/foreign.h"
@@ -12,7 +13,12 @@
 static const struct import_reader readers[] = {
     {.name = "npy", .recognise = binary_is_npy, .read = binary_read_npy},
     {.name = "json", .recognise = json_is_upload, .read = json_read_upload, .is_text = true},
-    {.name = "csv", .read = csv_read, .is_text = true, .is_delimited = true},
+    {.name = "csv", .read = csv_read, .is_text = true, .is_delimited = true, .has_columns = true},
+    {.name = "parquet",
+     .recognise = arrow_is_parquet,
+     .read = arrow_read_parquet,
+     .has_columns = true},
+    {.name = "arrow", .recognise = arrow_is_ipc, .read = arrow_read_ipc, .has_columns = true},
     {.name = "raw", .read = binary_read_raw, .is_bare = true},
     {0},
 };
@@ -69,6 +75,9 @@ static void report_format(struct import *import, const struct import_reader *rea
     if (import->options.csv_option && !reader->is_delimited)
         import_warn(import, "%.200s was ignored: it is for delimited text, and this is %s",
                     import->options.csv_option, reader->name);
+    if (import->options.column_option && !reader->has_columns)
+        import_warn(import, "%.200s was ignored: it is for tables, and this is %s",
+                    import->options.column_option, reader->name);
 }
 
 static bool read_text(struct import *import, const struct import_reader *reader)

@@ -7,9 +7,10 @@
  * text. Text is spooled and made UTF-8, because its encoding and its types can be told only from
  * all of it, and is then shown to the readers of text.
  *
- * The readers are binary.c, json.c and csv/. Each is handed the import (import.h), through which it
- * makes its columns, reports its guesses and warns, as of texts that look alike (lookalike.c).
- * Memory does not grow with the file, except for the distinct values of text columns.
+ * The readers are binary.c, json.c, arrow/ and csv/. Each is handed the import (import.h), through
+ * which it makes its columns, reports its guesses and warns, as of texts that look alike
+ * (lookalike.c). Memory does not grow with the file, except for the distinct values of text
+ * columns.
  */
 #pragma once
 

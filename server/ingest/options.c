@@ -132,10 +132,7 @@ static const struct option_rule {
     {.name = "encoding",
      .parse = parse_encoding,
      .values = "a name that iconv -l lists, such as utf-8, utf-16le or windows-1252"},
-    {.name = COLUMN_DTYPE_PREFIX,
-     .parse = check_column_dtype,
-     .values = DTYPE_NAMES,
-     .csv_only = true},
+    {.name = COLUMN_DTYPE_PREFIX, .parse = check_column_dtype, .values = DTYPE_NAMES},
     {.name = "delimiter",
      .parse = parse_delimiter,
      .values = "comma, semicolon, tab, pipe, space, none, or one punctuation mark",
@@ -186,6 +183,8 @@ static bool parse_option(struct import_options *options, const struct ingest_opt
     for (const struct option_rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
         if (strcmp(name, rule->name) != 0)
             continue;
+        if (options_column(option))
+            options->column_option = option->name;
         if (rule->csv_only)
             options->csv_option = option->name;
         if (rule->parse(options, value))

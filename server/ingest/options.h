@@ -24,6 +24,7 @@ struct import_options {
     enum dtype dtype;
     uint32_t width; /* of raw rows */
     struct encoding encoding;
+    const char *column_option; /* the name of a dtype.COLUMN, if any was given */
 
     const char *csv_option;  /* the name of one that only delimited text takes, if any was given */
     char delimiter, decimal; /* NUL if not given */

@@ -15,5 +15,6 @@ struct import_reader {
 
     bool is_text;      /* is recognised in, and read from, import->text rather than the source */
     bool is_delimited; /* takes the options for delimited text, and any text that no other knows */
+    bool has_columns;  /* takes dtype.COLUMN */
     bool is_bare;      /* has no header, so the options must give its type and may give its width */
 };

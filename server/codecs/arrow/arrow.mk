@@ -1,0 +1,53 @@
+# clerkd-arrow, which reads and writes Parquet and Arrow. Debian has no Arrow, so the libraries come
+# from the Arrow project's own wheel. They need no Python.
+
+BUILD_PACKAGES += g++ python3-pip
+CXXFLAGS ?= -O2
+
+ARROW_LIBRARIES = libarrow.so.2700 libparquet.so.2700
+ARROW_SOURCES = $(wildcard server/codecs/arrow/*.c) server/codecs/arrow_wire.c \
+	server/codecs/number.c $(addprefix server/base/,bytes.c dtype.c error.c utf8.c)
+ARROW_OBJECTS = $(ARROW_SOURCES:%.c=build/arrow/objects/%.o) build/arrow/objects/library.o
+ARROW_HEADERS = -isystem build/arrow/include
+
+.PHONY: arrow install-arrow
+
+all run test test-system bench deb: arrow
+install: install-arrow
+
+# Only a wheel that cannot be had is passed over. A fault in our own source stops the build.
+arrow: | build-packages
+	@if $(MAKE) -s build/arrow/fetched; then $(MAKE) -s build/arrow/clerkd-arrow; else \
+		echo "Going on without Parquet and Arrow: pip could not fetch pyarrow. See docs/install.md." >&2; fi
+
+install-arrow: arrow
+	@if [ -x build/arrow/clerkd-arrow ]; then set -ex; folder="$(DESTDIR)$(PREFIX)/lib/clerkd"; \
+		install -D -t "$$folder" build/arrow/clerkd-arrow; \
+		install -m 644 -t "$$folder" $(addprefix build/arrow/,$(ARROW_LIBRARIES) LICENSE.txt NOTICE.txt); fi
+
+build/arrow/fetched: server/codecs/arrow/requirements.txt
+	@echo "Fetching Apache Arrow's libraries" >&2
+	rm -rf build/arrow
+	$(PYTHON) -m pip download --quiet --retries 1 --no-deps --only-binary :all: --python-version 3.11 \
+		--platform manylinux_2_28_$$(uname -m) --require-hashes -r $< --dest build/arrow/wheel
+	cd build/arrow/wheel && $(PYTHON) -m zipfile -e *.whl . && \
+		mv $(addprefix pyarrow/,include $(ARROW_LIBRARIES)) *.dist-info/licenses/*.txt ..
+	rm -rf build/arrow/wheel
+	touch $@
+
+build/arrow/objects/%.o: %.c build/arrow/fetched
+	@mkdir -p $(@D)
+	$(CC) $(C_FLAGS) $(ARROW_HEADERS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+build/arrow/objects/library.o: server/codecs/arrow/library.cpp server/codecs/arrow/library.h build/arrow/fetched
+	@mkdir -p $(@D)
+	$(CXX) -std=c++20 -Iserver $(ARROW_HEADERS) -Wall -Wextra $(WERROR) $(CPPFLAGS) $(CXXFLAGS) -c $< -o $@
+
+build/arrow/clerkd-arrow: $(ARROW_OBJECTS)
+	$(CXX) $(LDFLAGS) $^ $(ARROW_LIBRARIES:%=build/arrow/%) -lcjson -lunistring -Wl,-rpath,'$$ORIGIN' -o $@
+
+-include $(ARROW_OBJECTS:.o=.d)
+
+ARROW_TIDIED = $(patsubst %,build/tidy/%.ok,$(wildcard server/codecs/arrow/*.c))
+$(ARROW_TIDIED): private C_FLAGS += $(ARROW_HEADERS)
+$(ARROW_TIDIED): | arrow

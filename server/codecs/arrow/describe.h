@@ -1,0 +1,6 @@
+#pragma once
+
+#include "codecs/arrow/program.h"
+
+/* Answers ARROW_DESCRIBE. */
+void describe_file(const struct library_file *file);
