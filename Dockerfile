@@ -1,6 +1,7 @@
 # docs/install.md says how to run the image.
 
-# The Makefile installs what the build needs, and the .deb names what the daemon needs.
+# The Makefile installs what the build needs. The .deb names what the daemon needs, and carries
+# Apache Arrow's libraries.
 FROM debian:bookworm-slim AS build
 RUN apt-get update && apt-get install -y --no-install-recommends make
 WORKDIR /src

@@ -75,7 +75,7 @@ test: build/clerkd build/clerkd-asan build/faults.so test-packages
 # The slower tests of the product as a whole, each of which needs some large tool.
 test-system: build/clerkd build/clerkd-asan build/clerkd-tsan test-packages
 	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests/system \
-		--ignore tests/system/test_python_frames.py
+		--ignore tests/system/test_python_frames.py --ignore tests/system/test_arrow_frames.py
 
 soak: build/clerkd test-packages
 	PYTHONPATH=tests/support $(PYTHON) tests/system/soak.py $(SOAK_FLAGS)

@@ -1,6 +1,6 @@
 """Parquet and Arrow, as pyarrow, pandas, Polars, DuckDB and tpchgen-cli write and read them.
 
-`make test-frames` runs these, in a Python that has those tools.
+`make test-arrow` runs these, in a Python that has those tools.
 """
 
 import datetime as dt
@@ -183,7 +183,14 @@ def test_other_types_are_converted(server, writer, case):
 
 @pytest.mark.parametrize("writer", WRITERS)
 def test_nested_columns_are_left_out_and_names_are_mended(server, writer):
-    arrays = [[{"a": 1, "b": [2]}], [1], [[1, 2]], [2], [3], pa.array([[1.0]], pa.list_(pa.float32(), 1))]
+    arrays = [
+        [{"a": 1, "b": [2]}],
+        [1],
+        [[1, 2]],
+        [2],
+        [3],
+        pa.array([[1.0]], pa.list_(pa.float32(), 1)),
+    ]
     table = pa.table(arrays, names=["struct", "a", "list", "a", "", "vector"])
     described = server.upload(WRITERS[writer](table))
     assert stored(server, described).to_pydict() == {"a": [1], "a_2": [2], "3": [3]}
@@ -300,7 +307,9 @@ def test_pandas(server):
         assert [column["missing"] for column in described["columns"]] == [1, 1, 1, 1]
         back = io.BytesIO(fetch(server, described, "parquet"))
         assert pq.read_table(back).to_pylist() == pa.table(frame).to_pylist()
-        pd.testing.assert_frame_equal(pd.read_parquet(back)[["at", "price"]], frame[["at", "price"]])
+        pd.testing.assert_frame_equal(
+            pd.read_parquet(back)[["at", "price"]], frame[["at", "price"]]
+        )
 
     described = server.upload(frame.set_axis(["x", "z", "y"]).to_parquet())
     assert stored(server, described)["__index_level_0__"].to_pylist() == ["x", "z", "y"]
@@ -312,7 +321,8 @@ def test_pandas(server):
 @pytest.mark.parametrize("method", ["write_parquet", "write_ipc", "write_ipc_stream"])
 def test_polars(server, rng, method):
     frame = pl.from_arrow(large_table(rng, 2000)).with_columns(
-        day=pl.col("some").cast(pl.Int32).cast(pl.Date), at=pl.col("id").cast(pl.Datetime("ns", "UTC"))
+        day=pl.col("some").cast(pl.Int32).cast(pl.Date),
+        at=pl.col("id").cast(pl.Datetime("ns", "UTC")),
     )
     out = io.BytesIO()
     getattr(frame.with_columns(pl.col("few").cast(pl.Categorical)), method)(out)
@@ -408,5 +418,7 @@ def test_a_small_file_cannot_stand_for_too_much(start):
     # A compressed buffer starts with the size that it claims to inflate to.
     content = as_ipc(pa.table({"x": np.zeros(1000)}), compression="zstd")
     claim = b"%s\x28\xb5\x2f\xfd"
-    bomb = content.replace(claim % (8000).to_bytes(8, "little"), claim % (3 << 30).to_bytes(8, "little"))
+    bomb = content.replace(
+        claim % (8000).to_bytes(8, "little"), claim % (3 << 30).to_bytes(8, "little")
+    )
     assert "more memory" in refusal(daemon, bomb, status=413)["message"]

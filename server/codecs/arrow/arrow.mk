@@ -10,9 +10,9 @@ ARROW_SOURCES = $(wildcard server/codecs/arrow/*.c) server/codecs/arrow_wire.c \
 ARROW_OBJECTS = $(ARROW_SOURCES:%.c=build/arrow/objects/%.o) build/arrow/objects/library.o
 ARROW_HEADERS = -isystem build/arrow/include
 
-.PHONY: arrow install-arrow
+.PHONY: arrow install-arrow test-arrow
 
-all run test test-system bench deb: arrow
+all run test test-system test-frames bench deb: arrow
 install: install-arrow
 
 # Only a wheel that cannot be had is passed over. A fault in our own source stops the build.
@@ -24,6 +24,10 @@ install-arrow: arrow
 	@if [ -x build/arrow/clerkd-arrow ]; then set -ex; folder="$(DESTDIR)$(PREFIX)/lib/clerkd"; \
 		install -D -t "$$folder" build/arrow/clerkd-arrow; \
 		install -m 644 -t "$$folder" $(addprefix build/arrow/,$(ARROW_LIBRARIES) LICENSE.txt NOTICE.txt); fi
+
+test-frames: test-arrow
+test-arrow: arrow build/clerkd build/clerkd-asan build/frame-tools/ready
+	build/frame-tools/bin/pytest tests/system/test_arrow_frames.py
 
 build/arrow/fetched: server/codecs/arrow/requirements.txt
 	@echo "Fetching Apache Arrow's libraries" >&2
