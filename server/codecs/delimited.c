@@ -92,7 +92,7 @@ bool delimited_find_row(struct delimited *reader, bool *found, struct error *err
     for (;; reader->empty_rows++) {
         if (!cursor_fill(cursor, error))
             return false;
-        if (*cursor->at == BYTE_ORDER_MARK[0] && strncmp(cursor->at, BYTE_ORDER_MARK, 3) == 0)
+        while (*cursor->at == BYTE_ORDER_MARK[0] && strncmp(cursor->at, BYTE_ORDER_MARK, 3) == 0)
             cursor->at += 3;
         const char *at = skip_empty_cells(reader, cursor->at);
         *found = !is_class(reader, *at, CLASS_LINE_END);

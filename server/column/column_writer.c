@@ -230,6 +230,23 @@ bool column_writer_append_word(struct column_writer *writer, const char *word, s
     return pass_on_waiting(writer, error);
 }
 
+bool column_writer_append_words(struct column_writer *writer, const struct dictionary *words,
+                                uint32_t *numbers, size_t count, struct error *error)
+{
+    if (!pass_on_waiting(writer, error))
+        return false;
+    uint32_t *ours = malloc((words->count + 1UL) * sizeof *ours);
+    if (!ours)
+        return error_memory(error);
+    bool ok = word_set_add_all(&writer->words, words, ours, error);
+    for (size_t i = 0; ok && i < count; i++)
+        numbers[i] = ours[numbers[i]];
+    free(ours);
+    if (!ok || !charge_for_words(writer, error))
+        return false;
+    return spool_append(&writer->rows, numbers, count * sizeof *numbers, error);
+}
+
 bool column_writer_append_codes(struct column_writer *writer, const struct dictionary *dictionary,
                                 const uint32_t *codes, size_t count, struct error *error)
 {

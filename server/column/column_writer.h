@@ -24,6 +24,9 @@ bool column_writer_append_number(struct column_writer *writer, union scalar valu
 /* Appends one row of text, which must be UTF-8. */
 bool column_writer_append_word(struct column_writer *writer, const char *word, size_t length,
                                struct error *error);
+/* Appends rows of text by the numbers of distinct words, in any order. It overwrites `numbers`. */
+bool column_writer_append_words(struct column_writer *writer, const struct dictionary *words,
+                                uint32_t *numbers, size_t count, struct error *error);
 /*
  * Appends rows of text by their codes. Every call on a writer names the same dictionary, which
  * must outlive it; only the words in use are kept. Not to be mixed with appending words.

@@ -7,16 +7,18 @@
 
 #include "base/util.h"
 
-#define XXH_INLINE_ALL /* words are short, so a call would cost as much as the hash */
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 enum {
     MAX_WORDS = INT32_MAX,
     WORD_OVERHEAD_BYTES = 32, /* its start, and its slots or later its place in the sort */
+    SHORT_BYTES = 16,
+    FEW_SLOTS = 1 << 13,
     KEY_BYTES = 7,
     FEW_WORDS = 48,
     MANY_WORDS = 1 << 18,
-    REHASHED_WORDS = 32, /* at a time, so that their slots are fetched together */
+    HASHED_WORDS = 32, /* at a time, so that their slots are fetched together */
 };
 
 struct word_slot {
@@ -30,16 +32,75 @@ struct dictionary word_set_words(const struct word_set *set)
         .count = set->count, .starts = (const void *)set->starts.data, .text = set->text.data};
 }
 
-static uint32_t hash_word(const struct word_set *set, const char *word, size_t length)
+/* Most words are short. Two numbers then hold all of one's bytes, some of them twice. */
+struct word_ends {
+    uint64_t front, back;
+};
+
+static inline uint64_t load_four(const char *at)
 {
-    return (uint32_t)XXH3_64bits_withSeed(word, length, set->seed);
+    uint32_t four;
+    memcpy(&four, at, sizeof four);
+    return four;
 }
 
-/* A large table is kept fuller, since its slots can outweigh the words. */
-static bool is_full(const struct word_set *set)
+/* Has one way for all lengths from 4 to SHORT_BYTES, as a branch on those would be a guess. */
+static inline struct word_ends load_ends(const char *word, size_t length)
 {
-    return set->count >=
-           (set->slot_count < MANY_WORDS ? set->slot_count / 2 : set->slot_count / 4 * 3);
+    if (length >= 4) {
+        const char *last = word + length - 4;
+        size_t inward = length / 8 * 4;
+        return (struct word_ends){.front = load_four(word) << 32 | load_four(word + inward),
+                                  .back = load_four(last) << 32 | load_four(last - inward)};
+    }
+    if (length == 0)
+        return (struct word_ends){0};
+    const unsigned char *bytes = (const unsigned char *)word;
+    return (struct word_ends){.front = bytes[0] << 8 | bytes[length / 2],
+                              .back = bytes[length - 1]};
+}
+
+static inline uint64_t mix(uint64_t a, uint64_t b)
+{
+    unsigned __int128 product = (unsigned __int128)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static inline uint32_t hash_word(const struct word_set *set, const char *word, size_t length)
+{
+    if (length > SHORT_BYTES)
+        return (uint32_t)XXH3_64bits_withSeed(word, length, set->seeds[0]);
+    struct word_ends ends = load_ends(word, length);
+    uint64_t mixed = mix(ends.front ^ set->seeds[0], ends.back ^ set->seeds[1]);
+    return (uint32_t)mix(mixed + length, UINT64_C(0x9E3779B97F4A7C15));
+}
+
+static inline bool are_equal(const char *a, const char *b, size_t length)
+{
+    if (length > SHORT_BYTES)
+        return memcmp(a, b, length) == 0;
+    struct word_ends of_a = load_ends(a, length), of_b = load_ends(b, length);
+    return ((of_a.front ^ of_b.front) | (of_a.back ^ of_b.back)) == 0;
+}
+
+/* A small table is kept sparse, for speed, and a large one full, as slots can outweigh words. */
+static size_t count_room(size_t slot_count)
+{
+    if (slot_count <= FEW_SLOTS)
+        return slot_count / 8;
+    return slot_count < MANY_WORDS ? slot_count / 2 : slot_count / 4 * 3;
+}
+
+/* Hashes some words, from the `first`, and starts to fetch their slots. */
+static void hash_words(const struct word_set *set, const struct dictionary *words, uint32_t first,
+                       uint32_t count, uint32_t *hashes)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        size_t length;
+        const char *word = dictionary_word(words, first + i, &length);
+        hashes[i] = hash_word(set, word, length);
+        __builtin_prefetch(&set->slots[hashes[i] & (set->slot_count - 1)]);
+    }
 }
 
 /* Hashes the words again, so that the old table need not be held beside the new one. */
@@ -47,8 +108,12 @@ static bool grow(struct word_set *set, struct error *error)
 {
     if (set->slot_count == 0) {
         bytes_append(&set->starts, &(uint64_t){0}, sizeof(uint64_t));
+        if (!bytes_check(&set->starts, error))
+            return false;
         /* Unknown to users, so that no file can be made to collide. */
-        set->seed = XXH3_64bits((const void *)getauxval(AT_RANDOM), 16); // NOLINT(*-int-to-ptr)
+        const void *secret = (const void *)getauxval(AT_RANDOM); // NOLINT(*-int-to-ptr)
+        for (size_t i = 0; i < COUNT_OF(set->seeds); i++)
+            set->seeds[i] = XXH3_64bits_withSeed(secret, 16, i);
     }
     size_t slot_count = MAX(2 * set->slot_count, 64), mask = slot_count - 1;
     struct word_slot *slots = calloc(slot_count, sizeof *slots);
@@ -57,16 +122,12 @@ static bool grow(struct word_set *set, struct error *error)
     free(set->slots);
     set->slots = slots;
     set->slot_count = slot_count;
+    set->room = count_room(slot_count);
 
     struct dictionary words = word_set_words(set);
-    for (uint32_t first = 0; first < set->count; first += REHASHED_WORDS) {
-        uint32_t hashes[REHASHED_WORDS], count = MIN(set->count - first, REHASHED_WORDS);
-        for (uint32_t i = 0; i < count; i++) {
-            size_t length;
-            const char *word = dictionary_word(&words, first + i, &length);
-            hashes[i] = hash_word(set, word, length);
-            __builtin_prefetch(&slots[hashes[i] & mask]);
-        }
+    for (uint32_t first = 0; first < set->count; first += HASHED_WORDS) {
+        uint32_t hashes[HASHED_WORDS], count = MIN(set->count - first, HASHED_WORDS);
+        hash_words(set, &words, first, count, hashes);
         for (uint32_t i = 0; i < count; i++) {
             size_t at = hashes[i] & mask;
             while (slots[at].number != 0)
@@ -82,18 +143,25 @@ static bool append_word(struct word_set *set, const char *word, size_t length, s
     if (set->count == MAX_WORDS)
         return error_set(error, ERROR_TOO_LARGE, "a text array holds at most %d distinct texts",
                          MAX_WORDS);
-    bytes_append(&set->text, word, length);
-    bytes_append(&set->starts, &(uint64_t){set->text.length}, sizeof(uint64_t));
-    return bytes_check(&set->text, error) && bytes_check(&set->starts, error);
+    struct bytes *text = &set->text, *starts = &set->starts;
+    if (text->length + length >= text->capacity && !bytes_reserve(text, length))
+        return error_memory(error);
+    uint64_t end = text->length + length;
+    if (starts->length + sizeof end >= starts->capacity && !bytes_reserve(starts, sizeof end))
+        return error_memory(error);
+    if (length > 0)
+        memcpy(text->data + text->length, word, length);
+    text->length = end;
+    memcpy(starts->data + starts->length, &end, sizeof end);
+    starts->length += sizeof end;
+    return true;
 }
 
-bool word_set_add(struct word_set *set, const char *word, size_t length, uint32_t *number,
-                  struct error *error)
+/* There is room for one more. */
+static inline bool add_hashed(struct word_set *set, const char *word, size_t length, uint32_t hash,
+                              uint32_t *number, struct error *error)
 {
-    if (is_full(set) && !grow(set, error))
-        return false;
     struct dictionary words = word_set_words(set);
-    uint32_t hash = hash_word(set, word, length);
     size_t mask = set->slot_count - 1, at = hash & mask;
     for (; set->slots[at].number != 0; at = (at + 1) & mask) {
         if (set->slots[at].hash != hash)
@@ -101,7 +169,7 @@ bool word_set_add(struct word_set *set, const char *word, size_t length, uint32_
         size_t known_length;
         *number = set->slots[at].number - 1;
         const char *known = dictionary_word(&words, *number, &known_length);
-        if (known_length == length && (length == 0 || memcmp(known, word, length) == 0))
+        if (known_length == length && are_equal(known, word, length))
             return true;
     }
     if (!append_word(set, word, length, error))
@@ -109,6 +177,44 @@ bool word_set_add(struct word_set *set, const char *word, size_t length, uint32_
     *number = set->count++;
     set->slots[at] = (struct word_slot){.hash = hash, .number = set->count};
     return true;
+}
+
+bool word_set_add(struct word_set *set, const char *word, size_t length, uint32_t *number,
+                  struct error *error)
+{
+    if (set->count >= set->room && !grow(set, error))
+        return false;
+    return add_hashed(set, word, length, hash_word(set, word, length), number, error);
+}
+
+bool word_set_add_all(struct word_set *set, const struct dictionary *words, uint32_t *numbers,
+                      struct error *error)
+{
+    for (uint32_t first = 0; first < words->count; first += HASHED_WORDS) {
+        uint32_t hashes[HASHED_WORDS], count = MIN(words->count - first, HASHED_WORDS);
+        while (set->count + count > set->room) {
+            if (!grow(set, error))
+                return false;
+        }
+        hash_words(set, words, first, count, hashes);
+        for (uint32_t i = 0; i < count; i++) {
+            size_t length;
+            const char *word = dictionary_word(words, first + i, &length);
+            if (!add_hashed(set, word, length, hashes[i], &numbers[first + i], error))
+                return false;
+        }
+    }
+    return true;
+}
+
+void word_set_clear(struct word_set *set)
+{
+    if (set->count == 0)
+        return;
+    memset(set->slots, 0, set->slot_count * sizeof *set->slots);
+    set->count = 0;
+    set->text.length = 0;
+    set->starts.length = sizeof(uint64_t);
 }
 
 struct word_entry {

@@ -8,12 +8,17 @@ struct word_set {
     uint32_t count;
     struct bytes starts, text;
     struct word_slot *slots;
-    size_t slot_count;
-    uint64_t seed;
+    size_t slot_count, room; /* so many words fit those slots */
+    uint64_t seeds[2];
 };
 
 bool word_set_add(struct word_set *set, const char *word, size_t length, uint32_t *number,
                   struct error *error);
+/* Quicker than one at a time. */
+bool word_set_add_all(struct word_set *set, const struct dictionary *words, uint32_t *numbers,
+                      struct error *error);
+/* Forgets the words, and keeps their room. */
+void word_set_clear(struct word_set *set);
 /* The words by number, which unlike a true dictionary's are in no order. Valid until an add. */
 struct dictionary word_set_words(const struct word_set *set);
 /* Roughly the most memory that it takes, until it has been sorted. */

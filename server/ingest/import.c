@@ -20,6 +20,19 @@ bool import_make_columns(struct import *import, size_t count)
     return true;
 }
 
+void import_start_over(struct import *import, size_t reported)
+{
+    struct ingested *ingested = import->ingested;
+    for (size_t i = 0; i < ingested->count; i++)
+        free(ingested->names[i]);
+    free(ingested->columns);
+    free(ingested->names);
+    *ingested = (struct ingested){.report = ingested->report};
+    bytes_resize(&ingested->report, reported);
+    bytes_free(&import->warnings);
+    import->warning_count = 0;
+}
+
 void import_report(struct import *import, const char *name, const char *text)
 {
     struct bytes *report = &import->ingested->report;

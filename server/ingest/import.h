@@ -12,7 +12,8 @@ struct import {
     const struct ingest_request *request;
     struct import_options options;
     struct import_source source; /* inflated, if the upload is gzipped */
-    struct spool text; /* for a reader of text: all of the source, as UTF-8 without NULs */
+    struct spool text;    /* for a reader of text: all of the source, as UTF-8 without NULs */
+    bool text_is_partial; /* not yet, though: see text.h */
     struct ingested *ingested;
     struct bytes warnings;
     size_t warning_count;
@@ -21,6 +22,8 @@ struct import {
 
 /* Makes room for the columns and their names. If the upload fails, its caller removes them. */
 bool import_make_columns(struct import *import, size_t count);
+/* Forgets the warnings, the columns, which must have no files yet, and the report from there on. */
+void import_start_over(struct import *import, size_t reported);
 /* Adds a member to the description. NULL is written as null. */
 void import_report(struct import *import, const char *name, const char *text);
 void import_warn(struct import *import, const char *format, ...) PRINTF_LIKE(2);

@@ -8,6 +8,7 @@
 #include "ingest/csv/csv.h"
 #include "ingest/foreign.h"
 #include "ingest/json.h"
+#include "ingest/text.h"
 
 /* Recognition tries them in this order. */
 static const struct import_reader readers[] = {
@@ -49,26 +50,6 @@ static const struct import_reader *recognise_text(struct import *import)
     return reader;
 }
 
-static bool spool_text(struct import *import, struct encoding *encoding)
-{
-    struct import_source *source = &import->source;
-    char mark[sizeof(uint32_t)];
-    size_t mark_length = encoding_detect(source->head, source->head_length, encoding);
-    if (!encoding_check_head(source->head, source->head_length, encoding, import->error))
-        return false;
-    if (!source_read(source, mark, mark_length, &mark_length, import->error))
-        return false;
-    if (!source_spool(source, &import->text, import->error))
-        return false;
-    bool fell_back;
-    if (!encoding_convert(&import->text, encoding, &fell_back, import->error))
-        return false;
-    if (fell_back)
-        import_warn(import, "the text is not UTF-8, and was read as Windows-1252; if its letters "
-                            "come out wrong, name its encoding, as in encoding=iso-8859-2");
-    return true;
-}
-
 static void report_format(struct import *import, const struct import_reader *reader)
 {
     import_report(import, "format", reader->name);
@@ -80,17 +61,17 @@ static void report_format(struct import *import, const struct import_reader *rea
                     import->options.column_option, reader->name);
 }
 
-static bool read_text(struct import *import, const struct import_reader *reader)
+static bool read_text(struct import *import, const struct import_reader *reader,
+                      const char *encoding)
 {
-    struct encoding encoding = import->options.encoding;
-    if (!spool_text(import, &encoding))
-        return false;
     if (!reader)
         reader = recognise_text(import);
     if (!reader)
         return false;
     report_format(import, reader);
-    import_report(import, "encoding", encoding.name);
+    import_report(import, "encoding", encoding);
+    if (!reader->is_delimited && !text_complete(import, 0))
+        return false;
     return reader->read(import);
 }
 
@@ -103,7 +84,7 @@ static bool read_plain(struct import *import)
     if (!reader && !foreign_check(source, import->error))
         return false;
     if (!reader || reader->is_text)
-        return read_text(import, reader);
+        return text_read(import, reader, read_text);
     report_format(import, reader);
     return reader->read(import);
 }

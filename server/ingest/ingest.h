@@ -4,8 +4,7 @@
  * ingest.c holds the table of readers (reader.h), one row for each format. It checks the options
  * (options.c), inflates the body if it is gzipped, and shows its first bytes (source.c) to each
  * reader of a binary format. What none of them knows is refused by name (foreign.c), or else is
- * text. Text is spooled and made UTF-8, because its encoding and its types can be told only from
- * all of it, and is then shown to the readers of text.
+ * text. Text is spooled and made UTF-8 (text.c), and shown to the readers of text.
  *
  * The readers are binary.c, json.c, arrow/ and csv/. Each is handed the import (import.h), through
  * which it makes its columns, reports its guesses and warns, as of texts that look alike

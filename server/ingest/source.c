@@ -29,6 +29,7 @@ static ssize_t read_some(struct stream *stream, void *destination, size_t capaci
     } else if (!source->ended) {
         got = source->inner->read(source->inner, destination, capacity, error);
         source->ended = got == 0;
+        source->failed = got < 0;
     }
     source->position += (uint64_t)MAX(got, 0);
     if (source->position <= source->limit)

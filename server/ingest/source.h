@@ -11,7 +11,7 @@ struct import_source {
 
     struct stream *inner;
     uint64_t position, limit;
-    bool ended;
+    bool ended, failed;
 };
 
 bool source_open(struct import_source *source, struct stream *inner, uint64_t limit,

@@ -1,37 +1,38 @@
 /*
- * A block is a stretch of a table's rows, with what has been made of them. There are three ways to
- * read one. Each only looks at the text and the columns, changes nothing but the block, and warns
- * of nothing: so a block needs no other, and what a user is told follows from its tallies and
- * notes.
+ * A block is what has been made of a stretch of a table's rows: a tally and the elements of each
+ * column. Reading one changes nothing but the block and warns of nothing, so several can be read at
+ * once.
  */
 #pragma once
 
-#include "column/column_writer.h"
+#include "column/word_set.h"
 #include "ingest/csv/conversion.h"
 #include "ingest/csv/walk.h"
 
 /* One column of one block. */
 struct block_part {
     struct tally tally;
-    bool has_content;
-    struct column_writer *writer; /* NULL if the part is not being written */
+    struct example misfit; /* the first cell that the column's type cannot hold */
+    bool writes;           /* false if the column has no writer, and after a misfit */
+
+    size_t rows;
+    struct bytes elements; /* of union scalar, or for text the uint32_t numbers of `words` */
+    struct bytes present;  /* a byte for each row, if the column marks missing ones */
+    struct word_set words;
 };
 
+/* Start from {.columns, .count, .tallies}. */
 struct csv_block {
-    struct text_stretch stretch;
     const struct csv_column *columns;
-    char decimal; /* the mark that the user named, or NUL */
-
+    size_t count;
+    bool tallies;
     struct block_part *parts;
-    struct walk_notes notes;
 };
 
-/* Tallies every cell afresh. */
-bool block_tally(struct csv_block *block, struct error *error);
-/* Does that, and writes each part until a cell does not fit its guess; its writer is then dropped.
- */
-bool block_tally_and_write(struct csv_block *block, struct error *error);
-/* Writes the parts that have a writer. A cell that does not fit is an error. */
-bool block_write(struct csv_block *block, struct error *error);
-
-void block_drop_writer(struct block_part *part);
+/* Empties the block. Its tallies start as the columns' stand. */
+bool block_begin(struct csv_block *block, struct error *error);
+/* Reads about so many cells, or all that are left, which sets `ended`. The walk holds any error. */
+bool block_read(struct csv_block *block, struct csv_walk *walk, size_t cells, bool *ended);
+/* Hands one part's elements to its column's writer, if it has one. */
+bool block_write(struct csv_block *block, size_t column, struct error *error);
+void block_free(struct csv_block *block);

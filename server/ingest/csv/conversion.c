@@ -47,6 +47,22 @@ enum conversion_outcome conversion_apply(const struct csv_column *column, const 
     return fits ? CONVERTED : NOT_CONVERTED;
 }
 
+void conversion_drop_writer(struct csv_column *column)
+{
+    column_writer_abort(column->writer);
+    column->writer = NULL;
+}
+
+const struct csv_column *conversion_find_misfit(const struct csv_column *columns, size_t count)
+{
+    const struct csv_column *first = NULL;
+    for (const struct csv_column *column = columns; column < columns + count; column++) {
+        if (column->misfit.line && (!first || column->misfit.line < first->misfit.line))
+            first = column;
+    }
+    return first;
+}
+
 /* What to do about the cell, and the type that would take it as it is. */
 struct mend {
     const char *advice, *dtype;
@@ -80,11 +96,13 @@ static struct mend find_mend(const struct csv_column *column, const struct cell 
     return (struct mend){"mend the cell", cell_is_number(cell) ? "float64" : "text"};
 }
 
-bool conversion_refuse(const struct csv_column *column, const struct example *misfit, bool is_alone,
-                       bool may_be_header, struct error *error)
+bool conversion_refuse(const struct csv_column *column, const struct csv_layout *layout,
+                       struct error *error)
 {
+    const struct example *misfit = &column->misfit;
+    bool may_be_header = misfit->line == layout->start.line && !layout->one_line;
     char field[sizeof error->field] = "dtype";
-    if (!is_alone)
+    if (layout_columns(layout) > 1)
         snprintf(field, sizeof field, COLUMN_DTYPE_PREFIX "%s", column->name);
     struct cell cell = {.text = misfit->text, .length = strlen(misfit->text)};
     struct mend mend = find_mend(column, &cell);

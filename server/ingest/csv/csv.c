@@ -9,11 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ingest/csv/block.h"
+#include "base/parallel.h"
 #include "ingest/csv/header.h"
+#include "ingest/csv/pass.h"
 #include "ingest/lookalike.h"
 
 #define TRIAL_BYTES (64 * KIB)
+#define FINISH_APART_BYTES MIB
 
 struct csv_table {
     struct import *import;
@@ -21,7 +23,8 @@ struct csv_table {
     size_t count, named; /* all the columns, and those up to the last that has a name */
     struct csv_column *columns;
     struct mark_evidence evidence;
-    struct csv_block block; /* all the rows of data */
+    struct text_position data; /* where the rows start */
+    struct walk_notes notes;
     bool stored[IMPORT_MAX_COLUMNS];
 };
 
@@ -44,7 +47,7 @@ static bool describe_columns(struct csv_table *table)
     if (!import_make_columns(import, table->count))
         return false;
     char **names = import->ingested->names;
-    if (!header_read(import, &table->layout, &table->block.stretch.from))
+    if (!header_read(import, &table->layout, &table->data))
         return false;
     for (size_t i = 0; i < table->count; i++) {
         if (names[i])
@@ -73,12 +76,12 @@ static bool describe_columns(struct csv_table *table)
     return true;
 }
 
-static void revise_timestamp(struct csv_column *column, struct block_part *part)
+static void revise_timestamp(struct csv_column *column)
 {
-    const struct column_info *needed = &part->tally.timestamp;
+    const struct column_info *needed = &column->tally.timestamp;
     if (needed->time_digits != column->time.time_digits ||
         strcmp(needed->time_zone, column->time.time_zone) != 0)
-        block_drop_writer(part);
+        conversion_drop_writer(column);
     column->time = *needed;
 }
 
@@ -86,22 +89,21 @@ static void revise_timestamp(struct csv_column *column, struct block_part *part)
 static void revise_guesses(struct csv_table *table)
 {
     char decimal = table->import->options.decimal;
-    struct block_part *parts = table->block.parts;
     table->evidence = (struct mark_evidence){.given = decimal};
     for (size_t i = 0; i < table->count; i++)
-        tally_give_evidence(&parts[i].tally, &table->evidence);
+        tally_give_evidence(&table->columns[i].tally, &table->evidence);
     for (size_t i = 0; i < table->count; i++) {
         struct guess old = table->columns[i].guess;
-        struct guess new = tally_guess(&parts[i].tally, &table->evidence);
+        struct guess new = tally_guess(&table->columns[i].tally, &table->evidence);
         if (table->columns[i].typed)
             new.dtype = old.dtype;
         if (decimal)
             new.mark = decimal == ',' ? MARK_COMMA : MARK_POINT;
         if (new.dtype != old.dtype || (new.mark != old.mark &&new.dtype != DTYPE_TEXT))
-            block_drop_writer(&parts[i]);
+            conversion_drop_writer(&table->columns[i]);
         table->columns[i].guess = new;
         if (new.dtype == DTYPE_TIMESTAMP)
-            revise_timestamp(&table->columns[i], &parts[i]);
+            revise_timestamp(&table->columns[i]);
     }
 }
 
@@ -110,10 +112,10 @@ static void drop_empty_columns(struct csv_table *table)
 {
     struct ingested *ingested = table->import->ingested;
     while (ingested->count > MAX(table->named, 1)) {
-        struct block_part *last = &table->block.parts[ingested->count - 1];
-        if (last->has_content)
+        struct csv_column *last = &table->columns[ingested->count - 1];
+        if (last->tally.has_content)
             return;
-        block_drop_writer(last);
+        conversion_drop_writer(last);
         free(ingested->names[--ingested->count]);
     }
 }
@@ -123,12 +125,12 @@ static bool explain_guesses(struct csv_table *table)
     struct tally_context context = {.evidence = &table->evidence,
                                     .delimiter = table->layout.delimiter,
                                     .has_header = table->layout.has_header,
-                                    .first_row_line = table->block.notes.first_row_line};
+                                    .first_row_line = table->notes.first_row_line};
     for (size_t i = 0; i < table->import->ingested->count; i++) {
         const struct csv_column *column = &table->columns[i];
         if (column->typed && !dtype_is_number(column->guess.dtype))
             continue;
-        if (!tally_explain(&table->block.parts[i].tally, &context, column->name, column->typed,
+        if (!tally_explain(&table->columns[i].tally, &context, column->name, column->typed,
                            table->import))
             return false;
     }
@@ -140,39 +142,61 @@ static bool open_writers(struct csv_table *table)
 {
     struct import *import = table->import;
     for (size_t i = 0; i < import->ingested->count; i++) {
+        struct csv_column *column = &table->columns[i];
         if (table->stored[i])
             continue;
-        struct block_part *part = &table->block.parts[i];
-        struct column_info type = table->columns[i].time;
-        type.dtype = table->columns[i].guess.dtype;
-        part->writer = column_writer_open_as(import->request->folder, &type, import->error);
-        if (!part->writer)
+        struct column_info type = column->time;
+        type.dtype = column->guess.dtype;
+        column->writer = column_writer_open_as(import->request->folder, &type, import->error);
+        if (!column->writer)
             return false;
     }
     return true;
+}
+
+static bool finish_writer(void *context, size_t index, unsigned thread, struct error *error)
+{
+    (void)thread;
+    struct csv_table *table = context;
+    struct column_writer *writer = table->columns[index].writer;
+    if (!writer)
+        return true;
+    table->columns[index].writer = NULL;
+    table->stored[index] = true;
+    return column_writer_finish(writer, &table->import->ingested->columns[index], error);
 }
 
 /* Stores each column that still has its writer. */
 static bool finish_writers(struct csv_table *table)
 {
     struct import *import = table->import;
+    if (spool_size(&import->text) >= FINISH_APART_BYTES)
+        return parallel_for(import->ingested->count, finish_writer, table, import->error);
     for (size_t i = 0; i < import->ingested->count; i++) {
-        struct column_writer *writer = table->block.parts[i].writer;
-        if (!writer)
-            continue;
-        table->block.parts[i].writer = NULL;
-        if (!column_writer_finish(writer, &import->ingested->columns[i], import->error))
+        if (!finish_writer(table, i, 0, import->error))
             return false;
-        table->stored[i] = true;
     }
     return true;
 }
 
+static struct csv_pass begin_pass(struct csv_table *table, bool tallies)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        table->columns[i].misfit.line = 0;
+        if (tallies)
+            tally_start(&table->columns[i].tally, table->import->options.decimal);
+    }
+    return (struct csv_pass){.import = table->import,
+                             .layout = &table->layout,
+                             .columns = table->columns,
+                             .tallies = tallies,
+                             .position = table->data};
+}
+
 static bool guess_from_first_rows(struct csv_table *table)
 {
-    struct csv_block trial = table->block;
-    trial.stretch.until = trial.stretch.from.offset + TRIAL_BYTES;
-    if (!block_tally(&trial, table->import->error))
+    struct csv_pass pass = begin_pass(table, true);
+    if (!pass_read_some(&pass, TRIAL_BYTES))
         return false;
     revise_guesses(table);
     return true;
@@ -180,10 +204,10 @@ static bool guess_from_first_rows(struct csv_table *table)
 
 static bool store_right_guesses(struct csv_table *table)
 {
-    if (!open_writers(table))
+    struct csv_pass pass = begin_pass(table, true);
+    if (!open_writers(table) || !pass_read_all(&pass))
         return false;
-    if (!block_tally_and_write(&table->block, table->import->error))
-        return false;
+    table->notes = pass.notes;
     revise_guesses(table);
     drop_empty_columns(table);
     if (!explain_guesses(table))
@@ -195,10 +219,12 @@ static bool store_the_rest(struct csv_table *table)
 {
     if (!memchr(table->stored, false, table->import->ingested->count))
         return true;
-    if (!open_writers(table))
+    struct csv_pass pass = begin_pass(table, false);
+    if (!open_writers(table) || !pass_read_all(&pass))
         return false;
-    if (!block_write(&table->block, table->import->error))
-        return false;
+    const struct csv_column *refused = conversion_find_misfit(table->columns, table->count);
+    if (refused)
+        return conversion_refuse(refused, &table->layout, table->import->error);
     return finish_writers(table);
 }
 
@@ -207,7 +233,7 @@ static bool uses_decimal_comma(const struct csv_table *table)
     for (size_t i = 0; i < table->import->ingested->count; i++) {
         struct guess guess = table->columns[i].guess;
         if (guess.mark == MARK_COMMA && guess.dtype != DTYPE_TEXT &&
-            table->block.parts[i].tally.readings[MARK_COMMA].has_floats)
+            table->columns[i].tally.readings[MARK_COMMA].has_floats)
             return true;
     }
     return table->import->options.decimal == ',';
@@ -231,7 +257,7 @@ static void report_guesses(const struct csv_table *table)
 static void warn_of_odd_rows(const struct csv_table *table)
 {
     struct import *import = table->import;
-    const struct walk_notes *notes = &table->block.notes;
+    const struct walk_notes *notes = &table->notes;
     bool dropped = table->layout.drops_repeats;
     if (notes->repeats > 0)
         import_warn(import,
@@ -253,11 +279,12 @@ static void warn_of_odd_rows(const struct csv_table *table)
                     "lines that start with # were left out as comments (%" PRIu64
                     ", the first being line %" PRIu64 "); if they are data, add comments=false",
                     notes->comments, notes->first_comment_line);
-    if (notes->inner_empty_rows > 0 && !import->ingested->is_table)
+    uint64_t inner_empty_rows = notes->empty_above_last - notes->empty_above_first;
+    if (inner_empty_rows > 0 && !import->ingested->is_table)
         import_warn(import,
                     "empty lines between the values were left out (%" PRIu64
                     "); to keep a missing number's place, write NA",
-                    notes->inner_empty_rows);
+                    inner_empty_rows);
     if (notes->total_line && import->ingested->is_table)
         import_warn(import,
                     "line %" PRIu64 " looks like a row of totals, and was read as data; "
@@ -271,7 +298,11 @@ static bool locate_lookalikes(void *context, struct lookalike *pairs)
 {
     const struct csv_table *table = context;
     struct csv_walk walk;
-    walk_open(&walk, &table->block.stretch, table->import->error);
+    struct text_stretch stretch = {.text = &table->import->text,
+                                   .layout = &table->layout,
+                                   .from = table->data,
+                                   .until = UINT64_MAX};
+    walk_open(&walk, &stretch, table->import->error);
     while (walk_next(&walk)) {
         if (walk.column >= table->import->ingested->count)
             continue;
@@ -321,17 +352,11 @@ bool csv_read(struct import *import)
         return walk_refuse_wide(import->error);
 
     table.columns = calloc(table.count, sizeof *table.columns);
-    struct block_part *parts = calloc(table.count, sizeof *parts);
-    table.block = (struct csv_block){
-        .stretch = {.text = &import->text, .layout = &table.layout, .until = UINT64_MAX},
-        .columns = table.columns,
-        .decimal = import->options.decimal,
-        .parts = parts,
-    };
-    bool ok = table.columns && parts ? read_table(&table) : error_memory(import->error);
-    for (size_t i = 0; parts && i < table.count; i++)
-        block_drop_writer(&parts[i]);
-    free(parts);
+    if (!table.columns)
+        return error_memory(import->error);
+    bool ok = read_table(&table);
+    for (size_t i = 0; i < table.count; i++)
+        conversion_drop_writer(&table.columns[i]);
     free(table.columns);
     return ok;
 }

@@ -6,8 +6,9 @@
  * a header (header_guess.c, first_row.c). The header names the columns (header.c).
  *
  * The types depend on every cell (cell.c), so csv.c bets on those of the first rows and reads a
- * column again if it loses. Each such pass reads a block of rows (block.c), through a walk over
- * its cells (walk.c), into a tally (tally.c, spelling.c) and a writer for each column.
+ * column again if it loses. Each such pass (pass.c) cuts the text into blocks (cut.c) and reads
+ * them on several threads (block.c), through a walk over their cells (walk.c), into a tally
+ * (tally.c, spelling.c) and the elements (conversion.c) of each column.
  */
 #pragma once
 

@@ -5,6 +5,7 @@
 
 #include "ingest/csv/cell.h"
 #include "ingest/csv/comment.h"
+#include "ingest/text.h"
 
 #define SAMPLE_BYTES (512 * KIB)
 
@@ -132,6 +133,8 @@ bool sample_take(struct csv_sample *sample, const struct import *import, struct 
     *sample = (struct csv_sample){.delimiter = delimiter};
     delimited_open(&reader, &import->text, from, delimiter, import->options.quotes != CHOICE_NO);
     bool ok = read_rows(sample, &reader, import);
+    if (ok)
+        ok = text_check_reach(import, delimited_position(&reader).offset);
     delimited_close(&reader);
     sample->usual_cells = find_usual_cells(sample);
     return ok;

@@ -45,9 +45,9 @@ static void add_hex(struct column_spelling *spelling, const struct cell *cell, u
     if (spelling->not_hex)
         return;
     example_note(&spelling->first_hex, cell, line);
-    spelling->hex_count++;
+    spelling->counts.hex_codes++;
     spelling->not_times |= cell->text[0] != '1' || cell->text[1] < '2'; /* 2008 to 2033 */
-    spelling->zeros += count_digit(cell, '0');
+    spelling->counts.zeros += count_digit(cell, '0');
 }
 
 static void add_bits(struct column_spelling *spelling, const struct cell *cell, uint64_t line)
@@ -79,8 +79,8 @@ static void add_version(struct column_spelling *spelling, const struct cell *cel
     }
     if (tenths >= SPELLING_TENTHS)
         return;
-    spelling->tenths[tenths] |= 1 << padded;
-    if (spelling->tenths[tenths] == 3)
+    spelling->counts.tenths[tenths] |= 1 << padded;
+    if (spelling->counts.tenths[tenths] == 3)
         example_note(&spelling->respelled, cell, line);
 }
 
@@ -93,6 +93,23 @@ void spelling_add_odd(struct column_spelling *spelling, const struct cell *cell,
         add_bits(spelling, cell, line);
     if (cell->length >= strlen("1.1") && cell->length <= SPELLING_VERSION_BYTES)
         add_version(spelling, cell, line);
+}
+
+bool spelling_may_absorb(const struct column_spelling *spelling, const struct column_spelling *next)
+{
+    uint8_t respelled = 0;
+    for (size_t i = 0; i < SPELLING_TENTHS; i++)
+        respelled |= (spelling->counts.tenths[i] | next->counts.tenths[i]) == 3;
+    return spelling->respelled.line || !respelled;
+}
+
+void spelling_absorb(struct column_spelling *spelling, const struct column_spelling *next)
+{
+    struct spelling_counts counts = next->counts;
+    spelling->counts.hex_codes += counts.hex_codes;
+    spelling->counts.zeros += counts.zeros;
+    for (size_t i = 0; i < SPELLING_TENTHS; i++)
+        spelling->counts.tenths[i] |= counts.tenths[i];
 }
 
 static bool is_name_of_codes(const char *name)
@@ -117,13 +134,14 @@ static bool may_be_bits(const struct column_spelling *spelling, const char *name
 /* Card numbers and times in microseconds have 16 digits too. */
 static bool may_be_hex(const struct column_spelling *spelling, const char *name)
 {
-    if (spelling->not_hex || spelling->hex_count == 0)
+    if (spelling->not_hex || spelling->counts.hex_codes == 0)
         return false;
     if (is_name_of_codes(name))
         return true;
-    bool is_sparse = 5 * spelling->zeros >= 2 * spelling->hex_count * HEX_DIGITS;
+    bool is_sparse = 5 * spelling->counts.zeros >= 2 * spelling->counts.hex_codes * HEX_DIGITS;
     bool is_nameless = isdigit((unsigned char)name[0]);
-    return spelling->not_times && (is_sparse || (is_nameless && spelling->hex_count <= FEW_CODES));
+    return spelling->not_times &&
+           (is_sparse || (is_nameless && spelling->counts.hex_codes <= FEW_CODES));
 }
 
 /* +5 beside -3 is a change. Beside 5, or as long as a phone number, the sign may mean more. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "codecs/short_number.h"
 #include "ingest/csv/example.h"
 #include "ingest/import.h"
 
@@ -12,19 +13,24 @@ enum {
     SPELLING_VERSION_BYTES = sizeof "102.30" - 1,
 };
 
+/* What goes on changing however many cells have been seen. */
+struct spelling_counts {
+    uint64_t hex_codes, zeros;
+    uint8_t tenths[SPELLING_TENTHS]; /* which of 1.1 and 1.10 each was spelled as */
+};
+
 /* Start from {0}. */
 struct column_spelling {
     bool has_unsigned; /* other than 0 */
     struct example plus, long_plus;
 
     bool not_hex, not_times; /* false while all have 16 digits, and could be microseconds */
-    uint64_t hex_count, zeros;
     struct example first_hex;
     bool not_bits, has_two_ones;
     struct example longest_bits;
 
-    uint8_t tenths[SPELLING_TENTHS]; /* which of 1.1 and 1.10 each was spelled as */
     struct example respelled;
+    struct spelling_counts counts; /* last, for tally_may_absorb */
 };
 
 /* For spelling_add. */
@@ -39,6 +45,22 @@ static inline void spelling_add(struct column_spelling *spelling, const struct c
         (is_float ? cell->length <= SPELLING_VERSION_BYTES : cell->text[0] == '+'))
         spelling_add_odd(spelling, cell, line);
 }
+
+/* Whether a number with a point might add to `tenths`. It has no branch, as signs are random. */
+static inline bool spelling_may_be_new_version(const uint8_t *tenths, struct short_number number)
+{
+    if (number.decimals > 2)
+        return false;
+    uint64_t index = number.decimals == 2 ? number.digits / 10 : number.digits;
+    bool is_version = (number.decimals == 1) | (number.digits % 10 == 0);
+    is_version &= !number.negative & (index < SPELLING_TENTHS) & (index % 10 != 0);
+    return is_version & !(tenths[index % SPELLING_TENTHS] & number.decimals);
+}
+
+/* As tally_may_absorb and tally_absorb. */
+bool spelling_may_absorb(const struct column_spelling *spelling,
+                         const struct column_spelling *next);
+void spelling_absorb(struct column_spelling *spelling, const struct column_spelling *next);
 
 /* For a column that was read as numbers. `all_natural` says that none has a fraction or is
  * negative. */

@@ -79,18 +79,19 @@ static inline bool add_number(struct tally *tally, const struct cell *cell, uint
 static void add_misfit(struct tally *tally, const struct cell *cell, uint64_t line)
 {
     bool is_number = cell_is_number(cell);
-    tally->numbers += is_number;
-    tally->others += !is_number;
+    tally->counts.numbers += is_number;
+    tally->counts.others += !is_number;
+    tally->is_plainly_text = tally->counts.others > MAX(PLAINLY_TEXT, tally->counts.numbers);
     example_note(is_number ? &tally->misfit : &tally->other, cell, line);
 }
 
 bool tally_add(struct tally *tally, const struct cell *cell, uint64_t line, struct guess guess,
                union scalar *value)
 {
-    if (tally->others > MAX(PLAINLY_TEXT, tally->numbers))
+    if (tally->is_plainly_text)
         return false;
     if (cell_is_missing(cell)) {
-        tally->missing++;
+        tally->counts.missing++;
         value->f = NAN;
         return guess.dtype == DTYPE_FLOAT64;
     }
@@ -101,7 +102,7 @@ bool tally_add(struct tally *tally, const struct cell *cell, uint64_t line, stru
         add_misfit(tally, cell, line);
         return false;
     }
-    tally->numbers++;
+    tally->counts.numbers++;
     enum mark mark = tally->readings[MARK_POINT].possible ? MARK_POINT : MARK_COMMA;
     spelling_add(&tally->spelling, cell, scanned[mark].number.dtype == DTYPE_FLOAT64, line);
     if (cell->text[0] <= '0' && cell_has_leading_zero(cell))
@@ -122,6 +123,31 @@ void tally_add_moment(struct tally *tally, const struct cell *cell)
     /* One that differs from the first in having a zone is refused when it is converted. */
     (void)moment_widen_type(&tally->timestamp, moment, !tally->has_moments);
     tally->has_moments = true;
+}
+
+void tally_clear_counts(struct tally *tally)
+{
+    tally->counts = (struct tally_counts){0};
+    tally->spelling.counts.hex_codes = tally->spelling.counts.zeros = 0;
+}
+
+bool tally_may_absorb(const struct tally *tally, const struct tally *next)
+{
+    size_t from = sizeof tally->counts, to = offsetof(struct tally, spelling.counts);
+    if (memcmp((const char *)tally + from, (const char *)next + from, to - from) != 0)
+        return false;
+    uint64_t others = tally->counts.others + next->counts.others;
+    if (next->counts.others > 0 && others > MAX(PLAINLY_TEXT, tally->counts.numbers))
+        return false;
+    return spelling_may_absorb(&tally->spelling, &next->spelling);
+}
+
+void tally_absorb(struct tally *tally, const struct tally *next)
+{
+    tally->counts.missing += next->counts.missing;
+    tally->counts.numbers += next->counts.numbers;
+    tally->counts.others += next->counts.others;
+    spelling_absorb(&tally->spelling, &next->spelling);
 }
 
 void tally_give_evidence(const struct tally *tally, struct mark_evidence *evidence)
@@ -154,8 +180,8 @@ static enum mark choose_mark(const struct tally *tally, const struct mark_eviden
 /* The integer, if any, that keeps the column from every numeric type. */
 static const struct example *find_rounded(const struct tally *tally, const struct reading *reading)
 {
-    bool needs_float =
-        reading->has_floats || tally->missing || (reading->needs_uint64 && reading->has_negatives);
+    bool needs_float = reading->has_floats || tally->counts.missing ||
+                       (reading->needs_uint64 && reading->has_negatives);
     if (reading->too_long.line)
         return &reading->too_long;
     return needs_float && reading->unroundable.line ? &reading->unroundable : NULL;
@@ -180,7 +206,8 @@ struct guess tally_guess(const struct tally *tally, const struct mark_evidence *
     if (!reading->possible || holds_hex_codes(tally) || tally->leading_zero.line ||
         find_rounded(tally, reading) || has_doubtful_groups(reading, evidence))
         return guess;
-    if (reading->has_floats || tally->missing || (reading->needs_uint64 && reading->has_negatives))
+    if (reading->has_floats || tally->counts.missing ||
+        (reading->needs_uint64 && reading->has_negatives))
         guess.dtype = DTYPE_FLOAT64;
     else
         guess.dtype = reading->needs_uint64 ? DTYPE_UINT64 : DTYPE_INT64;
@@ -200,7 +227,7 @@ static bool has_unit(const struct example *example)
 
 static const char *mend_for_other(const struct tally *tally, const struct tally_context *context)
 {
-    if (tally->others > 1 || tally->other.line != context->first_row_line)
+    if (tally->counts.others > 1 || tally->other.line != context->first_row_line)
         return MISSING_NUMBERS;
     if (context->has_header)
         return "if that line holds units or more of the header, remove it; " MISSING_NUMBERS;
@@ -212,12 +239,12 @@ static void explain_text(const struct tally *tally, const struct tally_context *
 {
     const struct example *rounded = find_rounded(tally, reading);
     bool with_unit = has_unit(&tally->other);
-    if (holds_hex_codes(tally) || (tally->others > tally->numbers && !with_unit))
+    if (holds_hex_codes(tally) || (tally->counts.others > tally->counts.numbers && !with_unit))
         return;
     if (with_unit)
         import_warn(import, AT_EXAMPLE ", so it is text; for numbers, save it without the unit",
                     EXAMPLE(name, tally->other));
-    else if (tally->others)
+    else if (tally->counts.others)
         import_warn(import, AT_EXAMPLE ", which is no number, so it is text; %s",
                     EXAMPLE(name, tally->other), mend_for_other(tally, context));
     else if (!reading->possible)
@@ -227,7 +254,7 @@ static void explain_text(const struct tally *tally, const struct tally_context *
         import_warn(import, AT_EXAMPLE ", %s, so it is text; dtype.%.100s=%s makes it numbers",
                     EXAMPLE(name, rounded ? *rounded : tally->leading_zero),
                     rounded ? "which a numeric type would round" : "with a leading zero", name,
-                    rounded || reading->has_floats || tally->missing ? "float64" : "int64");
+                    rounded || reading->has_floats || tally->counts.missing ? "float64" : "int64");
     else
         import_warn(import, AT_EXAMPLE ", and is text; if those are thousands, add decimal=%s",
                     EXAMPLE(name, reading->grouped), reading->separator == '.' ? "comma" : "point");

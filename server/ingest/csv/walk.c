@@ -16,8 +16,9 @@ void walk_open(struct csv_walk *walk, const struct text_stretch *stretch, struct
                               .column = last_column,
                               .stretch = *stretch,
                               .last_column = last_column,
+                              .plain_reach = CURSOR_LOOKAHEAD,
                               .error = error};
-    for (const char *start = " \t\"#TtGg"; *start; start++)
+    for (const char *start = " \t\"#"; *start; start++)
         walk->odd_starts[(unsigned char)*start] = true;
     walk->odd_starts[(unsigned char)layout->header_key[0]] = true;
     delimited_open(&walk->reader, stretch->text, stretch->from, layout->delimiter, layout->quotes);
@@ -27,8 +28,36 @@ void walk_open(struct csv_walk *walk, const struct text_stretch *stretch, struct
 
 bool walk_close(struct csv_walk *walk)
 {
+    walk->notes.empty_rows = walk->reader.empty_rows;
     delimited_close(&walk->reader);
     return !walk->failed;
+}
+
+static void add_sightings(uint64_t *count, uint64_t *first_line, uint64_t more, uint64_t line)
+{
+    if (*count == 0 && more > 0)
+        *first_line = line;
+    *count += more;
+}
+
+void walk_add_notes(struct walk_notes *notes, const struct walk_notes *next, uint64_t lines)
+{
+    if (notes->rows == 0)
+        notes->empty_above_first = notes->empty_above_last =
+            notes->empty_rows + next->empty_above_first;
+    if (next->rows > 0) {
+        notes->empty_above_last = notes->empty_rows + next->empty_above_last;
+        notes->total_line = next->total_line ? next->total_line + lines : 0;
+    }
+    notes->empty_rows += next->empty_rows;
+    notes->tall_cells += next->tall_cells;
+    add_sightings(&notes->rows, &notes->first_row_line, next->rows, next->first_row_line + lines);
+    add_sightings(&notes->comments, &notes->first_comment_line, next->comments,
+                  next->first_comment_line + lines);
+    add_sightings(&notes->repeats, &notes->first_repeat_line, next->repeats,
+                  next->first_repeat_line + lines);
+    add_sightings(&notes->swallowers, &notes->first_swallower_line, next->swallowers,
+                  next->first_swallower_line + lines);
 }
 
 bool walk_refuse_wide(struct error *error)
@@ -141,16 +170,45 @@ static bool starts_with_total(const char *line)
     return (*line | ' ') == 't' && strncasecmp(line, "total", 5) == 0 && !isalpha(line[5] & 0xFF);
 }
 
-static void note_row(struct csv_walk *walk)
+/* They start at the reader, and take a line each up to the last. */
+static void note_rows(struct csv_walk *walk, size_t count, const char *last)
 {
     const struct delimited *reader = &walk->reader;
     struct walk_notes *notes = &walk->notes;
-    if (notes->rows++ == 0) {
+    if (notes->rows == 0) {
         notes->first_row_line = reader->line;
-        walk->leading_empty_rows = reader->empty_rows;
+        notes->empty_above_first = reader->empty_rows;
     }
-    notes->inner_empty_rows = reader->empty_rows - walk->leading_empty_rows;
-    notes->total_line = may_be_odd(walk) && starts_with_total(reader->cursor.at) ? reader->line : 0;
+    notes->rows += count;
+    notes->empty_above_last = reader->empty_rows;
+    notes->total_line = starts_with_total(last) ? reader->line + count - 1 : 0;
+}
+
+static inline bool may_be_left_out(const struct csv_layout *layout, const char *line)
+{
+    return *line == '#' || (*line == layout->header_key[0] && header_is_repeated(layout, line));
+}
+
+bool walk_next_plain_rows(struct csv_walk *walk, struct plain_rows *rows)
+{
+    const struct csv_layout *layout = walk->stretch.layout;
+    uint64_t offset = cursor_offset(&walk->reader.cursor), until = walk->stretch.until;
+    if (layout->one_line || offset >= until || may_be_left_out(layout, walk->reader.cursor.at))
+        return false;
+    /* A search that is cut short is wasted, so the next looks no further than twice as far. */
+    plain_rows_find(rows, &walk->reader, layout->width, MIN(until - offset, walk->plain_reach));
+    size_t count = 0;
+    while (count < rows->count && !may_be_left_out(layout, plain_rows_line(rows, count)))
+        count++;
+    if (count == 0)
+        return false;
+    walk->plain_reach = count < rows->count
+                            ? (uint64_t)(plain_rows_line(rows, count) - rows->text) * 2 + 128
+                            : MIN(2 * walk->plain_reach, CURSOR_LOOKAHEAD);
+    rows->count = count;
+    note_rows(walk, count, plain_rows_line(rows, count - 1));
+    plain_rows_pass(rows, &walk->reader);
+    return true;
 }
 
 /* Reads the first cell of the next row, if there is one. */
@@ -160,7 +218,7 @@ static inline bool begin_row(struct csv_walk *walk, bool *found)
         return false;
     if (!*found)
         return true;
-    note_row(walk);
+    note_rows(walk, 1, walk->reader.cursor.at);
     walk->column = 0;
     walk->line = walk->reader.line;
     return walk_read_cell(walk);

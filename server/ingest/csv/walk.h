@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "codecs/plain_rows.h"
 #include "ingest/csv/layout.h"
 
 /* The rows that start at `from`, which is between rows, and no later than the offset `until`. */
@@ -23,7 +24,7 @@ struct text_stretch {
 /* What a walk met, besides cells. */
 struct walk_notes {
     uint64_t rows, first_row_line;
-    uint64_t inner_empty_rows; /* between the first row and the last */
+    uint64_t empty_rows, empty_above_first, empty_above_last;
     uint64_t comments, first_comment_line;
     uint64_t repeats, first_repeat_line;       /* of the header */
     uint64_t tall_cells;                       /* that hold a line end */
@@ -41,8 +42,8 @@ struct csv_walk {
     struct text_stretch stretch;
     struct delimited reader;
     size_t last_column;
-    uint64_t leading_empty_rows;
-    bool odd_starts[256]; /* the bytes that can begin a comment, a total or the header */
+    uint64_t plain_reach; /* how many bytes to search for plain rows */
+    bool odd_starts[256]; /* the bytes that can begin a comment or the header */
     struct error *error;
     bool failed;
 };
@@ -50,6 +51,17 @@ struct csv_walk {
 void walk_open(struct csv_walk *walk, const struct text_stretch *stretch, struct error *error);
 /* False if the walk ended with an error. */
 bool walk_close(struct csv_walk *walk);
+
+/* Adds the notes of a closed walk that went on from there, and counted so many lines too few. */
+void walk_add_notes(struct walk_notes *notes, const struct walk_notes *next, uint64_t lines);
+
+static inline bool walk_is_between_rows(const struct csv_walk *walk)
+{
+    return walk->cell.ends_row && walk->column == walk->last_column;
+}
+
+/* Between rows, takes many at once if they are plain. If it takes none, call walk_next. */
+bool walk_next_plain_rows(struct csv_walk *walk, struct plain_rows *rows);
 
 /* For walk_next. */
 bool walk_next_row(struct csv_walk *walk);

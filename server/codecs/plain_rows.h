@@ -1,0 +1,50 @@
+/*
+ * Splits many rows of delimited text at once, where they need none of delimited.c's care: each is
+ * one line, with the expected number of cells and no quotes, and starts with some content.
+ */
+#pragma once
+
+#include "codecs/delimited.h"
+
+enum {
+    PLAIN_CELLS = 2048,
+    PLAIN_SLACK = 32, /* so many bytes after each cell can be read */
+};
+
+struct plain_rows {
+    const char *text;
+    uint64_t first_line;
+    size_t count, width;
+    struct plain_span {
+        uint32_t start, end;
+    } cells[PLAIN_CELLS];
+};
+
+/*
+ * Finds such rows at the reader, which is between rows, within so many bytes. There may be none.
+ * The reader stays where it is.
+ */
+void plain_rows_find(struct plain_rows *rows, const struct delimited *reader, size_t width,
+                     uint64_t bytes);
+/* Moves the reader past the rows. Their count may have been lowered, though not to 0. */
+void plain_rows_pass(const struct plain_rows *rows, struct delimited *reader);
+
+static inline const char *plain_rows_line(const struct plain_rows *rows, size_t row)
+{
+    return rows->text + rows->cells[row * rows->width].start;
+}
+
+static inline bool plain_is_blank(char byte)
+{
+    return (unsigned char)byte <= ' ' && (byte == ' ' || byte == '\t');
+}
+
+static inline struct cell plain_cell(const char *text, struct plain_span span)
+{
+    const char *start = text + span.start, *end = text + span.end;
+    while (plain_is_blank(*start) && start < end)
+        start++;
+    while (plain_is_blank(end[-1]) && start < end)
+        end--;
+    return (struct cell){.text = start, .length = (size_t)(end - start)};
+}
