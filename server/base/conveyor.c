@@ -32,11 +32,13 @@ struct conveyor {
 /* All conveyors share two threads for each core, and with that a bound on their slots. */
 static atomic_uint helpers_lent;
 
-static unsigned borrow_helpers(void)
+static unsigned borrow_helpers(unsigned most)
 {
+    if (most == 0)
+        return 0;
     unsigned cores = parallel_threads(), lent = helpers_lent, share;
     do
-        share = MIN(cores, 2 * cores - MIN(lent, 2 * cores));
+        share = MIN(MIN(most, cores), 2 * cores - MIN(lent, 2 * cores));
     while (!atomic_compare_exchange_weak(&helpers_lent, &lent, lent + share));
     return share;
 }
@@ -48,7 +50,7 @@ struct conveyor *conveyor_open(const struct conveyor_plan *plan, struct error *e
         (void)error_memory(error);
         return NULL;
     }
-    unsigned allowed = borrow_helpers();
+    unsigned allowed = borrow_helpers(plan->most_helpers);
     *conveyor = (struct conveyor){.plan = *plan,
                                   .slots = 2 + 3 * (size_t)allowed,
                                   .allowed = allowed,

@@ -19,6 +19,7 @@ enum {
 struct conveyor_plan {
     void *context;
     size_t lanes; /* at least 1 */
+    unsigned most_helpers;
     void (*prepare)(void *context, size_t slot);
     bool (*consume)(void *context, size_t slot, size_t lane, struct error *error);
 };

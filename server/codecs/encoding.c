@@ -12,6 +12,7 @@
 
 #define PIECE_BYTES (256 * KIB)
 #define RUN_CHARACTERS 16
+#define STRIDE_BYTES 256 /* a fixed trip count, which the compiler vectorises at -O2 */
 #define UTF8_MARK "\xEF\xBB\xBF"
 
 static const struct encoding utf8 = {.name = "utf-8"}, windows_1252 = {.name = "windows-1252"};
@@ -111,6 +112,29 @@ static bool refuse_malformed(const struct encoding *encoding, uint64_t offset, s
                     "the text is %s up to byte %" PRIu64 ", but not there; save it again as UTF-8, "
                     "or name its encoding, as in ?encoding=windows-1252",
                     encoding->name, offset);
+}
+
+/* Whether the bytes after the first are all of characters of one or two bytes, and none a NUL. */
+static bool is_narrow_stride(const uint8_t *bytes)
+{
+    uint8_t faults = 0;
+    for (size_t i = 1; i <= STRIDE_BYTES; i++) {
+        uint8_t byte = bytes[i], continues = (byte & 0xC0) == 0x80, must = bytes[i - 1] >= 0xC0;
+        faults |= (byte == 0) | (byte >= 0xE0) | ((byte & 0xFE) == 0xC0) | (continues ^ must);
+    }
+    return !faults;
+}
+
+bool encoding_is_sound(const char *text, size_t length)
+{
+    const uint8_t *bytes = (const uint8_t *)text;
+    size_t at = 0;
+    if (length > 0 && bytes[0] > 0 && (bytes[0] < 0x80 || (bytes[0] >= 0xC2 && bytes[0] < 0xE0))) {
+        while (length - at > STRIDE_BYTES && is_narrow_stride(bytes + at))
+            at += STRIDE_BYTES;
+        at -= (bytes[at] & 0xC0) == 0x80;
+    }
+    return !memchr(text + at, '\0', length - at) && utf8_valid(text + at, length - at);
 }
 
 struct utf8_census {

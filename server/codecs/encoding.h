@@ -20,6 +20,9 @@ size_t encoding_detect(const char *head, size_t length, struct encoding *encodin
 bool encoding_check_head(const char *head, size_t length, const struct encoding *encoding,
                          struct error *error);
 
+/* Whether the text is well-formed UTF-8 without NULs. */
+bool encoding_is_sound(const char *text, size_t length);
+
 /*
  * Makes the spool well-formed UTF-8 without NULs, or fails. An unknown encoding becomes UTF-8 if
  * the text is that, and falls back on Windows-1252 if it is not; a mixture of the two is refused.

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/parallel.h"
+#include "base/conveyor.h"
 #include "column/image_writer.h"
 #include "column/spool.h"
 #include "column/validity_writer.h"
@@ -21,7 +21,8 @@
 enum {
     SURVEY_STRIDE = 256, /* a fixed trip count, which the compiler vectorises at -O2 */
     WAITING_ROWS = 256,
-    RECODED_ROWS = 1 << 16,
+    RECODED_ROWS = 1 << 18,
+    RECODERS = 3, /* enough to keep one writer busy */
 };
 
 struct column_writer {
@@ -349,36 +350,108 @@ static bool assign_codes(struct column_writer *writer, struct vocabulary *vocabu
     return true;
 }
 
-static bool write_recoded(struct column_writer *writer, uint32_t *numbers, size_t count,
-                          struct error *error)
+/* Pieces of the rows are read and recoded on any thread, and written in order. */
+struct recoding {
+    struct column_writer *writer;
+    struct recoded_piece {
+        uint64_t first;
+        size_t count;
+        uint32_t *codes; /* NO_WORD where one is missing */
+        bool has_missing;
+        struct error error;
+    } pieces[CONVEYOR_MAX_SLOTS];
+};
+
+static void recode_piece(void *context, size_t slot)
 {
-    for (size_t at = 0; at < count;) {
+    struct recoding *recoding = context;
+    struct recoded_piece *piece = &recoding->pieces[slot];
+    const uint32_t *by_number = recoding->writer->codes;
+    uint32_t *codes = piece->codes;
+    if (!spool_read(&recoding->writer->rows, piece->first * sizeof *codes,
+                    piece->count * sizeof *codes, codes, &piece->error))
+        return;
+    piece->has_missing = false;
+    for (size_t i = 0; i < piece->count; i++) {
+        if (codes[i] == NO_WORD)
+            piece->has_missing = true;
+        else
+            codes[i] = by_number[codes[i]];
+    }
+}
+
+static bool write_piece(void *context, size_t slot, size_t lane, struct error *error)
+{
+    (void)lane;
+    struct recoding *recoding = context;
+    const struct recoded_piece *piece = &recoding->pieces[slot];
+    if (piece->error.code) {
+        *error = piece->error;
+        return false;
+    }
+    for (size_t at = 0; at < piece->count;) {
         size_t first = at;
-        for (; at < count && numbers[at] != NO_WORD; at++)
-            numbers[at] = writer->codes[numbers[at]];
-        if (!write_elements(writer, numbers + first, at - first, error))
-            return false;
-        for (first = at; at < count && numbers[at] == NO_WORD;)
+        for (at = piece->has_missing ? at : piece->count;
+             at < piece->count && piece->codes[at] != NO_WORD;)
             at++;
-        if (at > first && !write_missing(writer, at - first, error))
+        if (!write_elements(recoding->writer, piece->codes + first, at - first, error))
+            return false;
+        for (first = at; at < piece->count && piece->codes[at] == NO_WORD;)
+            at++;
+        if (at > first && !write_missing(recoding->writer, at - first, error))
             return false;
     }
     return true;
 }
 
+static bool load_piece(struct recoded_piece *piece, uint64_t first, uint64_t rows,
+                       struct error *error)
+{
+    piece->first = first;
+    piece->count = MIN(rows - first, RECODED_ROWS);
+    if (!piece->codes)
+        piece->codes = aligned_alloc(COPY_ALIGNMENT,
+                                     round_up(piece->count * sizeof(uint32_t), COPY_ALIGNMENT));
+    return piece->codes || error_memory(error);
+}
+
+static bool recode_rows(struct recoding *recoding, struct conveyor *conveyor, struct error *error)
+{
+    uint64_t rows = spool_size(&recoding->writer->rows) / sizeof(uint32_t);
+    for (uint64_t next = 0;;) {
+        size_t slot;
+        enum conveyor_turn turn = conveyor_wait(conveyor, next < rows, &slot, error);
+        if (turn == CONVEYOR_JUDGE) {
+            conveyor_accept(conveyor);
+        } else if (turn == CONVEYOR_LOAD) {
+            if (!load_piece(&recoding->pieces[slot], next, rows, error))
+                return false;
+            next += RECODED_ROWS;
+            conveyor_load(conveyor);
+        } else {
+            return turn == CONVEYOR_EMPTY;
+        }
+    }
+}
+
 static bool write_codes(struct column_writer *writer, struct error *error)
 {
-    uint64_t rows = spool_size(&writer->rows) / sizeof(uint32_t);
-    uint32_t *piece = calloc(MIN(rows, RECODED_ROWS) + 1, sizeof *piece);
-    bool ok = piece || error_memory(error);
-    for (uint64_t row = 0; ok && row < rows; row += RECODED_ROWS) {
-        size_t count = MIN(rows - row, RECODED_ROWS);
-        ok = spool_read(&writer->rows, row * sizeof *piece, count * sizeof *piece, piece, error);
-        if (!ok)
-            break;
-        ok = write_recoded(writer, piece, count, error);
-    }
-    free(piece);
+    struct recoding *recoding = calloc(1, sizeof *recoding);
+    if (!recoding)
+        return error_memory(error);
+    recoding->writer = writer;
+    bool is_long = spool_size(&writer->rows) > RECODED_ROWS * sizeof(uint32_t);
+    struct conveyor_plan plan = {.context = recoding,
+                                 .lanes = 1,
+                                 .most_helpers = is_long ? RECODERS : 0,
+                                 .prepare = recode_piece,
+                                 .consume = write_piece};
+    struct conveyor *conveyor = conveyor_open(&plan, error);
+    bool ok = conveyor && recode_rows(recoding, conveyor, error);
+    conveyor_close(conveyor);
+    for (size_t i = 0; i < CONVEYOR_MAX_SLOTS; i++)
+        free(recoding->pieces[i].codes);
+    free(recoding);
     return ok && image_writer_pad(&writer->image, error);
 }
 

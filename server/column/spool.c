@@ -1,11 +1,13 @@
 #include "column/spool.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 
 #define TAIL_BYTES (64 * KIB)
+#define LARGE_BYTES (16 * MIB)
 #define WINDOW_BYTES (4 * CURSOR_LOOKAHEAD)
 
 static bool file_bytes(struct spool *spool, const void *data, size_t length, struct error *error)
@@ -48,10 +50,27 @@ bool spool_read(const struct spool *spool, uint64_t offset, size_t length, void 
     return file_read_at(spool->fd, destination, filed, offset, error);
 }
 
+static void *close_file(void *fd)
+{
+    close((int)(intptr_t)fd);
+    return NULL;
+}
+
+/* The system takes a while to free a large file, and nobody need wait for that. */
+static void drop_file(const struct spool *spool)
+{
+    pthread_t thread;
+    void *fd = (void *)(intptr_t)spool->fd; // NOLINT(*-int-to-ptr)
+    if (spool->filed >= LARGE_BYTES && pthread_create(&thread, NULL, close_file, fd) == 0)
+        pthread_detach(thread);
+    else
+        close_file(fd);
+}
+
 void spool_clear(struct spool *spool)
 {
     if (spool->has_file)
-        close(spool->fd);
+        drop_file(spool);
     bytes_free(&spool->tail);
     *spool = (struct spool){.folder = spool->folder};
 }

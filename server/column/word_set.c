@@ -158,8 +158,9 @@ static bool append_word(struct word_set *set, const char *word, size_t length, s
 }
 
 /* There is room for one more. */
-static inline bool add_hashed(struct word_set *set, const char *word, size_t length, uint32_t hash,
-                              uint32_t *number, struct error *error)
+static inline __attribute__((always_inline)) bool add_hashed(struct word_set *set, const char *word,
+                                                             size_t length, uint32_t hash,
+                                                             uint32_t *number, struct error *error)
 {
     struct dictionary words = word_set_words(set);
     size_t mask = set->slot_count - 1, at = hash & mask;

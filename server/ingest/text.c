@@ -2,14 +2,7 @@
 
 #include <string.h>
 
-#include "base/utf8.h"
-
 #define HEAD_BYTES (4 * CURSOR_LOOKAHEAD)
-
-bool text_is_sound(const char *text, size_t length)
-{
-    return !memchr(text, '\0', length) && utf8_valid(text, length);
-}
 
 /* No user sees this, as text_read starts over. */
 static bool lose_bet(const struct import *import)
@@ -33,7 +26,7 @@ static bool check_sound(struct import *import, uint64_t from)
             for (end--; cursor.end - end < 4 && (*end & 0xC0) == 0x80;)
                 end--;
         }
-        if (!text_is_sound(cursor.at, (size_t)(end - cursor.at)))
+        if (!encoding_is_sound(cursor.at, (size_t)(end - cursor.at)))
             ok = lose_bet(import);
         cursor.at = end;
     }

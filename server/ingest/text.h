@@ -15,11 +15,10 @@ bool text_read(struct import *import, const struct import_reader *reader, text_r
 
 /*
  * Copies bytes of the text, waiting for those that have not arrived; `got` is fewer only at its
- * end. Those of a partial text may be anything, until text_is_sound has seen them.
+ * end. Those of a partial text may be anything, until encoding_is_sound has seen them.
  */
 bool text_fetch(struct import *import, uint64_t offset, size_t length, char *destination,
                 size_t *got);
-bool text_is_sound(const char *text, size_t length);
 /* Waits for all of the text. Its first bytes, up to the offset `sound`, need no check. */
 bool text_complete(struct import *import, uint64_t sound);
 /* Fails if a reader that has got so far may have taken the end of a partial text for the file's. */

@@ -109,7 +109,7 @@ static void read_early(void *context, size_t slot)
     early->is_whole = false;
     if (cut->length == 0)
         return;
-    if (ahead->checks_text && !text_is_sound(cut->copy.tail.data + cut->start, cut->length))
+    if (ahead->checks_text && !encoding_is_sound(cut->copy.tail.data + cut->start, cut->length))
         return;
     struct text_stretch stretch = stretch_of(ahead->pass, cut, 1);
     struct csv_walk walk;
@@ -235,7 +235,12 @@ static bool read_ahead(struct csv_pass *pass)
     for (size_t i = 0; i < CONVEYOR_MAX_SLOTS; i++)
         ahead->slots[i].block = new_block(pass);
     struct conveyor_plan plan = {
-        .context = ahead, .lanes = ahead->lanes, .prepare = read_early, .consume = write_lane};
+        .context = ahead,
+        .lanes = ahead->lanes,
+        .most_helpers = PARALLEL_MAX_THREADS,
+        .prepare = read_early,
+        .consume = write_lane,
+    };
     ahead->conveyor = conveyor_open(&plan, error);
     bool ok = ahead->conveyor && run_conveyor(ahead);
     conveyor_close(ahead->conveyor);

@@ -51,10 +51,13 @@ static inline bool spelling_may_be_new_version(const uint8_t *tenths, struct sho
 {
     if (number.decimals > 2)
         return false;
-    uint64_t index = number.decimals == 2 ? number.digits / 10 : number.digits;
-    bool is_version = (number.decimals == 1) | (number.digits % 10 == 0);
-    is_version &= !number.negative & (index < SPELLING_TENTHS) & (index % 10 != 0);
-    return is_version & !(tenths[index % SPELLING_TENTHS] & number.decimals);
+    bool is_padded = number.decimals == 2;
+    uint64_t index = is_padded ? number.digits / 10 : number.digits;
+    unsigned unseen = number.decimals & ~tenths[index % SPELLING_TENTHS];
+    unsigned others = number.negative + (index >= SPELLING_TENTHS) + (index % 10 == 0);
+    if (is_padded)
+        others += number.digits % 10;
+    return (unseen != 0) > others;
 }
 
 /* As tally_may_absorb and tally_absorb. */
