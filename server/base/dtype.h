@@ -69,6 +69,15 @@ static inline bool dtype_is_number(enum dtype dtype)
     return dtype <= DTYPE_FLOAT64;
 }
 
+static inline bool dtype_is_lower(enum dtype dtype, union scalar a, union scalar b)
+{
+    if (dtype_is_float(dtype))
+        return a.f < b.f;
+    return dtype_is_signed(dtype) ? a.i < b.i : a.u < b.u;
+}
+
+#define DAY_SECONDS INT64_C(86400)
+
 /* How many of a timestamp's units make a second. */
 static inline int64_t time_units(unsigned digits)
 {

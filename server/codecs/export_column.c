@@ -5,6 +5,9 @@
 
 #include "codecs/number.h"
 
+/* Each column of an appended table needs a buffer, and there may be many. */
+#define SERIES_STEP_BYTES (128 * KIB)
+
 bool export_column_open(struct export_column *column, const struct export_request *request,
                         size_t index, struct error *error)
 {
@@ -20,9 +23,10 @@ bool export_column_open(struct export_column *column, const struct export_reques
     };
     if (info->dtype == DTYPE_TEXT && !column_dictionary(stored, &column->dictionary, error))
         return false;
-    if (!info->file || request->count > 1)
+    column->step = info->series && request->count > 1 ? SERIES_STEP_BYTES : COLUMN_BLOCK_BYTES;
+    if (!info->series && (!info->file || request->count > 1))
         return true;
-    uint64_t window_bytes = COLUMN_BLOCK_BYTES + column_row_bytes(info);
+    uint64_t window_bytes = MIN(column->step, column_data_bytes(info)) + column_row_bytes(info);
     column->buffer = aligned_alloc(COPY_ALIGNMENT, round_up(window_bytes, COPY_ALIGNMENT));
     return column->buffer || error_memory(error);
 }
@@ -36,7 +40,7 @@ void export_column_close(struct export_column *column)
 static bool slide_window(struct export_column *column, struct error *error)
 {
     uint64_t row_bytes = column_row_bytes(&column->stored->info), start = column->row * row_bytes;
-    uint64_t block_end = round_up(start + 1, COLUMN_BLOCK_BYTES);
+    uint64_t block_end = round_up(start + 1, column->step);
     uint64_t count = MIN(divide_up(block_end, row_bytes), column->end) - column->row;
     if (!column->buffer)
         column->window = column_rows(column->stored, column->row, count, error);

@@ -13,8 +13,8 @@ struct export_column {
 
     /* The rows from `row` to `window_end` have been checked, and lie at `window`. */
     const char *window;
-    uint64_t window_end;
-    const uint8_t *validity; /* checked for the window too; NULL if no row is missing */
+    uint64_t window_end, step; /* windows start about this many bytes apart */
+    const uint8_t *validity;   /* checked for the window too; NULL if no row is missing */
     char *buffer; /* for a lone column's windows; a table's lie in their files' mappings */
 };
 

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-    DAY_SECONDS = 86400,
     CYCLE_DAYS = 146097,  /* in 400 years, after which the calendar repeats */
     EPOCH_DAYS = 719468,  /* from 1 March of the year 0 */
     MOST_YEAR_DIGITS = 11 /* their seconds fit int64 */

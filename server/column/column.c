@@ -242,7 +242,10 @@ void column_drop_descriptor(struct column *column)
 
 void column_close(struct column *column)
 {
-    if (!column->info.file) {
+    if (column->methods) {
+        column->methods->close(column);
+        column->methods = NULL;
+    } else if (!column->info.file) {
         free((void *)column->image);
     } else if (column->image) {
         munmap((void *)(column->image - COLUMN_HEADER_BYTES),
@@ -255,7 +258,7 @@ void column_close(struct column *column)
 static bool check_request(const struct column *column, uint64_t first, uint64_t count,
                           uint64_t limit, struct error *error)
 {
-    return (column->image && first <= limit && count <= limit - first) ||
+    return (column_is_open(column) && first <= limit && count <= limit - first) ||
            error_set(error, ERROR_INTERNAL, "an array was read past its end, or while closed");
 }
 
@@ -263,8 +266,11 @@ const void *column_rows(const struct column *column, uint64_t first, uint64_t co
                         struct error *error)
 {
     uint64_t row_bytes = column_row_bytes(&column->info);
-    if (!check_request(column, first, count, column->info.rows, error) ||
-        (column->info.file && !check_stretch(column, first * row_bytes, count * row_bytes, error)))
+    if (!check_request(column, first, count, column->info.rows, error))
+        return NULL;
+    if (column->methods)
+        return column->methods->rows(column, first, count, error);
+    if (column->info.file && !check_stretch(column, first * row_bytes, count * row_bytes, error))
         return NULL;
     return column->image + first * row_bytes;
 }
@@ -287,6 +293,8 @@ bool column_read(const struct column *column, uint64_t offset, size_t length, vo
 {
     if (!check_request(column, offset, length, column_data_bytes(&column->info), error))
         return false;
+    if (column->methods)
+        return column->methods->read(column, offset, length, destination, error);
     if (!column->info.file && length > 0) {
         memcpy(destination, column->image + offset, length);
         return true;
@@ -309,8 +317,12 @@ bool column_dictionary(const struct column *column, struct dictionary *dictionar
                        struct error *error)
 {
     const struct column_info *info = &column->info;
-    if (!column->image || info->dtype != DTYPE_TEXT)
+    if (!column_is_open(column) || info->dtype != DTYPE_TEXT)
         return error_set(error, ERROR_INTERNAL, "only an open text array has a dictionary");
+    if (column->methods) {
+        *dictionary = column->methods->dictionary(column);
+        return true;
+    }
     uint64_t offset = round_up(column_data_bytes(info), 8);
     if (info->file && !check_stretch(column, offset, validity_offset(info) - offset, error))
         return false;
@@ -330,6 +342,8 @@ const uint8_t *column_validity(const struct column *column, uint64_t first, uint
     uint64_t offset = validity_offset(info), end = divide_up(first + count, 8);
     if (!check_request(column, first, count, column_has_validity(info) ? info->rows : 0, error))
         return NULL;
+    if (column->methods)
+        return column->methods->validity(column, first, count, error);
     if (info->file && !check_stretch(column, offset + first / 8, end - first / 8, error))
         return NULL;
     return (const uint8_t *)column->image + offset;

@@ -47,6 +47,7 @@ struct column_info {
 
     uint64_t file; /* its number in the folder; 0 for a small column */
     uint64_t checksum;
+    uint64_t series; /* if it has no image of its own, but is the first rows of this series */
 };
 
 /* Where large columns lie. Writers take their file numbers from `next_file`. */
@@ -57,12 +58,36 @@ struct column_folder {
     _Atomic uint64_t text_held;
 };
 
+struct column;
+
+/* How a column without an image is read. Each is as the function below, less the checks of range.
+ */
+struct column_methods {
+    const void *(*rows)(const struct column *column, uint64_t first, uint64_t count,
+                        struct error *error);
+    bool (*read)(const struct column *column, uint64_t offset, size_t length, void *destination,
+                 struct error *error);
+    const uint8_t *(*validity)(const struct column *column, uint64_t first, uint64_t count,
+                               struct error *error);
+    struct dictionary (*dictionary)(const struct column *column);
+    void (*close)(struct column *column);
+};
+
 /* A column that can be read. Start from {0}, which column_close accepts too. */
 struct column {
     struct column_info info;
     const char *image; /* NULL for a large column that has been written but not opened */
     int fd;            /* of an open large column */
+
+    /* In place of an image, for one that series.h has joined. */
+    const struct column_methods *methods;
+    struct series *series;
 };
+
+static inline bool column_is_open(const struct column *column)
+{
+    return column->image || column->methods;
+}
 
 /* Whether some rows are marked as missing. Their elements are 0, and mean nothing. */
 static inline bool column_has_validity(const struct column_info *info)

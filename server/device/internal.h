@@ -5,7 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/parallel.h"
-#include "device/run.h"
+#include "device/resident.h"
 
 #define STAGING_BYTES (4 * MIB)
 
@@ -40,6 +40,7 @@ struct buffer {
     cl_mem handle;
     uint64_t capacity;
     uint64_t key;
+    struct resident_note note;
     struct parking *parking;
     uint64_t last_used;
     unsigned users;

@@ -97,7 +97,8 @@ static struct buffer *create(struct run *run, uint64_t capacity)
 
     cl_mem handle = NULL;
     cl_int status = CL_SUCCESS;
-    while (run_ok(run) && (status = create_handle(device, capacity, &handle)) != CL_SUCCESS && evict_one(run))
+    while (run_ok(run) && (status = create_handle(device, capacity, &handle)) != CL_SUCCESS &&
+           evict_one(run))
         continue;
     if (!run_ok(run) || !opencl_check(status, "allocate a buffer", &run->error))
         return NULL;
@@ -115,11 +116,11 @@ static struct buffer *create(struct run *run, uint64_t capacity)
 
 struct buffer *run_hold(struct run *run, struct buffer *buffer)
 {
-if (!buffer || !run_ok(run))
-return NULL;
-struct hold *hold = malloc(sizeof *hold);
-if (!hold) {
-error_memory(&run->error);
+    if (!buffer || !run_ok(run))
+        return NULL;
+    struct hold *hold = malloc(sizeof *hold);
+    if (!hold) {
+        error_memory(&run->error);
         return NULL;
     }
     *hold = (struct hold){run->state->holds, buffer};
@@ -183,9 +184,9 @@ static bool hoards(const struct device *device)
     uint64_t idle = 0, spare_bytes = 0;
     for (const struct buffer *buffer = device->buffers; buffer; buffer = buffer->next) {
         if (buffer->users > 0 || buffer->parking)
-continue;
-idle++;
-spare_bytes += buffer->key ? 0 : buffer->capacity;
+            continue;
+        idle++;
+        spare_bytes += buffer->key ? 0 : buffer->capacity;
     }
     return idle > MAX_IDLE_BUFFERS || spare_bytes > device->memory_limit / 4;
 }
@@ -244,6 +245,7 @@ struct buffer *resident_claim(struct run *run, struct buffer *buffer, uint64_t b
 
 uint64_t resident_keep_unnamed(struct run *run, struct buffer *buffer)
 {
+    buffer->note = (struct resident_note){0};
     return buffer->key = UNNAMED_BIT | ++run->device->ticks;
 }
 
@@ -252,6 +254,16 @@ void resident_rename(struct device *device, uint64_t key, uint64_t new_key)
     struct buffer *buffer = key ? find(device, key) : NULL;
     if (buffer)
         buffer->key = new_key;
+}
+
+struct resident_note *resident_note(struct buffer *buffer)
+{
+    return &buffer->note;
+}
+
+uint64_t resident_capacity(const struct buffer *buffer)
+{
+    return buffer->capacity;
 }
 
 void resident_park(struct run *run, struct buffer *buffer, struct parking *parking)

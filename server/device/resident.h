@@ -23,6 +23,17 @@ uint64_t resident_keep_unnamed(struct run *run, struct buffer *buffer);
 /* With a new key of 0, the array is forgotten. */
 void resident_rename(struct device *device, uint64_t key, uint64_t new_key);
 
+/* What a resident buffer holds of an array that may grow. All 0 for one that was kept unnamed. */
+struct resident_note {
+    uint64_t rows;
+    uint32_t words;
+    enum dtype dtype;
+    uint8_t time_digits;
+};
+
+struct resident_note *resident_note(struct buffer *buffer);
+uint64_t resident_capacity(const struct buffer *buffer);
+
 struct parking {
     /* Unparks all its buffers, or fails the run. Allocates nothing on the device. */
     bool (*vacate)(struct parking *parking, struct run *run);

@@ -52,7 +52,7 @@ bool run_begin(struct run *run, struct device *device)
         .gpu_shape = device->gpu_shape,
         .forward_progress = device->forward_progress,
         .stage = {0, 1},
-.device = device,
+        .device = device,
         .state = calloc(1, sizeof *run->state),
     };
     return run->state || error_memory(&run->error);
@@ -91,6 +91,13 @@ void run_pause_clock(struct run *run)
     if (state->last)
         clReleaseEvent(state->last);
     state->first = state->last = NULL;
+}
+
+void run_count_as_upload(struct run *run, double compute)
+{
+    run_pause_clock(run);
+    run->timings.upload += run->timings.compute - compute;
+    run->timings.compute = compute;
 }
 
 bool run_end(struct run *run)

@@ -44,7 +44,7 @@ struct run {
 
     struct stage stage; /* what a checkpoint's 0 and 1 stand for */
 
-/* Set by the worker. */
+    /* Set by the worker. */
     bool (*on_checkpoint)(struct run *run, double progress);
     void *context;
 
@@ -86,6 +86,9 @@ static inline void run_enter_stage(struct run *run, struct stage whole, double f
 
 /* Leaves the time until the next launch out of the compute time. A kind's own gaps count. */
 void run_pause_clock(struct run *run);
+
+/* Moves the compute time since it stood at `compute`, after a pause, to the upload time. */
+void run_count_as_upload(struct run *run, double compute);
 
 /* Zeroed host memory that lasts until the run ends. */
 void *run_host_alloc(struct run *run, size_t count, size_t size);

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 
 #include "codecs/json_list.h"
-#include "device/resident.h"
-#include "device/transfer.h"
 #include "engine/intermediate.h"
 #include "engine/param.h"
 #include "engine/random.h"
@@ -125,23 +123,22 @@ bool input_require_same_rows(const struct input *input, const struct input *othe
                          input->field, input->info.rows, other->field, other->info.rows);
 }
 
-/* Not open while the rows are on the device alone. */
-static const struct column *host_column(const struct input *input)
+const struct column *input_host_column(const struct input *input)
 {
     return input->intermediate ? &input->intermediate->spilled : &input->column;
 }
 
-static struct buffer *parked_buffer(const struct input *input)
+struct buffer *input_parked_buffer(const struct input *input)
 {
     return input->intermediate ? intermediate_buffer(input->intermediate) : NULL;
 }
 
 const struct column *input_inspect(struct input *input, struct error *error)
 {
-    if (host_column(input)->image)
-        return host_column(input);
+    if (column_is_open(input_host_column(input)))
+        return input_host_column(input);
     if (input->opener)
-        return input->opener->open(input->opener, input, error) ? host_column(input) : NULL;
+        return input->opener->open(input->opener, input, error) ? input_host_column(input) : NULL;
     error_fill(error, ERROR_INTERNAL, input->field, "%s cannot be read here", input->field);
     return NULL;
 }
@@ -164,7 +161,7 @@ size_t input_sample(struct input *input, union scalar *samples, size_t most)
         return 0;
     struct error ignored;
     uint64_t rows = MIN(info->rows, SAMPLED_ROWS);
-    bool on_host = input->origin != INPUT_RANDOM && !parked_buffer(input);
+    bool on_host = input->origin != INPUT_RANDOM && !input_parked_buffer(input);
     const struct column *column = on_host ? input_inspect(input, &ignored) : NULL;
     const void *elements = column ? column_rows(column, 0, rows, &ignored) : NULL;
     size_t count = 0;
@@ -176,160 +173,4 @@ size_t input_sample(struct input *input, union scalar *samples, size_t most)
     add_sample(samples, &count, most, info->min);
     add_sample(samples, &count, most, info->max);
     return count;
-}
-
-struct column_stretch {
-    const struct column *column;
-    uint64_t start;
-};
-
-static bool read_stretch(void *context, uint64_t offset, size_t bytes, void *piece,
-                         struct error *error)
-{
-    const struct column_stretch *stretch = context;
-    return column_read(stretch->column, stretch->start + offset, bytes, piece, error);
-}
-
-static void send_bytes(struct run *run, struct input *input, uint64_t start, uint64_t bytes,
-                       struct buffer *buffer)
-{
-    uint64_t slice = run->info->is_gpu ? GIB : 128 * MIB;
-    for (uint64_t done = 0; done < bytes && run_ok(run); done += slice) {
-        struct column_stretch stretch = {host_column(input), start + done};
-        if (done > 0)
-            run_checkpoint(run, 0);
-        transfer_send(run, buffer, done, MIN(slice, bytes - done), read_stretch, &stretch);
-    }
-    if (run->error.code == ERROR_DAMAGED_ARRAY)
-        error_name_field(&run->error, input->field);
-}
-
-/* A new buffer of some rows. */
-static struct buffer *fetch_rows(struct run *run, struct input *input, uint64_t first,
-                                 uint64_t count)
-{
-    if (input->origin == INPUT_RANDOM)
-        return random_generate(run, input, first, count);
-
-    uint64_t row_bytes = column_row_bytes(&input->info), bytes = count * row_bytes;
-    struct buffer *buffer = run_alloc(run, bytes);
-    if (!buffer)
-        return NULL;
-    if (parked_buffer(input))
-        run_copy(run, buffer, 0, parked_buffer(input), first * row_bytes, bytes);
-    else if (bytes <= COLUMN_SMALL_BYTES)
-        run_write(run, buffer, 0, bytes, input_rows(run, input, first, count));
-    else
-        send_bytes(run, input, first * row_bytes, bytes, buffer);
-    return run_ok(run) ? buffer : NULL;
-}
-
-static struct buffer *fetch_whole(struct run *run, struct input *input)
-{
-    if (parked_buffer(input))
-        return run_hold(run, parked_buffer(input));
-    uint64_t key = host_column(input)->info.file;
-    struct buffer *buffer = key ? resident_find(run, key) : NULL;
-    if (buffer)
-        return buffer;
-    buffer = fetch_rows(run, input, 0, input->info.rows);
-    if (key)
-        resident_keep(run, buffer, key);
-    return buffer;
-}
-
-struct validity_stretch {
-    const uint8_t *validity;
-    uint64_t first;
-};
-
-static bool spread_bits(void *context, uint64_t offset, size_t bytes, void *piece,
-                        struct error *error)
-{
-    (void)error;
-    const struct validity_stretch *stretch = context;
-    for (size_t i = 0; i < bytes; i++)
-        ((uint8_t *)piece)[i] = validity_has(stretch->validity, stretch->first + offset + i);
-    return true;
-}
-
-static struct buffer *fetch_present(struct run *run, struct input *input, uint64_t first,
-                                    uint64_t count)
-{
-    struct buffer *present = run_alloc(run, count);
-    struct validity_stretch stretch = {.first = first};
-    if (present)
-        stretch.validity = column_validity(host_column(input), first, count, &run->error);
-    transfer_send(run, present, 0, count, spread_bits, &stretch);
-    return present;
-}
-
-struct device_column input_load(struct run *run, struct input *input, uint64_t first,
-                                uint64_t count)
-{
-    struct device_column column = {.name = input_name(input), .info = input->info};
-    column.info.rows = count;
-    if (column.info.dtype == DTYPE_TEXT)
-        column.words = input_dictionary(run, input);
-    column.buffer =
-        count == input->info.rows ? fetch_whole(run, input) : fetch_rows(run, input, first, count);
-    if (column_has_validity(&input->info))
-        column.present = fetch_present(run, input, first, count);
-    return column;
-}
-
-struct device_table inputs_load(struct run *run, struct input *const *inputs, size_t input_count,
-                                uint64_t first, uint64_t count)
-{
-    struct device_table table = {0};
-    for (size_t i = 0; i < input_count; i++) {
-        size_t twin = 0;
-        while (inputs[twin] != inputs[i])
-            twin++;
-        struct device_column column = {.info.rows = count};
-        if (twin < i) {
-            column = column_hold(run, &table.columns[twin]);
-        } else if (inputs[i]) {
-            column = input_load(run, inputs[i], first, count);
-        }
-        table_add(&table, column);
-    }
-    return table;
-}
-
-const void *input_rows(struct run *run, struct input *input, uint64_t first, uint64_t count)
-{
-    uint64_t row_bytes = column_row_bytes(&input->info), bytes = count * row_bytes;
-    /* A file's pages can be dropped and read again, where a large copy would stay. */
-    if (parked_buffer(input) && bytes > COLUMN_SMALL_BYTES)
-        intermediate_spill(run, input->intermediate);
-    if (!run_ok(run))
-        return NULL;
-    if (host_column(input)->image)
-        return column_rows(host_column(input), first, count, &run->error);
-
-    void *rows = run_host_alloc(run, count, row_bytes);
-    if (parked_buffer(input)) {
-        run_read(run, parked_buffer(input), first * row_bytes, bytes, rows);
-    } else {
-        struct buffer *buffer = random_generate(run, input, first, count);
-        run_read(run, buffer, 0, bytes, rows);
-        run_release(run, buffer);
-    }
-    return run_ok(run) ? rows : NULL;
-}
-
-const struct dictionary *input_dictionary(struct run *run, struct input *input)
-{
-    if (!run_ok(run))
-        return NULL;
-    if (input->intermediate && intermediate_words(input->intermediate))
-        return intermediate_words(input->intermediate);
-    if (input->words.starts)
-        return &input->words;
-    struct dictionary words;
-    if (!column_dictionary(host_column(input), &words, &run->error))
-        return NULL;
-    input->words = words;
-    return &input->words;
 }

@@ -96,3 +96,7 @@ struct device_table inputs_load(struct run *run, struct input *const *inputs, si
 const void *input_rows(struct run *run, struct input *input, uint64_t first, uint64_t count);
 /* A text input's words, until the run ends. */
 const struct dictionary *input_dictionary(struct run *run, struct input *input);
+
+/* For the engine. The column is not open, and there is a buffer, while the rows are parked. */
+const struct column *input_host_column(const struct input *input);
+struct buffer *input_parked_buffer(const struct input *input);

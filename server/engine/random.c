@@ -125,8 +125,6 @@ struct buffer *random_generate(struct run *run, const struct input *input, uint6
                    arg_buffer(buffer), arg_u64(first * width), arg_u64(done), arg_u64(elements),
                    arg_u64(input->seed), arg_scalar(info->min), arg_scalar(info->max),
                    arg_u32(dtype_size(info->dtype)), arg_u32(dtype_is_float(info->dtype)));
-    run_pause_clock(run);
-    run->timings.upload += run->timings.compute - compute;
-    run->timings.compute = compute;
+    run_count_as_upload(run, compute);
     return run_ok(run) ? buffer : NULL;
 }

@@ -21,21 +21,13 @@ static struct survey_launch prepare(struct run *run, const struct column_info *i
     uint64_t even = divide_up(info->rows, (uint64_t)run->info->units * GROUPS_PER_UNIT);
     uint64_t stretch = MIN(round_up(even, SHORTEST_STRETCH), LONGEST_STRETCH);
     return (struct survey_launch){
-        .program = run_program(run, "survey.cl",
-                               "#define ELEMENT %s\n#define IS_FLOAT %d\n#define GROUP_SIZE %zu\n",
-                               dtype_opencl_name(info->dtype), dtype_is_float(info->dtype),
-                               group_size),
+        .program = run_program(
+            run, "survey.cl", "#define ELEMENT %s\n#define IS_FLOAT %d\n#define GROUP_SIZE %zu\n",
+            dtype_opencl_name(info->dtype), dtype_is_float(info->dtype), group_size),
         .group_size = group_size,
         .stretch = stretch,
         .groups = divide_up(info->rows, stretch),
     };
-}
-
-static bool is_lower(enum dtype dtype, union scalar a, union scalar b)
-{
-    if (dtype_is_float(dtype))
-        return a.f < b.f;
-    return dtype_is_signed(dtype) ? a.i < b.i : a.u < b.u;
 }
 
 static void summarise(struct column_info *info, const struct survey *surveys, uint64_t count)
@@ -46,9 +38,9 @@ static void summarise(struct column_info *info, const struct survey *surveys, ui
     info->sorted = true;
     for (const struct survey *survey = surveys; survey < surveys + count; survey++) {
         union scalar min = {.u = survey->min}, max = {.u = survey->max};
-        if (is_lower(info->dtype, min, info->min))
+        if (dtype_is_lower(info->dtype, min, info->min))
             info->min = min;
-        if (is_lower(info->dtype, info->max, max))
+        if (dtype_is_lower(info->dtype, info->max, max))
             info->max = max;
         info->missing += survey->missing;
         info->sorted &= !survey->descents;
@@ -73,6 +65,18 @@ bool survey_numbers(struct run *run, struct device_column *column)
     return run_ok(run);
 }
 
+bool survey_renumber(struct run *run, const struct device_column *column, const uint32_t *codes,
+                     uint32_t count)
+{
+    struct survey_launch launch = prepare(run, &column->info);
+    struct buffer *by_word = run_upload(run, codes, count * sizeof *codes);
+    run_launch(run, launch.program, "renumber_words", launch.groups, launch.group_size,
+               arg_buffer(column->buffer), arg_u64(column->info.rows), arg_u32(launch.stretch),
+               arg_buffer(by_word));
+    run_release(run, by_word);
+    return run_ok(run);
+}
+
 bool survey_words(struct run *run, struct device_column *column, struct dictionary *words)
 {
     struct survey_launch launch = prepare(run, &column->info);
@@ -80,19 +84,15 @@ bool survey_words(struct run *run, struct device_column *column, struct dictiona
     uint32_t *codes = run_host_alloc(run, before, sizeof *codes);
     uint64_t bytes = before * sizeof *codes;
     struct buffer *by_word = run_alloc(run, bytes);
-    struct argument arguments[] = {arg_buffer(column->buffer), arg_u64(column->info.rows),
-                                   arg_u32(launch.stretch), arg_buffer(by_word)};
     run_fill(run, by_word, 0, bytes, 0);
-    run_launch_with(run, launch.program, "mark_words", launch.groups, launch.group_size, arguments,
-                    COUNT_OF(arguments));
+    run_launch(run, launch.program, "mark_words", launch.groups, launch.group_size,
+               arg_buffer(column->buffer), arg_u64(column->info.rows), arg_u32(launch.stretch),
+               arg_buffer(by_word));
     if (run_read(run, by_word, 0, bytes, codes))
         dictionary_select(column->words, codes, words, &run->error);
-    if (run_ok(run) && words->count < before) {
-        run_write(run, by_word, 0, bytes, codes);
-        run_launch_with(run, launch.program, "renumber_words", launch.groups, launch.group_size,
-                        arguments, COUNT_OF(arguments));
-    }
     run_release(run, by_word);
+    if (run_ok(run) && words->count < before)
+        survey_renumber(run, column, codes, before);
     if (!run_ok(run))
         return false;
 

@@ -13,3 +13,7 @@ bool survey_numbers(struct run *run, struct device_column *column);
  * to free. The codes change in place, and only if all else has succeeded.
  */
 bool survey_words(struct run *run, struct device_column *column, struct dictionary *words);
+
+/* Changes each code of a column, which nobody else has yet, to its entry in a list of `count`. */
+bool survey_renumber(struct run *run, const struct device_column *column, const uint32_t *codes,
+                     uint32_t count);

@@ -6,7 +6,7 @@
  *
  *     kind.h, param.h   how a kind is declared, and a request checked against that
  *     job.h             a checked request: its fields, inputs, outputs and steps
- *     input.h           the arrays that it reads, from wherever they are; random.h makes some
+ *     input.h           the arrays that it reads, from wherever they are; load.c fetches them
  *     slicer.h          those, a slice at a time; pace.h does the same for work that has no rows
  *     batch.h           those of many small jobs, end to end
  *     output.h          what it makes; results.h is the worker's view of that

@@ -12,6 +12,7 @@
 #include "engine/results.h"
 #include "http/handlers.h"
 #include "http/stream.h"
+#include "store/append.h"
 
 static uint64_t content_bytes(const struct column_info *info)
 {
@@ -152,6 +153,56 @@ void http_store_array(struct request *request)
     }
     store_ingested(request, &ingested);
     ingest_free(&ingested);
+}
+
+struct append_exchange {
+    struct append_request append;
+    struct storing storing;
+};
+
+static bool describe_appended(struct db *db, void *context, struct error *error)
+{
+    struct append_exchange *exchange = context;
+    struct storing *storing = &exchange->storing;
+    snprintf(storing->id, sizeof storing->id, "arr_%" PRId64, exchange->append.receipt.array_id);
+    bytes_free(&storing->description);
+    return describe(db, storing->id, &storing->description, error);
+}
+
+void http_append_to_array(struct request *request)
+{
+    struct queue *queue = request->queue;
+    const char *key = upload_key(request->upload);
+    struct ingested ingested;
+    struct error error;
+    if ((key && !settings_check_key(key, &error)) ||
+        !reference_check_name(request->segment, &error) ||
+        !store_check_room(queue->store, &error) ||
+        !ingest_read(upload_content(request->upload), &ingested, &error)) {
+        reply_error(request, &error);
+        return;
+    }
+    struct append_exchange exchange = {
+        .append = {.rows = {.name = request->segment,
+                            .is_table = ingested.is_table,
+                            .report = ingested.report.data,
+                            .count = ingested.count,
+                            .columns = ingested.columns,
+                            .names = ingested.names},
+                   .receipt.key = key,
+                   .then = describe_appended,
+                   .context = &exchange},
+    };
+    bool ok = append_rows(queue->store, queue->writer, &exchange.append, &error);
+    ingest_free(&ingested);
+    if (ok) {
+        char location[48];
+        snprintf(location, sizeof location, "/arrays/%s", exchange.storing.id);
+        reply_json(request, MHD_HTTP_CREATED, &exchange.storing.description, location);
+        return;
+    }
+    bytes_free(&exchange.storing.description);
+    reply_error(request, &error);
 }
 
 void http_get_array(struct request *request)

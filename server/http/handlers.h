@@ -10,6 +10,7 @@ void http_cancel_job(struct request *request);
 void http_delete_job(struct request *request);
 
 void http_store_array(struct request *request);
+void http_append_to_array(struct request *request);
 void http_get_array(struct request *request);
 void http_list_arrays(struct request *request);
 void http_delete_array(struct request *request);

@@ -15,6 +15,7 @@ const struct route routes[] = {
     {"PUT", "/arrays/*", ROUTE_UPLOAD, http_store_array, NULL},
     {"GET", "/arrays/*", ROUTE_POOLED, http_get_array, ""},
     {"DELETE", "/arrays/*", ROUTE_POOLED, http_delete_array, ""},
+    {"POST", "/arrays/*/append", ROUTE_UPLOAD, http_append_to_array, NULL},
     {"GET", "/arrays/*/data", ROUTE_POOLED, http_download_array, "format offset limit guard"},
     {"POST", "/queue/pause", ROUTE_POOLED, http_pause_queue, ""},
     {"POST", "/queue/resume", ROUTE_POOLED, http_resume_queue, ""},

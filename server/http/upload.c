@@ -22,6 +22,7 @@ struct http_upload {
     struct stream stream;
     struct ingest_request content;
     struct bytes options; /* of struct ingest_option, whose strings it owns */
+    struct bytes key;     /* its Idempotency-Key, with the NUL */
     struct request *request;
     struct http_upload *next;
     struct bytes emptying; /* the handler's own */
@@ -147,6 +148,11 @@ const struct ingest_request *upload_content(const struct http_upload *upload)
     return &upload->content;
 }
 
+const char *upload_key(const struct http_upload *upload)
+{
+    return upload->key.data;
+}
+
 static void destroy(struct http_upload *upload)
 {
     struct uploads *uploads = &upload->request->http->uploads;
@@ -164,6 +170,7 @@ static void destroy(struct http_upload *upload)
         free((char *)options[i].value);
     }
     bytes_free(&upload->options);
+    bytes_free(&upload->key);
     bytes_free(&upload->filling);
     bytes_free(&upload->emptying);
     free(upload);
@@ -251,6 +258,9 @@ static struct http_upload *create(struct request *request)
     };
     MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, copy_argument, upload);
     upload->content.options = (const struct ingest_option *)upload->options.data;
+    const char *key = request_header(request, "Idempotency-Key");
+    if (key)
+        bytes_append(&upload->key, key, strlen(key) + 1);
     return upload;
 }
 
@@ -272,7 +282,7 @@ bool upload_begin(struct request *request, struct error *error)
     if (!has_room)
         error_fill(error, ERROR_OVERLOADED, "",
                    "%" PRIu64 " uploads are under way (--max-uploads); try again", limit);
-    else if (bytes_check(&upload->options, error) &&
+    else if (bytes_check(&upload->options, error) && bytes_check(&upload->key, error) &&
              thread_start(&thread, "upload", run_handler, upload, error)) {
         pthread_detach(thread);
         return true;

@@ -30,6 +30,8 @@ void upload_disconnect(struct http_upload *upload);
  * arguments: this has them, with the body.
  */
 const struct ingest_request *upload_content(const struct http_upload *upload);
+/* Its Idempotency-Key, or NULL. */
+const char *upload_key(const struct http_upload *upload);
 void upload_note_reply(struct http_upload *upload);
 
 /* Fails the uploads that are still reading, and closes their connections. */

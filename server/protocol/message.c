@@ -52,6 +52,7 @@ static void wire_column_info(struct wire *wire, struct column_info *info)
     wire_chars(wire, info->time_zone, sizeof info->time_zone);
     wire_field(wire, info->file);
     wire_field(wire, info->checksum);
+    wire_field(wire, info->series);
 }
 
 static void wire_columns(struct wire *wire, struct named_column **columns, uint32_t *count)

@@ -34,7 +34,11 @@ enum message_type {
     MESSAGE_TYPE_COUNT
 };
 
-/* An input under its field's path, or an output under its name. */
+/*
+ * An input under its field's path, or an output under its name. An input that is the prefix of a
+ * series is followed by its segments, each named SEGMENT_NAME.
+ */
+#define SEGMENT_NAME ""
 struct named_column {
     const char *name;
     struct column_info info;

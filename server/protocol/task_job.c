@@ -1,6 +1,9 @@
 #include "protocol/task_job.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#include "column/series.h"
 
 #include "kinds/kinds.h"
 
@@ -10,19 +13,43 @@ bool named_column_open(const struct named_column *named, const struct column_fol
     return column_open(column, &named->info, folder, named->image.data, named->image.length, error);
 }
 
-static bool bind_input(struct input *input, const struct task_job *task_job,
-                       const struct column_folder *folder, struct error *error)
+/* Its segments follow it, up to `end` at most. */
+static bool open_prefix(const struct named_column *prefix, const struct named_column *end,
+                        struct column_folder *folder, struct column *column, struct error *error)
 {
-    for (uint32_t i = 0; i < task_job->input_count; i++) {
-        const struct named_column *named = &task_job->inputs[i];
-        if (strcmp(named->name, input->path) != 0)
-            continue;
-        input_bind(input, &named->info, NULL);
-        if (folder && !named_column_open(named, folder, &input->column, error))
-            return error_blame(error, input->path);
-        return true;
+    const struct named_column *named = prefix + 1;
+    size_t count = 0;
+    while (named + count < end && strcmp(named[count].name, SEGMENT_NAME) == 0)
+        count++;
+    struct column *segments = calloc(count + 1, sizeof *segments);
+    if (!segments)
+        return error_memory(error);
+    for (size_t i = 0; i < count; i++) {
+        if (!named_column_open(&named[i], folder, &segments[i], error)) {
+            series_close_segments(segments, i);
+            return false;
+        }
+        column_drop_descriptor(&segments[i]);
     }
-    return error_at(error, ERROR_INTERNAL, input->path, "the task lacks this input");
+    return series_join(column, &prefix->info, segments, count, folder, error);
+}
+
+static bool bind_input(struct input *input, const struct task_job *task_job,
+                       struct column_folder *folder, struct error *error)
+{
+    const struct named_column *named = task_job->inputs, *end = named + task_job->input_count;
+    while (named < end && strcmp(named->name, input->path) != 0)
+        named++;
+    if (named == end)
+        return error_at(error, ERROR_INTERNAL, input->path, "the task lacks this input");
+    input_bind(input, &named->info, NULL);
+    if (!folder)
+        return true;
+    if (named->info.series ? !open_prefix(named, end, folder, &input->column, error)
+                           : !named_column_open(named, folder, &input->column, error))
+        return error_blame(error, input->path);
+    input->info = input->column.info; /* joining counts a prefix's words */
+    return true;
 }
 
 struct task_lister {
@@ -46,7 +73,7 @@ static bool list_table(struct table_lister *lister, const struct input *table,
 }
 
 bool task_job_parse(struct parsed_job *parsed, const struct task_job *task_job,
-                    const struct column_folder *folder, struct error *error)
+                    struct column_folder *folder, struct error *error)
 {
     const struct span *text = &task_job->request;
     struct job *job = &parsed->job;

@@ -14,7 +14,7 @@ struct parsed_job {
  * the outcome, and must not be moved.
  */
 bool task_job_parse(struct parsed_job *parsed, const struct task_job *task_job,
-                    const struct column_folder *folder, struct error *error);
+                    struct column_folder *folder, struct error *error);
 void task_job_free(struct parsed_job *parsed);
 
 bool named_column_open(const struct named_column *named, const struct column_folder *folder,

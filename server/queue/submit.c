@@ -10,10 +10,7 @@
 #include "queue/candidate.h"
 #include "store/arrays.h"
 
-enum {
-    MAX_KEY_BYTES = 255,
-    MAX_JOB_NODES = 100000 /* about 15 MB of them */
-};
+#define MAX_JOB_NODES 100000 /* about 15 MB of them */
 
 /* The stored arrays, while a submission is checked. */
 struct catalogue {
@@ -193,9 +190,8 @@ static bool recall(struct submission *submission, const struct bytes *body, stru
 {
     struct idempotency *receipt = &submission->receipt;
     struct store *store = submission->queue->store;
-    if (!receipt->key[0] || strlen(receipt->key) > MAX_KEY_BYTES)
-        return error_invalid(error, "Idempotency-Key", "Idempotency-Key must be 1 to %d bytes",
-                             MAX_KEY_BYTES);
+    if (!settings_check_key(receipt->key, error))
+        return false;
     XXH128_hash_t hash = XXH3_128bits(body->data, body->length);
     receipt->body_hash[0] = hash.low64;
     receipt->body_hash[1] = hash.high64;

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "column/reference.h"
+#include "column/series.h"
 #include "store/internal.h"
 
 #define SELECT_ARRAY "SELECT id, name, is_table, created_at FROM arrays "
@@ -203,10 +204,26 @@ void arrays_free(struct array *array)
     *array = (struct array){0};
 }
 
-bool arrays_open_column(struct db *db, const struct column_folder *folder,
+static bool open_prefix(struct db *db, struct column_folder *folder,
                         const struct array_column *stored, struct column *column,
                         struct error *error)
 {
+    struct bytes opened = {0};
+    bool ok = columns_open_segments(db, folder, stored->id, &stored->info, 0, &opened, error);
+    struct column *segments = (struct column *)opened.data;
+    size_t count = opened.length / sizeof *segments;
+    if (ok)
+        return series_join(column, &stored->info, segments, count, folder, error);
+    series_close_segments(segments, count);
+    return false;
+}
+
+bool arrays_open_column(struct db *db, struct column_folder *folder,
+                        const struct array_column *stored, struct column *column,
+                        struct error *error)
+{
+    if (stored->info.series)
+        return open_prefix(db, folder, stored, column, error);
     sqlite3_stmt *row = db_query(db, "SELECT image FROM columns WHERE id = ?", db_int(stored->id));
     if (!db_next(db, row)) {
         if (db_check(db, error))

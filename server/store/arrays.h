@@ -44,7 +44,7 @@ bool arrays_resolve_input(struct db *db, const char *ref, struct array *array, s
 int64_t arrays_previous(struct db *db, int64_t before);
 void arrays_free(struct array *array);
 
-bool arrays_open_column(struct db *db, const struct column_folder *folder,
+bool arrays_open_column(struct db *db, struct column_folder *folder,
                         const struct array_column *stored, struct column *column,
                         struct error *error);
 bool arrays_delete(struct db *db, const char *ref, struct error *error);

@@ -36,6 +36,11 @@ ALTER TABLE columns ADD COLUMN time_zone TEXT;       -- timestamp: NULL for a cl
 ALTER TABLE columns ADD COLUMN series INTEGER;
 ALTER TABLE columns ADD COLUMN first_row INTEGER;
 
+CREATE INDEX columns_by_series ON columns (series, first_row, rows) WHERE series IS NOT NULL;
+DROP INDEX columns_unowned;
+CREATE INDEX columns_unowned ON columns (id)
+    WHERE array_id IS NULL AND job_id IS NULL AND first_row IS NULL;
+
 CREATE INDEX columns_by_name ON columns (array_id, name) WHERE array_id IS NOT NULL;
 
 -- For an append, in place of the jobs.

@@ -35,20 +35,34 @@ void schema_use_feature(struct db *db, const char *name);
 
 /* What it takes to read a column's image. Every format has these. */
 #define COLUMN_LAYOUT_FIELDS "dtype, rows, width, missing, words, word_bytes, file, checksum"
-#define COLUMN_INFO_FIELDS                                                            \
-    COLUMN_LAYOUT_FIELDS ", sorted, min_bits, max_bits, shortest_word, longest_word," \
-                         " alphabet_low, alphabet_high, keeps_blanks, time_digits, time_zone"
+#define COLUMN_INFO_FIELDS                                                                      \
+    COLUMN_LAYOUT_FIELDS ", sorted, min_bits, max_bits, shortest_word, longest_word,"           \
+                         " alphabet_low, alphabet_high, keeps_blanks, time_digits, time_zone, " \
+                         "series, first_row"
 enum {
     COLUMN_LAYOUT_FIELD_COUNT = 8,
-    COLUMN_INFO_FIELD_COUNT = 18
+    COLUMN_INFO_FIELD_COUNT = 20
 };
+
+/* Begins the field of a job_inputs row that only keeps a replaced segment for a running job. */
+#define HELD_SEGMENT_MARK "#"
 
 /* Each reads its fields, which come first in the row. */
 struct column_info columns_read_layout(struct db *db, sqlite3_stmt *row);
 struct column_info columns_read_info(struct db *db, sqlite3_stmt *row);
-/* Exactly one of the owners is not 0. Returns the column's id. */
+/* At most one of the owners is not 0. Returns the column's id. */
 int64_t columns_insert(struct db *db, int64_t array_id, int64_t job_id, const char *name,
                        const struct column_info *info, const void *image);
+/* Rows of COLUMN_INFO_FIELDS and `image`, for the segments of a prefix from a row on, in order. */
+sqlite3_stmt *columns_query_segments(struct db *db, const struct column_info *prefix,
+                                     uint64_t from);
+/*
+ * Opens a column's segments from a row on, and appends each struct column, for the caller to close
+ * whatever the outcome. A column that is no prefix is its own only segment.
+ */
+bool columns_open_segments(struct db *db, const struct column_folder *folder, int64_t id,
+                           const struct column_info *info, uint64_t from, struct bytes *segments,
+                           struct error *error);
 /* Deletes the columns that nothing refers to any more, and dooms their files. */
 void columns_collect(struct db *db);
 

@@ -18,10 +18,20 @@ enum {
     BACKUP_TRIES = 100
 };
 
+#define OWNER "coalesce('arr_' || array_id, 'job_' || job_id) || coalesce(':' || name, '')"
+#define IS_PREFIX "(series IS NOT NULL AND first_row IS NULL)"
+#define NEWEST_PREFIX                                                                              \
+    "(SELECT " OWNER " FROM columns AS prefix WHERE prefix.series = columns.series AND " IS_PREFIX \
+    " ORDER BY rows DESC LIMIT 1)"
+#define NEXT_IMAGE(sharer, condition)                                         \
+    "SELECT " COLUMN_LAYOUT_FIELDS ", id, image, coalesce(" OWNER ", " sharer \
+    ", 'an input of a waiting job') FROM columns WHERE id > ?" condition " ORDER BY id"
+
 struct data_folder {
     const char *path;
     int fd;
     struct db *db;
+    int64_t format;
     struct column_folder columns;
 };
 
@@ -48,7 +58,6 @@ static bool open_folder(struct data_folder *folder, const char *path, const char
                         struct error *error)
 {
     char joined[PATH_MAX];
-    int64_t format;
     int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
     *folder = (struct data_folder){.path = path, .fd = open(path, flags), .columns.fd = -1};
     if (folder->fd >= 0)
@@ -56,7 +65,7 @@ static bool open_folder(struct data_folder *folder, const char *path, const char
     if (folder->columns.fd < 0)
         return error_errno(error, "%s is no data folder; name one with --data", path);
     folder->db = db_open(join(joined, path, database), choose_access(folder), error);
-    return folder->db && schema_check(folder->db, &format, error);
+    return folder->db && schema_check(folder->db, &folder->format, error);
 }
 
 static void close_folder(struct data_folder *folder)
@@ -80,16 +89,30 @@ static size_t check_database(struct db *db, FILE *report)
     return faults;
 }
 
+/* Each segment must start where another ends, and each prefix end within one. */
+static size_t check_series(struct db *db, FILE *report)
+{
+    size_t faults = 0;
+    sqlite3_stmt *rows = db_query(
+        db,
+        "SELECT coalesce(" OWNER ", " NEWEST_PREFIX ") FROM columns WHERE series IS NOT NULL AND"
+        " coalesce(first_row, rows) > coalesce((SELECT first_row + rows FROM columns AS segment"
+        " WHERE segment.series = columns.series AND segment.first_row < "
+        "coalesce(columns.first_row, columns.rows)"
+        " ORDER BY segment.first_row DESC LIMIT 1), 0)");
+    for (; db_next(db, rows); faults++)
+        fprintf(report, "%s: some of its appended rows are gone\n", db_text_at(rows, 0));
+    return faults;
+}
+
 /* Reads the first column after `*id`, in a snapshot of its own, so that the log can shrink. */
 static bool check_next_column(struct data_folder *folder, int64_t *id, size_t *faults, FILE *report)
 {
     struct db *db = folder->db;
-    sqlite3_stmt *row = db_query(db,
-                                 "SELECT " COLUMN_LAYOUT_FIELDS
-                                 ", id, image, coalesce('arr_' || array_id, 'job_' || job_id,"
-                                 " 'an input of a waiting job') || coalesce(':' || name, '') FROM "
-                                 "columns WHERE id > ? ORDER BY id",
-                                 db_int(*id));
+    sqlite3_stmt *row =
+        folder->format < 2
+            ? db_query(db, NEXT_IMAGE("NULL", ""), db_int(*id))
+            : db_query(db, NEXT_IMAGE(NEWEST_PREFIX, " AND NOT " IS_PREFIX), db_int(*id));
     if (!db_next(db, row))
         return false;
     struct column_info info = columns_read_layout(db, row);
@@ -116,6 +139,8 @@ static bool check_next_column(struct data_folder *folder, int64_t *id, size_t *f
 static bool check_folder(struct data_folder *folder, FILE *report, struct error *error)
 {
     size_t faults = check_database(folder->db, report), columns = 0;
+    if (folder->format >= 2)
+        faults += check_series(folder->db, report);
     for (int64_t id = 0; check_next_column(folder, &id, &faults, report);)
         columns++;
     int64_t jobs = db_integer(folder->db, "SELECT count(*) FROM jobs");

@@ -68,19 +68,33 @@ static struct span copy_span(struct db *db, sqlite3_stmt *row, int index)
     return (struct span){copy ? memcpy(copy, data, length) : NULL, length};
 }
 
-static void load_input(struct db *db, sqlite3_stmt *row, struct task_job *job)
+/* Takes the row's image, and over `name`. */
+static void load_column(struct db *db, sqlite3_stmt *row, char *name, struct task_job *job)
 {
     struct named_column *grown = reallocarray(job->inputs, job->input_count + 1, sizeof *grown);
-    if (!grown) {
+    if (grown)
+        job->inputs = grown;
+    if (!grown || !name) {
+        free(name);
         error_memory(&db->error);
         return;
     }
-    job->inputs = grown;
     grown[job->input_count++] = (struct named_column){
         .info = columns_read_info(db, row),
-        .name = db_copy_at(db, row, COLUMN_INFO_FIELD_COUNT),
-        .image = copy_span(db, row, COLUMN_INFO_FIELD_COUNT + 1),
+        .name = name,
+        .image = copy_span(db, row, COLUMN_INFO_FIELD_COUNT),
     };
+}
+
+static void load_input(struct db *db, sqlite3_stmt *row, struct task_job *job)
+{
+    load_column(db, row, db_copy_at(db, row, COLUMN_INFO_FIELD_COUNT + 1), job);
+    struct column_info info = columns_read_info(db, row);
+    if (!info.series)
+        return;
+    sqlite3_stmt *segments = columns_query_segments(db, &info, 0);
+    while (db_next(db, segments))
+        load_column(db, segments, strdup(SEGMENT_NAME), job);
 }
 
 void ready_load(struct db *db, int64_t id, struct task_job *job)
@@ -91,8 +105,9 @@ void ready_load(struct db *db, int64_t id, struct task_job *job)
         job->request = copy_span(db, row, 0);
     db_done(row);
     row = db_query(db,
-                   "SELECT " COLUMN_INFO_FIELDS ", field, image FROM job_inputs"
+                   "SELECT " COLUMN_INFO_FIELDS ", image, field FROM job_inputs"
                    " JOIN columns ON id = column_id WHERE job_inputs.job_id = ?"
+                   " AND field NOT GLOB '" HELD_SEGMENT_MARK "*'"
                    " ORDER BY column_id", /* which is a table's order */
                    db_int(id));
     while (db_next(db, row))

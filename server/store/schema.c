@@ -15,7 +15,7 @@
 static const char *const migrations[] = {"schema.sql", "server/store/format_2.sql"};
 
 /* Whoever learns to read and write an optional part of the format adds its name here. */
-#define KNOWN_FEATURES "'missing', 'types'"
+#define KNOWN_FEATURES "'missing', 'series', 'types'"
 
 static bool check_features(struct db *db, struct error *error)
 {

@@ -8,11 +8,13 @@ struct idempotency {
     uint64_t body_hash[2];
     int64_t first_job; /* 0 if the key is new */
     size_t job_count;
+    int64_t array_id; /* what an append made, in place of jobs; 0 if the key is new */
 };
 
 bool settings_paused(struct db *db);
 void settings_set_paused(struct db *db, bool paused);
 
-/* Fills in the jobs that the key made, if any. Refuses a key that came with another body. */
+bool settings_check_key(const char *key, struct error *error);
+/* Fills in what the key made, if anything. Refuses a key that came with another body. */
 bool settings_recall_key(struct db *db, struct idempotency *request, struct error *error);
 void settings_remember_key(struct db *db, const struct idempotency *request);

@@ -34,6 +34,8 @@ def fill(daemon):
         daemon.upload(values, dtype, f"?dtype={dtype}")
     daemon.upload(np.array([[1, 2], [1, 3]], np.uint8), "codes")
     daemon.upload(np.array([2**64 - 1, 0], np.uint64))
+    for rows in ("n,word\n" + "1,b\n2,c\n" * 5000, "n,word\n0.5,a\n", "word,n\nb,3\n"):
+        daemon.post("/arrays/grown/append", rows).expect(201)
     daemon.jobs([kind["example"] for kind in daemon.get("/kinds")["kinds"]])
     daemon.job(
         "reduce_by_key", keys="table.csv:name", values="table.csv:price", op=["mean", "count"]

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from answers import assert_same
 from bingo_rules import deal_cards
-from harness import BINARY, ROOT, SANITIZED_BINARY, Daemon, until
+from harness import BINARY, ROOT, SANITIZED_BINARY, Daemon, npy_bytes, until
 from machines import ONE_THREAD, Cluster, answer, await_progress, free_port, parts_of
 
 CARDS = 20_000_000
@@ -146,6 +146,17 @@ def test_arrays_travel_once_and_the_cache_is_bounded(cluster, relay, rng):
     assert sort_is_right(front, rng.integers(0, 10**9, 700_000))
     until(lambda: sum(path.stat().st_size for path in worker.files) <= 4 << 20)
     assert len(front_files(cluster)) == 4
+
+
+def test_only_appended_rows_travel(cluster, relay, rng):
+    front = cluster.front
+    cluster.add_worker(url=relay.url)
+    pieces = [rng.integers(0, 10**9, rows) for rows in (400_000, 50_000, 10_000, 10)]
+    for count, piece in enumerate(pieces, 1):
+        front.post("/arrays/grown/append", npy_bytes(piece)).expect(201)
+        even = np.sum(np.concatenate(pieces[:count]) % 2 == 0)
+        assert front.run("count_if", values="grown", where="x % 2 == 0") == {"count": even}
+        assert len(relay.statuses("files")) == min(count, 3)  # the last comes with its task
 
 
 def test_a_pipeline_spills_on_its_worker_and_only_its_result_travels(cluster, relay, rng):

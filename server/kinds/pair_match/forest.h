@@ -1,7 +1,7 @@
 /* Rows in groups, each a tree whose root is its lowest row. */
 #pragma once
 
-#include "kinds/pair_match/scratch.h"
+#include "column/scratch.h"
 
 struct row_forest {
     struct scratch drops; /* for each row a uint32: how far below it its parent is; 0 for a root */

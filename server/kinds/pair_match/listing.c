@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "column/scratch.h"
 #include "engine/output.h"
 #include "engine/slicer.h"
-#include "kinds/pair_match/scratch.h"
 
 enum {
     CHUNK_ROWS = 1 << 13,

@@ -1,9 +1,9 @@
 /* `nearest`: for each code, the nearest other one. */
+#include "column/scratch.h"
 #include "engine/output.h"
 #include "kinds/pair_match/block.h"
 #include "kinds/pair_match/listing.h"
 #include "kinds/pair_match/metric.h"
-#include "kinds/pair_match/scratch.h"
 
 enum {
     STRETCH_ROWS = 1 << 19

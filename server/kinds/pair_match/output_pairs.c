@@ -5,11 +5,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "column/scratch.h"
 #include "engine/output.h"
 #include "kinds/pair_match/block.h"
 #include "kinds/pair_match/listing.h"
 #include "kinds/pair_match/metric.h"
-#include "kinds/pair_match/scratch.h"
 #include "ops/sort.h"
 
 enum {

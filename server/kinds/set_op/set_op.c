@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "column/widening.h"
 #include "engine/slicer.h"
 #include "ops/selection.h"
 
@@ -28,30 +29,6 @@ static bool check(struct job *job, struct error *error)
     for (unsigned side = 0; plan->counts && side < 2; side++)
         output_declare(job, (struct output_form){set_copies_name(side), .dtype = DTYPE_INT64});
     return true;
-}
-
-/* Chooses the type for two different ones, given in the order of enum dtype. False if inexact. */
-static bool find_common_dtype(const struct column_info *low, const struct column_info *high,
-                              enum dtype *dtype)
-{
-    const int64_t exact = INT64_C(1) << 53;
-    if (dtype_is_float(high->dtype)) {
-        *dtype = dtype_size(low->dtype) <= 2 ? high->dtype : DTYPE_FLOAT64;
-        if (dtype_is_signed(low->dtype))
-            return low->min.i >= -exact && low->max.i <= exact;
-        return dtype_is_float(low->dtype) || low->max.u <= (uint64_t)exact;
-    }
-    if (dtype_is_signed(low->dtype) == dtype_is_signed(high->dtype)) {
-        *dtype = high->dtype;
-        return true;
-    }
-    *dtype = low->dtype;
-    while (*dtype != DTYPE_INT64 && dtype_size(*dtype) <= dtype_size(high->dtype))
-        ++*dtype;
-    if (high->max.u <= INT64_MAX)
-        return true;
-    *dtype = DTYPE_UINT64;
-    return low->min.i >= 0;
 }
 
 /* Timestamps meet in the finer of their units. */
@@ -97,8 +74,7 @@ static bool choose_dtype(struct set_plan *plan, struct error *error)
                              "to read %s as text too, upload it with ?dtype=text",
                              dtype_name(a->dtype), dtype_name(b->dtype), numbers);
     }
-    bool in_order = a->dtype < b->dtype;
-    plan->inexact = !find_common_dtype(in_order ? a : b, in_order ? b : a, &plan->dtype);
+    plan->inexact = !widening_of_numbers(a, b, &plan->dtype);
     if (plan->inexact && !(plan->rule & RULE_ONLY_B))
         plan->dtype = dtype_widened(a->dtype);
     return true;

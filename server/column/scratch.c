@@ -1,4 +1,4 @@
-#include "kinds/pair_match/scratch.h"
+#include "column/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,0 +1,26 @@
+/*
+ * Appending to the array that has a name. Each of its columns gains a segment, and the new array is
+ * a longer prefix of each series; docs/format.md has the rules.
+ *
+ * So that segments stay few, the new rows are merged with those before them for as long as those
+ * are not many more. A row is thus copied a few times in its life, and never once its segment is
+ * large.
+ */
+#pragma once
+
+#include "store/arrays.h"
+#include "store/settings.h"
+#include "store/writer.h"
+
+struct append_request {
+    struct new_array rows;      /* under the name that they are for */
+    struct idempotency receipt; /* its key may be NULL; `array_id` is filled in */
+
+    /* Follows in the same transaction, also for a repeat. */
+    writer_change *then;
+    void *context;
+};
+
+/* Waits for the commit. Whatever the outcome, the rows' files are no longer the caller's. */
+bool append_rows(struct store *store, struct writer *writer, struct append_request *request,
+                 struct error *error);
