@@ -7,14 +7,14 @@ CFLAGS ?= -O2 -g
 
 BUILD_PACKAGES = gcc libc6-dev libmicrohttpd-dev libcjson-dev libsqlite3-dev ocl-icd-opencl-dev \
 	pocl-opencl-icd zlib1g-dev libxxhash-dev librandom123-dev libnats-dev libcurl4-openssl-dev \
-	libunistring-dev
-TEST_PACKAGES = curl openssl python3-numpy python3-pytest python3-pytest-xdist python3-hypothesis
+	libunistring-dev libzstd-dev
+TEST_PACKAGES = curl openssl zstd python3-numpy python3-pytest python3-pytest-xdist python3-hypothesis
 LINT_PACKAGES = clang-format clang-tidy shellcheck python3-venv
 
 # CI sets WERROR=-Werror. Elsewhere a newer compiler's warning must not stop the build.
 C_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -Iserver -Ikernels -pthread \
 	-Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
-LIBRARIES = -lmicrohttpd -lcjson -lsqlite3 -lOpenCL -lnats -lcurl -lxxhash -lunistring -lz -lm
+LIBRARIES = -lmicrohttpd -lcjson -lsqlite3 -lOpenCL -lnats -lcurl -lxxhash -lunistring -lz -lzstd -lm
 SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES = $(filter-out server/codecs/arrow/%,$(wildcard server/*.c server/*/*.c server/*/*/*.c))
@@ -52,7 +52,7 @@ lint-packages: test-packages
 	@.ci/install-packages $(LINT_PACKAGES)
 
 # Installing these packages would start their services, so they are only unpacked.
-build/nats-server build/beanstalkd: | build-packages
+build/nats-server build/beanstalkd build/nginx: | build-packages
 	@mkdir -p $@.unpacked
 	@if found=$$(PATH="$$PATH:/usr/sbin" command -v $(@F)); then ln -sf "$$found" $@; else \
 		cd $@.unpacked && mkdir -p lists/partial && \
@@ -73,7 +73,7 @@ test: build/clerkd build/clerkd-asan build/faults.so test-packages
 	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests --ignore tests/system
 
 # The slower tests of the product as a whole, each of which needs some large tool.
-test-system: build/clerkd build/clerkd-asan build/clerkd-tsan test-packages
+test-system: build/clerkd build/clerkd-asan build/clerkd-tsan build/nginx test-packages
 	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests/system \
 		--ignore tests/system/test_python_frames.py --ignore tests/system/test_arrow_frames.py
 

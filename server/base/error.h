@@ -7,36 +7,38 @@
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* The names are part of the API: add to them, never rename one. */
-#define ERROR_CODES(X)                                \
-    X(ERROR_INVALID_JSON, "invalid_json")             \
-    X(ERROR_INVALID_REQUEST, "invalid_request")       \
-    X(ERROR_INVALID_EXPRESSION, "invalid_expression") \
-    X(ERROR_UNKNOWN_FIELD, "unknown_field")           \
-    X(ERROR_UNKNOWN_KIND, "unknown_kind")             \
-    X(ERROR_UNKNOWN_ARRAY, "unknown_array")           \
-    X(ERROR_BAD_FILE, "bad_file")                     \
-    X(ERROR_UNSUPPORTED_FORMAT, "unsupported_format") \
-    X(ERROR_UNAUTHORIZED, "unauthorized")             \
-    X(ERROR_FORBIDDEN, "forbidden")                   \
-    X(ERROR_NOT_FOUND, "not_found")                   \
-    X(ERROR_METHOD_NOT_ALLOWED, "method_not_allowed") \
-    X(ERROR_CONFLICT, "conflict")                     \
-    X(ERROR_TOO_LARGE, "too_large")                   \
-    X(ERROR_OVERLOADED, "overloaded")                 \
-    X(ERROR_UNAVAILABLE, "unavailable")               \
-    X(ERROR_OUT_OF_MEMORY, "out_of_memory")           \
-    X(ERROR_STORAGE, "storage_error")                 \
-    X(ERROR_DAMAGED_ARRAY, "damaged_array")           \
-    X(ERROR_OVERFLOW, "overflow")                     \
-    X(ERROR_TOO_MANY_PAIRS, "too_many_pairs")         \
-    X(ERROR_UNSTABLE_RESULT, "unstable_result")       \
-    X(ERROR_DEPENDENCY_FAILED, "dependency_failed")   \
-    X(ERROR_WORKER_CRASHED, "worker_crashed")         \
-    X(ERROR_TIMED_OUT, "timed_out")                   \
-    X(ERROR_CANCELLED, "cancelled")                   \
-    X(ERROR_DEVICE_MEMORY, "device_memory")           \
-    X(ERROR_DEVICE, "device_error")                   \
-    X(ERROR_INTERNAL, "internal_error")
+#define ERROR_CODES(X)                                  \
+    X(ERROR_INVALID_JSON, "invalid_json")               \
+    X(ERROR_INVALID_REQUEST, "invalid_request")         \
+    X(ERROR_INVALID_EXPRESSION, "invalid_expression")   \
+    X(ERROR_UNKNOWN_FIELD, "unknown_field")             \
+    X(ERROR_UNKNOWN_KIND, "unknown_kind")               \
+    X(ERROR_UNKNOWN_ARRAY, "unknown_array")             \
+    X(ERROR_BAD_FILE, "bad_file")                       \
+    X(ERROR_UNSUPPORTED_FORMAT, "unsupported_format")   \
+    X(ERROR_UNAUTHORIZED, "unauthorized")               \
+    X(ERROR_FORBIDDEN, "forbidden")                     \
+    X(ERROR_NOT_FOUND, "not_found")                     \
+    X(ERROR_METHOD_NOT_ALLOWED, "method_not_allowed")   \
+    X(ERROR_CONFLICT, "conflict")                       \
+    X(ERROR_TOO_LARGE, "too_large")                     \
+    X(ERROR_OVERLOADED, "overloaded")                   \
+    X(ERROR_UNAVAILABLE, "unavailable")                 \
+    X(ERROR_OUT_OF_MEMORY, "out_of_memory")             \
+    X(ERROR_STORAGE, "storage_error")                   \
+    X(ERROR_DAMAGED_ARRAY, "damaged_array")             \
+    X(ERROR_OVERFLOW, "overflow")                       \
+    X(ERROR_TOO_MANY_PAIRS, "too_many_pairs")           \
+    X(ERROR_UNSTABLE_RESULT, "unstable_result")         \
+    X(ERROR_DEPENDENCY_FAILED, "dependency_failed")     \
+    X(ERROR_WORKER_CRASHED, "worker_crashed")           \
+    X(ERROR_TIMED_OUT, "timed_out")                     \
+    X(ERROR_CANCELLED, "cancelled")                     \
+    X(ERROR_DEVICE_MEMORY, "device_memory")             \
+    X(ERROR_DEVICE, "device_error")                     \
+    X(ERROR_INTERNAL, "internal_error")                 \
+    X(ERROR_PRECONDITION_FAILED, "precondition_failed") \
+    X(ERROR_UNSUPPORTED_ENCODING, "unsupported_encoding")
 
 enum error_code {
     ERROR_NONE,

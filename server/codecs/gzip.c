@@ -1,6 +1,7 @@
 #include "codecs/gzip.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <zlib.h>
 
 #include "base/util.h"
@@ -8,10 +9,16 @@
 struct gzip {
     struct stream stream;
     struct stream *source;
+    const char *name;
     z_stream inflater;
     bool between_members;
     unsigned char input[64 * KIB];
 };
+
+bool gzip_recognise(const char *head, size_t length)
+{
+    return length >= 3 && memcmp(head, "\x1F\x8B\x08", 3) == 0;
+}
 
 static bool inflate_some(struct gzip *gzip, struct error *error)
 {
@@ -28,8 +35,8 @@ static bool inflate_some(struct gzip *gzip, struct error *error)
     if (status == Z_MEM_ERROR)
         return error_memory(error);
     return status == Z_OK ||
-           error_set(error, ERROR_BAD_FILE, "the gzip file is damaged (%s); compress it again",
-                     inflater->msg ? inflater->msg : "it cannot be inflated");
+           error_set(error, ERROR_BAD_FILE, "the %s file is damaged (%s); compress it again",
+                     gzip->name, inflater->msg ? inflater->msg : "it cannot be inflated");
 }
 
 static ssize_t gzip_read(struct stream *stream, void *destination, size_t capacity,
@@ -47,7 +54,7 @@ static ssize_t gzip_read(struct stream *stream, void *destination, size_t capaci
                 return got;
             if (got == 0) {
                 error_fill(error, ERROR_BAD_FILE, "",
-                           "the gzip file ends early; send all of it, with curl -T");
+                           "the %s file ends early; send all of it, with curl -T", gzip->name);
                 return -1;
             }
             inflater->next_in = gzip->input;
@@ -59,23 +66,34 @@ static ssize_t gzip_read(struct stream *stream, void *destination, size_t capaci
     return wanted - inflater->avail_out;
 }
 
-struct stream *gzip_open(struct stream *source, struct error *error)
+static struct stream *open_as(const char *name, int window_bits, struct stream *source,
+                              struct error *error)
 {
     struct gzip *gzip = calloc(1, sizeof *gzip);
-    if (!gzip || inflateInit2(&gzip->inflater, 16 + MAX_WBITS) != Z_OK) {
+    if (!gzip || inflateInit2(&gzip->inflater, window_bits) != Z_OK) {
         free(gzip);
         (void)error_memory(error);
         return NULL;
     }
     gzip->stream.read = gzip_read;
     gzip->source = source;
+    gzip->name = name;
     return &gzip->stream;
+}
+
+struct stream *gzip_open(struct stream *source, struct error *error)
+{
+    return open_as("gzip", 16 + MAX_WBITS, source, error);
+}
+
+struct stream *gzip_open_zlib(struct stream *source, struct error *error)
+{
+    return open_as("deflate", MAX_WBITS, source, error);
 }
 
 void gzip_close(struct stream *stream)
 {
     struct gzip *gzip = (struct gzip *)stream;
-    if (gzip)
-        inflateEnd(&gzip->inflater);
+    inflateEnd(&gzip->inflater);
     free(gzip);
 }

@@ -1,11 +1,10 @@
-/* Inflates a gzip stream of one or more members, checking each one's CRC. */
+/* Inflates a gzip stream of one or more members, checking each one's CRC. See compression.h. */
 #pragma once
 
 #include "codecs/stream.h"
 
-#define GZIP_MAGIC "\x1F\x8B\x08"
-
-/* `source` must outlive the stream that is returned. */
+bool gzip_recognise(const char *head, size_t length);
 struct stream *gzip_open(struct stream *source, struct error *error);
-/* Accepts NULL. */
+/* For the same data in zlib's wrapping, which HTTP calls deflate. */
+struct stream *gzip_open_zlib(struct stream *source, struct error *error);
 void gzip_close(struct stream *stream);

@@ -100,7 +100,7 @@ static bool is_same_origin(const char *origin, const char *host)
 
 bool access_check(const struct access *access, const struct request *request, struct error *error)
 {
-    const char *host = request_header(request, "Host"), *origin = request_header(request, "Origin");
+    const char *host = request_host(request), *origin = request_header(request, "Origin");
     const struct route *route = request->route;
     if (origin && !is_same_origin(origin, host))
         return error_set(error, ERROR_FORBIDDEN, "pages of other sites may not use this daemon");
@@ -115,6 +115,6 @@ bool access_check(const struct access *access, const struct request *request, st
     if (!token)
         return error_set(error, ERROR_UNAUTHORIZED,
                          "send a valid token, as `Authorization: Bearer TOKEN`");
-    return token->can_write || !route || strcmp(route->method, "GET") == 0 ||
+    return token->can_write || !route || route_only_reads(route) ||
            error_set(error, ERROR_FORBIDDEN, "this token is read-only; ask for a read-write one");
 }

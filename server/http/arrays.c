@@ -95,17 +95,48 @@ bool http_find_array(struct db *db, const char *ref, struct array *array, struct
                      job_id, job_id);
 }
 
-static bool describe(struct db *db, const char *ref, struct bytes *out, struct error *error)
+/* Another data folder has the same ids, so the time is part of it. Losing its name is a change. */
+void http_tag_array(const struct array *array, char tag[TAG_SIZE])
+{
+    snprintf(tag, TAG_SIZE, "\"%" PRId64 "-%" PRIx64 "%s\"",
+             array->job_id ? array->job_id : array->array_id, (uint64_t)array->created_at,
+             array->name ? "-n" : "");
+}
+
+/* Holds the request's preconditions against the array that it names. */
+static bool check_change(struct db *db, const struct request *request, struct error *error)
+{
+    if (!request->route->is_conditional || !preconditions_exist(&request->preconditions))
+        return true;
+    struct array array;
+    if (!http_find_array(db, request->segment, &array, error)) {
+        if (error->code != ERROR_NOT_FOUND)
+            return false;
+        /* Only an upload can do without it; any other request goes on to its 404. */
+        return !request->upload || preconditions_check_change(&request->preconditions, NULL, error);
+    }
+    char tag[TAG_SIZE];
+    http_tag_array(&array, tag);
+    arrays_free(&array);
+    return preconditions_check_change(&request->preconditions, tag, error);
+}
+
+/* `tag` may be NULL. */
+static bool describe(struct db *db, const char *ref, struct bytes *out, char *tag,
+                     struct error *error)
 {
     struct array array;
     if (!http_find_array(db, ref, &array, error))
         return false;
     put_description(out, &array);
+    if (tag)
+        http_tag_array(&array, tag);
     arrays_free(&array);
     return bytes_check(out, error);
 }
 
 struct storing {
+    const struct request *request;
     struct new_array array;
     char id[32];
     struct bytes description;
@@ -114,15 +145,18 @@ struct storing {
 static bool insert_array(struct db *db, void *context, struct error *error)
 {
     struct storing *storing = context;
+    if (!check_change(db, storing->request, error))
+        return false;
     snprintf(storing->id, sizeof storing->id, "arr_%" PRId64, arrays_insert(db, &storing->array));
     bytes_free(&storing->description);
-    return describe(db, storing->id, &storing->description, error);
+    return describe(db, storing->id, &storing->description, NULL, error);
 }
 
 static void store_ingested(struct request *request, const struct ingested *ingested)
 {
     struct queue *queue = request->queue;
-    struct storing storing = {.array = {.name = request->segment,
+    struct storing storing = {.request = request,
+                              .array = {.name = request->segment,
                                         .is_table = ingested->is_table,
                                         .report = ingested->report.data,
                                         .count = ingested->count,
@@ -141,13 +175,34 @@ static void store_ingested(struct request *request, const struct ingested *inges
     reply_error(request, &error);
 }
 
+/* Spares the work on a file that would be refused. The check that counts comes with the commit. */
+static bool check_change_early(const struct request *request, struct error *error)
+{
+    struct store *store = request->queue->store;
+    if (!preconditions_exist(&request->preconditions))
+        return true;
+    struct db *db = store_begin_read(store, error);
+    if (!db)
+        return false;
+    bool ok = check_change(db, request, error);
+    return store_end_read(store, db, error) && ok;
+}
+
+static bool read_upload(const struct request *request, struct ingested *ingested,
+                        struct error *error)
+{
+    if (request->segment && !reference_check_name(request->segment, error))
+        return false;
+    if (!store_check_room(request->queue->store, error) || !check_change_early(request, error))
+        return false;
+    return ingest_read(upload_content(request->upload), ingested, error);
+}
+
 void http_store_array(struct request *request)
 {
     struct ingested ingested;
     struct error error;
-    if ((request->segment && !reference_check_name(request->segment, &error)) ||
-        !store_check_room(request->queue->store, &error) ||
-        !ingest_read(upload_content(request->upload), &ingested, &error)) {
+    if (!read_upload(request, &ingested, &error)) {
         reply_error(request, &error);
         return;
     }
@@ -160,13 +215,18 @@ struct append_exchange {
     struct storing storing;
 };
 
+static bool check_append(struct db *db, void *context, struct error *error)
+{
+    return check_change(db, ((struct append_exchange *)context)->storing.request, error);
+}
+
 static bool describe_appended(struct db *db, void *context, struct error *error)
 {
     struct append_exchange *exchange = context;
     struct storing *storing = &exchange->storing;
     snprintf(storing->id, sizeof storing->id, "arr_%" PRId64, exchange->append.receipt.array_id);
     bytes_free(&storing->description);
-    return describe(db, storing->id, &storing->description, error);
+    return describe(db, storing->id, &storing->description, NULL, error);
 }
 
 void http_append_to_array(struct request *request)
@@ -190,8 +250,10 @@ void http_append_to_array(struct request *request)
                             .columns = ingested.columns,
                             .names = ingested.names},
                    .receipt.key = key,
+                   .check = check_append,
                    .then = describe_appended,
                    .context = &exchange},
+        .storing.request = request,
     };
     bool ok = append_rows(queue->store, queue->writer, &exchange.append, &error);
     ingest_free(&ingested);
@@ -211,7 +273,7 @@ void http_get_array(struct request *request)
     struct bytes body = {0};
     struct error error;
     struct db *db = store_begin_read(store, &error);
-    bool ok = db && describe(db, request->segment, &body, &error);
+    bool ok = db && describe(db, request->segment, &body, request->tag, &error);
     reply_outcome(request, db && store_end_read(store, db, &error) && ok, &body, &error);
 }
 
@@ -236,7 +298,7 @@ static bool put_next_array(struct array_listing *listing, struct db *db, struct 
     if (listing->listed++ > 0)
         bytes_putc(out, ',');
     listing->page.before = id;
-    return describe(db, ref, out, error);
+    return describe(db, ref, out, NULL, error);
 }
 
 static bool make_listing(struct body_maker *maker, struct bytes *piece, struct error *error)
@@ -281,15 +343,18 @@ void http_list_arrays(struct request *request)
     reply_stream(request, "application/json", NULL, &listing->maker);
 }
 
-static bool delete_array(struct db *db, void *ref, struct error *error)
+static bool delete_array(struct db *db, void *context, struct error *error)
 {
-    return arrays_delete(db, ref, error) || as_not_found(error);
+    const struct request *request = context;
+    if (!check_change(db, request, error))
+        return false;
+    return arrays_delete(db, request->segment, error) || as_not_found(error);
 }
 
 void http_delete_array(struct request *request)
 {
     struct error error;
-    if (writer_run(request->queue->writer, delete_array, request->segment, false, &error))
+    if (writer_run(request->queue->writer, delete_array, request, false, &error))
         reply_bytes(request, MHD_HTTP_NO_CONTENT, NULL, &(struct bytes){0});
     else
         reply_error(request, &error);

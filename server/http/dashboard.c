@@ -48,16 +48,12 @@ void http_get_dashboard(struct request *request)
         reply_error(request, &error);
         return;
     }
-    char tag[24];
-    snprintf(tag, sizeof tag, "\"%016" PRIx64 "\"", XXH3_64bits(file->data, file->length));
-    const char *cached = request_header(request, MHD_HTTP_HEADER_IF_NONE_MATCH);
+    snprintf(request->tag, TAG_SIZE, "\"%016" PRIx64 "\"", XXH3_64bits(file->data, file->length));
     struct MHD_Response *response =
         MHD_create_response_from_buffer(file->length, (void *)file->data, MHD_RESPMEM_PERSISTENT);
     response = response_with(response, MHD_HTTP_HEADER_CONTENT_TYPE, type_of(name));
-    response = response_with(response, MHD_HTTP_HEADER_ETAG, tag);
     response = response_with(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-cache");
     response = response_with(response, "Content-Security-Policy", POLICY);
     response = response_with(response, "X-Content-Type-Options", "nosniff");
-    reply_response(request, cached && strstr(cached, tag) ? MHD_HTTP_NOT_MODIFIED : MHD_HTTP_OK,
-                   response);
+    reply_response(request, MHD_HTTP_OK, response);
 }

@@ -154,8 +154,10 @@ void http_download_array(struct request *request)
     struct export_request query;
     struct error error;
     struct download *download = open_download(request, &query, &error);
-    if (download)
-        reply_stream(request, query.format->content_type, NULL, &download->maker);
-    else
+    if (!download) {
         reply_error(request, &error);
+        return;
+    }
+    http_tag_array(&download->array, request->tag);
+    reply_stream(request, query.format->content_type, NULL, &download->maker);
 }

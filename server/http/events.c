@@ -342,5 +342,5 @@ void http_stream_events(struct request *request)
     response = response_with(response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/event-stream");
     response = response_with(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
     /* Or nginx would hold events back until its buffer filled. */
-    reply_response(request, MHD_HTTP_OK, response_with(response, "X-Accel-Buffering", "no"));
+    reply_unsized(request, MHD_HTTP_OK, response_with(response, "X-Accel-Buffering", "no"));
 }

@@ -2,9 +2,10 @@
  * The HTTP front. Nothing outside this folder sees libmicrohttpd.
  *
  * server.c runs the event loop on listener.c's socket. It finds a request's row in routes.c, asks
- * access.c whether it may pass, and calls its handler: handlers.h lists those by file. A handler
- * reads its arguments through request.c and a large body through upload.c, and answers once,
- * through reply.c or, if the answer can be long, stream.c.
+ * access.c and headers.c whether it may pass, and calls its handler: handlers.h lists those by
+ * file. A handler reads its arguments through request.c and its body through body.c or, if it is
+ * large, upload.c. It answers once, through reply.c or, if the answer can be long, stream.c and
+ * framing.c. A GET's preconditions are judged with its reply, and a change's in its transaction.
  */
 #pragma once
 

@@ -1,4 +1,6 @@
 /* Replies, and the one place that gives errors their HTTP status. */
+#include <string.h>
+
 #include "codecs/json.h"
 #include "http/request.h"
 #include "http/upload.h"
@@ -18,6 +20,10 @@ static unsigned status_of(enum error_code code)
         return MHD_HTTP_CONFLICT;
     case ERROR_TOO_LARGE:
         return MHD_HTTP_CONTENT_TOO_LARGE;
+    case ERROR_PRECONDITION_FAILED:
+        return MHD_HTTP_PRECONDITION_FAILED;
+    case ERROR_UNSUPPORTED_ENCODING:
+        return MHD_HTTP_UNSUPPORTED_MEDIA_TYPE;
     case ERROR_OVERLOADED:
         return MHD_HTTP_TOO_MANY_REQUESTS;
     case ERROR_UNAVAILABLE:
@@ -60,7 +66,7 @@ static struct MHD_Response *json_response(struct bytes *body)
     return response_with(response_of(body), MHD_HTTP_HEADER_CONTENT_TYPE, "application/json");
 }
 
-void reply_response(struct request *request, unsigned status, struct MHD_Response *response)
+static void deliver(struct request *request, unsigned status, struct MHD_Response *response)
 {
     request->status = status;
     request->response = response;
@@ -68,6 +74,36 @@ void reply_response(struct request *request, unsigned status, struct MHD_Respons
         upload_note_reply(request->upload);
     else if (request->suspended)
         MHD_resume_connection(request->connection);
+}
+
+/* Preconditions count only for a GET that would otherwise succeed, so they are judged last. */
+static void deliver_read(struct request *request, struct MHD_Response *response)
+{
+    const char *tag = request->tag;
+    struct error error;
+    if (!preconditions_check_read(&request->preconditions, tag, &error)) {
+        MHD_destroy_response(response);
+        request->is_streamed = false;
+        reply_error(request, &error);
+        return;
+    }
+    bool known = preconditions_know(&request->preconditions, tag);
+    deliver(request, known ? MHD_HTTP_NOT_MODIFIED : MHD_HTTP_OK,
+            response_with(response, MHD_HTTP_HEADER_ETAG, tag[0] ? tag : NULL));
+}
+
+void reply_response(struct request *request, unsigned status, struct MHD_Response *response)
+{
+    if (response && status == MHD_HTTP_OK && route_only_reads(request->route))
+        deliver_read(request, response);
+    else
+        deliver(request, status, response);
+}
+
+void reply_unsized(struct request *request, unsigned status, struct MHD_Response *response)
+{
+    request->is_streamed = true;
+    reply_response(request, status, response);
 }
 
 void reply_bytes(struct request *request, unsigned status, const char *type, struct bytes *body)
@@ -94,9 +130,14 @@ void reply_error(struct request *request, const struct error *error)
         response = response_with(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
         response = response_with(response, MHD_HTTP_HEADER_ALLOW, request->allowed_methods);
+    /* On a line of its own, for programs that compare the first with what they know. */
+    if (status == MHD_HTTP_METHOD_NOT_ALLOWED && strstr(request->allowed_methods, "GET"))
+        response = response_with(response, MHD_HTTP_HEADER_ALLOW, "HEAD");
+    if (status == MHD_HTTP_UNSUPPORTED_MEDIA_TYPE)
+        response = response_with(response, MHD_HTTP_HEADER_ACCEPT_ENCODING, COMPRESSION_NAMES);
     if (status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE)
         response = response_with(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
-    reply_response(request, status, response);
+    deliver(request, status, response);
 }
 
 void reply_no_memory(struct request *request)

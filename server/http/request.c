@@ -1,4 +1,4 @@
-/* Reading a request's headers and query. */
+/* A request's life, and reading its target and query. */
 #include "http/request.h"
 
 #include <inttypes.h>
@@ -6,6 +6,42 @@
 #include <string.h>
 
 #include "codecs/number.h"
+
+static size_t scheme_length(const char *target)
+{
+    if (strncasecmp(target, "http://", strlen("http://")) == 0)
+        return strlen("http://");
+    return strncasecmp(target, "https://", strlen("https://")) == 0 ? strlen("https://") : 0;
+}
+
+struct request *request_create(struct http *http, struct MHD_Connection *connection,
+                               const char *target)
+{
+    size_t scheme = scheme_length(target);
+    size_t authority = scheme ? strcspn(target + scheme, "/?") : 0;
+    const char *path = target + scheme + authority;
+    size_t length = strcspn(path, "?");
+    struct request *request = calloc(1, sizeof *request + authority + length + 2);
+    if (!request)
+        return NULL;
+    request->http = http;
+    request->connection = connection;
+    request->queue = http->queue;
+    request->authority = scheme ? memcpy(request->target, target + scheme, authority) : NULL;
+    request->path = length ? memcpy(request->target + authority + 1, path, length) : "/";
+    return request;
+}
+
+uint64_t request_declared_length(const struct request *request)
+{
+    const char *length = request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    return length ? strtoull(length, NULL, 10) : 0;
+}
+
+const char *request_host(const struct request *request)
+{
+    return request->authority ? request->authority : request_header(request, MHD_HTTP_HEADER_HOST);
+}
 
 const char *request_header(const struct request *request, const char *name)
 {
@@ -120,6 +156,7 @@ void request_free(struct request *request)
     if (request->response)
         MHD_destroy_response(request->response);
     request_drop_body(request);
+    preconditions_free(&request->preconditions);
     free(request->segment);
     request->http->requests -= request->begun;
     free(request);

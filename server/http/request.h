@@ -7,6 +7,7 @@
 #include "http/access.h"
 #include "http/events.h"
 #include "http/http.h"
+#include "http/preconditions.h"
 #include "http/upload.h"
 #include "monitor/stats.h"
 
@@ -36,7 +37,10 @@ struct request {
     const struct route *route;
     char *segment; /* what the route's * matched, decoded */
     struct bytes body;
-    void *context; /* the handler's own, between steps */
+    const struct compression *coding; /* of the body as it was sent, or NULL */
+    struct preconditions preconditions;
+    char tag[TAG_SIZE]; /* a GET's handler may set this, as the ETag of a successful reply */
+    void *context;      /* the handler's own, between steps */
 
     /* Not for handlers. */
     struct chore chore;
@@ -46,10 +50,13 @@ struct request {
     char allowed_methods[48];
     uint64_t charged; /* to http->buffered_bytes, even once the handler has freed the body */
     uint64_t drained;
-    bool begun, suspended;
+    bool begun, suspended, is_head, is_http_1_0;
+    bool is_streamed, ends_by_closing; /* of the reply: see framing.c */
     unsigned status;
     struct MHD_Response *response;
-    char path[]; /* as it was sent */
+    const char *path;      /* as it was sent */
+    const char *authority; /* NULL unless the target is a whole URL */
+    char target[];         /* holds those two */
 };
 
 enum route_mode {
@@ -65,6 +72,7 @@ struct route {
     void (*handle)(struct request *request);
     const char *arguments; /* of its query, as in "limit cursor"; NULL for any */
     bool is_public;        /* needs no token */
+    bool is_conditional;   /* the handler checks the preconditions as it makes its change */
 };
 
 /* Ends with a NULL method. */
@@ -72,8 +80,16 @@ extern const struct route routes[];
 
 /* Sets request->route and ->segment. */
 bool route_find(struct request *request, const char *method, struct error *error);
+bool route_only_reads(const struct route *route);
 
+/* `target` is the request line's, not yet decoded. */
+struct request *request_create(struct http *http, struct MHD_Connection *connection,
+                               const char *target);
+
+/* The Content-Length, or 0. */
+uint64_t request_declared_length(const struct request *request);
 /* NULL if absent. */
+const char *request_host(const struct request *request);
 const char *request_header(const struct request *request, const char *name);
 const char *request_argument(const struct request *request, const char *name);
 /* Leaves `value` as it is when the argument is absent. */
@@ -110,6 +126,8 @@ void reply_error(struct request *request, const struct error *error);
 void reply_no_memory(struct request *request);
 /* A NULL response stands for a failed allocation, and closes the connection. */
 void reply_response(struct request *request, unsigned status, struct MHD_Response *response);
+/* The same, for a response of MHD_SIZE_UNKNOWN. */
+void reply_unsized(struct request *request, unsigned status, struct MHD_Response *response);
 /* Takes over the body. NULL if it, or this, ran out of memory. */
 struct MHD_Response *response_of(struct bytes *body);
 /* Adds a header; on failure, destroys the response and returns NULL, which it also accepts. */

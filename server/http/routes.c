@@ -12,10 +12,10 @@ const struct route routes[] = {
     {"POST", "/jobs/*/cancel", ROUTE_POOLED, http_cancel_job, ""},
     {"POST", "/arrays", ROUTE_UPLOAD, http_store_array, NULL},
     {"GET", "/arrays", ROUTE_POOLED, http_list_arrays, "limit cursor"},
-    {"PUT", "/arrays/*", ROUTE_UPLOAD, http_store_array, NULL},
+    {"PUT", "/arrays/*", ROUTE_UPLOAD, http_store_array, NULL, .is_conditional = true},
     {"GET", "/arrays/*", ROUTE_POOLED, http_get_array, ""},
-    {"DELETE", "/arrays/*", ROUTE_POOLED, http_delete_array, ""},
-    {"POST", "/arrays/*/append", ROUTE_UPLOAD, http_append_to_array, NULL},
+    {"DELETE", "/arrays/*", ROUTE_POOLED, http_delete_array, "", .is_conditional = true},
+    {"POST", "/arrays/*/append", ROUTE_UPLOAD, http_append_to_array, NULL, .is_conditional = true},
     {"GET", "/arrays/*/data", ROUTE_POOLED, http_download_array, "format offset limit guard"},
     {"POST", "/queue/pause", ROUTE_POOLED, http_pause_queue, ""},
     {"POST", "/queue/resume", ROUTE_POOLED, http_resume_queue, ""},
@@ -59,11 +59,16 @@ static bool decode_segment(struct request *request, struct span segment, struct 
            error_invalid(error, "", "a path cannot hold %%00");
 }
 
+bool route_only_reads(const struct route *route)
+{
+    return strcmp(route->method, "GET") == 0;
+}
+
 bool route_find(struct request *request, const char *method, struct error *error)
 {
     const char *path = request->path;
     char *allowed = request->allowed_methods;
-    method = strcmp(method, "HEAD") == 0 ? "GET" : method;
+    method = request->is_head ? "GET" : method;
     const struct route *table = strncmp(path, "/cluster/", 9) == 0 ? cluster_routes : routes;
     for (const struct route *route = table; route->method; route++) {
         struct span segment;

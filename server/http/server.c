@@ -19,6 +19,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "http/body.h"
+#include "http/framing.h"
+#include "http/headers.h"
 #include "http/listener.h"
 #include "http/monitor.h"
 #include "http/request.h"
@@ -29,27 +32,16 @@ enum {
     SPARE_CONNECTIONS = 256, /* past the limit, on which to say so */
     SPARE_DESCRIPTORS = 512,
     STOP_PATIENCE_MS = 3000,
-    BUFFERED_BODIES = 4, /* of the largest size, in memory at once */
 };
 #define CONNECTION_MEMORY (64 * KIB)
 #define DRAIN_BYTES (64 * MIB) /* a refused body of more than this is cut off */
 
-static uint64_t declared_length(const struct request *request)
-{
-    const char *length = request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    return length ? strtoull(length, NULL, 10) : 0;
-}
-
-static bool check_size(const struct request *request, uint64_t bytes, struct error *error)
+static bool check_size(const struct request *request, struct error *error)
 {
     const struct http_options *options = &request->http->options;
-    if (request->route->mode == ROUTE_UPLOAD)
-        return upload_check_size(options, bytes, error);
-    return bytes <= options->max_body ||
-           error_set(error, ERROR_TOO_LARGE,
-                     "a body may be %" PRIu64 " bytes at most (--max-body); upload large inputs "
-                     "with `curl -T FILE URL/arrays/`",
-                     options->max_body);
+    uint64_t bytes = request_declared_length(request);
+    return request->route->mode == ROUTE_UPLOAD ? upload_check_size(options, bytes, error)
+                                                : body_check_size(options, bytes, error);
 }
 
 static bool admit(struct request *request, const char *method, struct error *error)
@@ -67,7 +59,7 @@ static bool admit(struct request *request, const char *method, struct error *err
                          http->options.max_connections);
     if (!request_check_arguments(request, error))
         return false;
-    if (!check_size(request, declared_length(request), error))
+    if (!check_size(request, error) || !headers_read(request, error))
         return false;
     if (request->route->mode == ROUTE_UPLOAD)
         return upload_begin(request, error);
@@ -81,7 +73,9 @@ static enum MHD_Result send_reply(struct request *request)
         response = response_with(response, MHD_HTTP_HEADER_CONNECTION, "close");
     request->response = response;
     request->http->responses[request->status / 100]++;
-    return response ? MHD_queue_response(request->connection, request->status, response) : MHD_NO;
+    if (!response || !framing_begin(request))
+        return MHD_NO;
+    return MHD_queue_response(request->connection, request->status, response);
 }
 
 static enum MHD_Result send_refusal(struct request *request)
@@ -93,47 +87,36 @@ static enum MHD_Result send_refusal(struct request *request)
 /* This sees the path before it is decoded, while %2F is no slash and %00 no end. */
 static void *on_uri(void *context, const char *uri, struct MHD_Connection *connection)
 {
-    struct http *http = context;
-    size_t length = uri ? strcspn(uri, "?") : 0;
-    struct request *request = calloc(1, sizeof *request + length + 1);
-    if (!request)
-        return NULL;
-    request->http = http;
-    request->connection = connection;
-    request->queue = http->queue;
-    if (uri)
-        memcpy(request->path, uri, length);
-    return request;
+    return request_create(context, connection, uri ? uri : "");
 }
 
-static enum MHD_Result begin(struct request *request, const char *method)
+static enum MHD_Result begin(struct request *request, const char *method, const char *version)
 {
     struct error error;
     request->begun = true;
+    request->is_head = strcmp(method, MHD_HTTP_METHOD_HEAD) == 0;
+    request->is_http_1_0 = strcmp(version, MHD_HTTP_VERSION_1_0) == 0;
     request->http->requests++;
+    if (!headers_check_framing(request, &request->refusal))
+        return send_refusal(request); /* a body with no sure end cannot be drained */
     if (admit(request, method, &error))
         return MHD_YES;
     request->refusal = error;
-    bool asked_first = request_header(request, MHD_HTTP_HEADER_EXPECT);
-    return asked_first || declared_length(request) > DRAIN_BYTES ? send_refusal(request) : MHD_YES;
+    bool asked_first = request_header(request, MHD_HTTP_HEADER_EXPECT) && !request->is_http_1_0;
+    if (asked_first || request_declared_length(request) > DRAIN_BYTES)
+        return send_refusal(request);
+    return MHD_YES;
 }
 
-static bool gather(struct request *request, const char *data, size_t size, struct error *error)
+static void decode_and_handle(struct request *request)
 {
-    struct http *http = request->http;
-    uint64_t length = request->body.length + size;
-    if (!check_size(request, length, error))
-        return false;
-    if (length > CONNECTION_MEMORY &&
-        http->buffered_bytes > BUFFERED_BODIES * http->options.max_body)
-        return error_set(error, ERROR_OVERLOADED,
-                         "too many large requests are under way; try again");
-    bytes_append(&request->body, data, size);
-    if (!bytes_check(&request->body, error))
-        return false;
-    http->buffered_bytes += size;
-    request->charged += size;
-    return true;
+    struct error error;
+    if (body_decode(request, &error)) {
+        request->route->handle(request);
+        return;
+    }
+    request_drop_body(request);
+    reply_error(request, &error);
 }
 
 static enum MHD_Result take_body(struct request *request, const char *data, size_t *size)
@@ -144,7 +127,7 @@ static enum MHD_Result take_body(struct request *request, const char *data, size
     }
     if (request->refusal.code)
         request->drained += *size;
-    else if (!gather(request, data, *size, &request->refusal))
+    else if (!body_append(request, data, *size, &request->refusal))
         request_drop_body(request);
     *size = 0;
     return request->drained <= DRAIN_BYTES ? MHD_YES : MHD_NO;
@@ -154,12 +137,12 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   const char *path, const char *method, const char *version,
                                   const char *data, size_t *size, void **state)
 {
-    (void)context, (void)path, (void)version;
+    (void)context, (void)path;
     struct request *request = *state;
     if (!request)
         return MHD_NO;
     if (!request->begun)
-        return begin(request, method);
+        return begin(request, method, version);
     if (*size > 0)
         return take_body(request, data, size);
     if (request->refusal.code)
@@ -174,19 +157,22 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     }
     request->suspended = true;
     MHD_suspend_connection(connection);
-    request_continue(request, request->route->handle);
+    request_continue(request, decode_and_handle);
     return MHD_YES;
 }
 
 static void on_completed(void *context, struct MHD_Connection *connection, void **state,
                          enum MHD_RequestTerminationCode code)
 {
-    (void)context, (void)connection, (void)code;
+    (void)context, (void)connection;
     struct request *request = *state;
     *state = NULL;
-    if (request && request->upload)
+    if (!request)
+        return;
+    framing_end(request, code == MHD_REQUEST_TERMINATED_COMPLETED_OK);
+    if (request->upload)
         upload_disconnect(request->upload);
-    else if (request)
+    else
         request_free(request);
 }
 

@@ -1,7 +1,7 @@
 /*
  * The pool makes one piece at a time, while the connection is suspended. The first is made before
- * the status is sent; a failure in a later one can only cut the transfer short, which chunked
- * encoding lets the client see.
+ * the status is sent; a failure in a later one can only cut the transfer short, which framing.c
+ * lets the client see.
  */
 #include "http/stream.h"
 
@@ -104,8 +104,9 @@ void reply_stream(struct request *request, const char *type, const char *locatio
         return;
     }
     unsigned status = maker->status;
+    bool is_whole = maker->finished;
     struct MHD_Response *response;
-    if (maker->finished) {
+    if (is_whole) {
         maker->free(maker);
         response = response_of(&piece);
     } else {
@@ -113,5 +114,9 @@ void reply_stream(struct request *request, const char *type, const char *locatio
     }
     response = response_with(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
     response = response_with(response, MHD_HTTP_HEADER_LOCATION, location);
-    reply_response(request, status, response_with(response, "X-Content-Type-Options", "nosniff"));
+    response = response_with(response, "X-Content-Type-Options", "nosniff");
+    if (is_whole)
+        reply_response(request, status, response);
+    else
+        reply_unsized(request, status, response);
 }

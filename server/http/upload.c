@@ -246,6 +246,7 @@ static struct http_upload *create(struct request *request)
     *upload = (struct http_upload){
         .stream = {read_body},
         .content = {.body = &upload->stream,
+                    .coding = request->coding,
                     .form_encoded = type && strncasecmp(type, form, strlen(form)) == 0,
                     .max_bytes = request->http->options.max_upload,
                     .folder = store_folder(request->queue->store)},

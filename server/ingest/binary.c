@@ -10,7 +10,6 @@
 #include <unistr.h>
 
 #include "base/utf8.h"
-#include "codecs/gzip.h"
 #include "codecs/npy.h"
 #include "codecs/number.h"
 #include "column/column_writer.h"
@@ -330,8 +329,12 @@ bool binary_read_raw(struct import *import)
                             .found = options->dtype,
                             .wanted = options->dtype,
                             .width = options->width};
-    if (options->gzip == CHOICE_OPEN && source_starts_with(&import->source, GZIP_MAGIC))
-        import_warn(import, "the bytes start as a gzip file does; if they are one, add gzip=true");
+    const struct compression *like =
+        compression_recognise(import->source.head, import->source.head_length);
+    if (like && options->gzip == CHOICE_OPEN)
+        import_warn(import, "the bytes start as a %s file does; if they are one, add %s",
+                    like->name,
+                    strcmp(like->name, "gzip") == 0 ? "gzip=true" : "a Content-Encoding");
     if (source_starts_with(&import->source, NPY_MAGIC))
         import_warn(import, "the bytes start as a .npy file does; if they are one, leave format "
                             "and dtype out");

@@ -11,7 +11,8 @@ enum {
 struct import {
     const struct ingest_request *request;
     struct import_options options;
-    struct import_source source; /* inflated, if the upload is gzipped */
+    const struct compression *compression; /* the innermost, or NULL */
+    struct import_source source;           /* inflated */
     struct spool text;    /* for a reader of text: all of the source, as UTF-8 without NULs */
     bool text_is_partial; /* not yet, though: see text.h */
     struct ingested *ingested;

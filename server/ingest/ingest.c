@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "codecs/gzip.h"
 #include "ingest/arrow/arrow.h"
 #include "ingest/binary.h"
 #include "ingest/csv/csv.h"
@@ -52,6 +51,8 @@ static const struct import_reader *recognise_text(struct import *import)
 
 static void report_format(struct import *import, const struct import_reader *reader)
 {
+    if (import->compression)
+        import_report(import, "compression", import->compression->name);
     import_report(import, "format", reader->name);
     if (import->options.csv_option && !reader->is_delimited)
         import_warn(import, "%.200s was ignored: it is for delimited text, and this is %s",
@@ -89,28 +90,38 @@ static bool read_plain(struct import *import)
     return reader->read(import);
 }
 
-static bool read_gzipped(struct import *import)
+static bool read_inflated(struct import *import, const struct compression *compression,
+                          bool (*read)(struct import *import))
 {
     struct import_source compressed = import->source;
-    struct stream *gzip = gzip_open(&compressed.stream, import->error);
-    if (!gzip)
+    struct stream *inflated = compression->open(&compressed.stream, import->error);
+    if (!inflated)
         return false;
-    import_report(import, "compression", "gzip");
-    bool ok = source_open(&import->source, gzip, import->request->max_bytes, import->error);
+    import->compression = compression;
+    bool ok = source_open(&import->source, inflated, import->request->max_bytes, import->error);
     if (ok)
-        ok = read_plain(import);
-    gzip_close(gzip);
+        ok = read(import);
+    compression->close(inflated);
     return ok;
 }
 
-static bool is_gzipped(const struct import *import)
+static const struct compression *compression_of_file(const struct import *import)
 {
     const struct import_options *options = &import->options;
-    if (options->gzip != CHOICE_OPEN)
-        return options->gzip == CHOICE_YES;
+    const struct compression *gzip = compression_find("gzip");
+    if (options->gzip == CHOICE_YES && import->request->coding != gzip)
+        return gzip;
     if (options->format && options->format->is_bare)
-        return false; /* bare numbers can start with any bytes */
-    return source_starts_with(&import->source, GZIP_MAGIC);
+        return NULL; /* bare numbers can start with any bytes */
+    const struct compression *found =
+        compression_recognise(import->source.head, import->source.head_length);
+    return found == gzip && options->gzip == CHOICE_NO ? NULL : found;
+}
+
+static bool read_file(struct import *import)
+{
+    const struct compression *compression = compression_of_file(import);
+    return compression ? read_inflated(import, compression, read_plain) : read_plain(import);
 }
 
 static bool read_body(struct import *import)
@@ -120,7 +131,7 @@ static bool read_body(struct import *import)
         return false;
     if (!source_open(&import->source, request->body, request->max_bytes, import->error))
         return false;
-    if (!(is_gzipped(import) ? read_gzipped(import) : read_plain(import)))
+    if (!(request->coding ? read_inflated(import, request->coding, read_file) : read_file(import)))
         return false;
     return import_finish_report(import);
 }

@@ -2,7 +2,7 @@
  * Turns an uploaded file into columns. Runs on the upload's own thread, and may block.
  *
  * ingest.c holds the table of readers (reader.h), one row for each format. It checks the options
- * (options.c), inflates the body if it is gzipped, and shows its first bytes (source.c) to each
+ * (options.c), inflates a compressed body, and shows its first bytes (source.c) to each
  * reader of a binary format. What none of them knows is refused by name (foreign.c), or else is
  * text. Text is spooled and made UTF-8 (text.c), and shown to the readers of text.
  *
@@ -14,7 +14,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "codecs/stream.h"
+#include "codecs/compression.h"
 #include "column/column.h"
 
 /* One of the URL's query arguments, such as dtype=int32. */
@@ -25,6 +25,7 @@ struct ingest_option {
 
 struct ingest_request {
     struct stream *body;
+    const struct compression *coding;    /* its Content-Encoding, or NULL */
     const struct ingest_option *options; /* an unknown one is refused */
     size_t option_count;
     bool form_encoded;  /* sent as `curl -d` sends, which strips line ends */

@@ -267,6 +267,8 @@ static bool commit(struct db *db, void *context, struct error *error)
                          request->rows.name);
 
     if (!append->is_repeat) {
+        if (!request->check(db, request->context, error))
+            return false;
         receipt->array_id =
             named ? insert_longer_array(db, append) : arrays_insert(db, &request->rows);
         if (receipt->key)

@@ -16,8 +16,8 @@ struct append_request {
     struct new_array rows;      /* under the name that they are for */
     struct idempotency receipt; /* its key may be NULL; `array_id` is filled in */
 
-    /* Follows in the same transaction, also for a repeat. */
-    writer_change *then;
+    /* In the same transaction: `check` may refuse a new append, and `then` follows any. */
+    writer_change *check, *then;
     void *context;
 };
 

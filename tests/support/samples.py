@@ -1,5 +1,7 @@
 """Inputs that are rich in edge cases, for the tests of kernels."""
 
+import subprocess
+
 import numpy as np
 
 
@@ -33,3 +35,7 @@ def together(daemon, requests):
     records = daemon.jobs(requests)
     assert max(record["batch_size"] for record in records) > 1
     return [daemon.result(record) for record in records]
+
+
+def zstd(content, *flags):
+    return subprocess.run(["zstd", *flags], input=content, capture_output=True, check=True).stdout
