@@ -16,7 +16,6 @@
 #include "column/word_set.h"
 
 #define SURVEY_APART_BYTES (4 * MIB)
-#define NO_WORD UINT32_MAX /* the provisional number of a missing text */
 
 enum {
     SURVEY_STRIDE = 256, /* a fixed trip count, which the compiler vectorises at -O2 */
@@ -241,7 +240,7 @@ bool column_writer_append_words(struct column_writer *writer, const struct dicti
         return error_memory(error);
     bool ok = word_set_add_all(&writer->words, words, ours, error);
     for (size_t i = 0; ok && i < count; i++)
-        numbers[i] = ours[numbers[i]];
+        numbers[i] = numbers[i] == NO_WORD ? NO_WORD : ours[numbers[i]];
     free(ours);
     if (!ok || !charge_for_words(writer, error))
         return false;

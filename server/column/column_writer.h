@@ -3,6 +3,8 @@
 
 #include "column/column.h"
 
+#define NO_WORD UINT32_MAX /* the provisional number of a missing text */
+
 struct column_writer;
 
 /* Without a folder the image stays in memory, however large. */
@@ -24,7 +26,7 @@ bool column_writer_append_number(struct column_writer *writer, union scalar valu
 /* Appends one row of text, which must be UTF-8. */
 bool column_writer_append_word(struct column_writer *writer, const char *word, size_t length,
                                struct error *error);
-/* Appends rows of text by the numbers of distinct words, in any order. It overwrites `numbers`. */
+/* Appends rows of text by NO_WORD or a word's number; each is used. It overwrites `numbers`. */
 bool column_writer_append_words(struct column_writer *writer, const struct dictionary *words,
                                 uint32_t *numbers, size_t count, struct error *error);
 /*

@@ -38,6 +38,16 @@ static void mark_missing(struct decoder *decoder, uint64_t row)
     decoder->room[ARROW_PRESENT].data[row] = false;
 }
 
+/* Of an array that is neither a dictionary nor runs. */
+static void mark_nulls(struct decoder *decoder)
+{
+    const struct ArrowArray *array = decoder->array;
+    for (uint64_t row = 0; array->null_count != 0 && row < decoder->piece.rows; row++) {
+        if (!field_has_value(array, array->offset + decoder->first + (int64_t)row))
+            mark_missing(decoder, row);
+    }
+}
+
 static void take_in_place(struct decoder *decoder)
 {
     const struct ArrowArray *array = decoder->array;
@@ -45,10 +55,7 @@ static void take_in_place(struct decoder *decoder)
     struct field_value first = {.array = array, .index = array->offset + decoder->first};
     piece->buffers[ARROW_ELEMENTS] = field_fixed(decoder->field, first);
     piece->sizes[ARROW_ELEMENTS] = piece->rows * decoder->field->size;
-    for (uint64_t row = 0; array->null_count != 0 && row < piece->rows; row++) {
-        if (!field_has_value(array, first.index + (int64_t)row))
-            mark_missing(decoder, row);
-    }
+    mark_nulls(decoder);
 }
 
 static void convert_element(const struct field *field, struct field_value value, void *element)
@@ -159,6 +166,28 @@ static void take_words(struct decoder *decoder)
     end_words(decoder, row);
 }
 
+/* Plain text already lies end to end. False if there is too much of it for one piece. */
+static bool take_words_in_place(struct decoder *decoder)
+{
+    const struct field *field = decoder->field;
+    const struct ArrowArray *array = decoder->array;
+    struct arrow_piece *piece = &decoder->piece;
+    if (field->encoding != FIELD_PLAIN || field->layout != LAYOUT_TEXT || field->size == 0)
+        return false;
+    int64_t first = array->offset + decoder->first, base = field_offset(field, array, first);
+    uint64_t bytes = (uint64_t)(field_offset(field, array, first + (int64_t)piece->rows) - base);
+    if (bytes == 0 || bytes > PIECE_BYTES)
+        return false;
+
+    uint64_t *starts = make_buffer(decoder, ARROW_STARTS, (piece->rows + 1) * sizeof *starts);
+    for (int64_t row = 0, rows = (int64_t)piece->rows; row <= rows; row++)
+        starts[row] = (uint64_t)(field_offset(field, array, first + row) - base);
+    piece->buffers[ARROW_WORDS] = (const char *)array->buffers[2] + base;
+    piece->sizes[ARROW_WORDS] = bytes;
+    mark_nulls(decoder);
+    return true;
+}
+
 /* Sends the dictionary itself, and indices. False if that would be the longer way. */
 static bool take_dictionary(struct decoder *decoder)
 {
@@ -202,7 +231,7 @@ static void take_piece(struct decoder *decoder)
     uint64_t left = (uint64_t)(decoder->array->length - decoder->first);
     decoder->piece.rows = MIN(left, MIN(ARROW_PIECE_ROWS, PIECE_BYTES / size));
     if (field->type.dtype == DTYPE_TEXT || decoder->is_spelled) {
-        if (!take_dictionary(decoder))
+        if (!take_dictionary(decoder) && !take_words_in_place(decoder))
             take_words(decoder);
     } else if (field->encoding == FIELD_PLAIN && field->layout == LAYOUT_FIXED) {
         take_in_place(decoder);

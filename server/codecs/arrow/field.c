@@ -199,10 +199,8 @@ const char *field_bytes(const struct field *field, struct field_value value, siz
             return (const char *)view + sizeof view->length;
         return (const char *)buffers[2 + view->buffer] + view->offset;
     }
-    const int32_t *narrow = buffers[1];
-    const int64_t *wide = buffers[1];
-    int64_t start = field->size == sizeof *wide ? wide[value.index] : narrow[value.index];
-    int64_t end = field->size == sizeof *wide ? wide[value.index + 1] : narrow[value.index + 1];
+    int64_t start = field_offset(field, value.array, value.index);
+    int64_t end = field_offset(field, value.array, value.index + 1);
     *length = (size_t)(end - start);
     return *length > 0 ? (const char *)buffers[2] + start : "";
 }

@@ -52,6 +52,15 @@ static inline bool field_has_value(const struct ArrowArray *array, int64_t index
            validity_has(array->buffers[0], (uint64_t)index);
 }
 
+/* Where a text or binary value starts, unless they are views. */
+static inline int64_t field_offset(const struct field *field, const struct ArrowArray *array,
+                                   int64_t index)
+{
+    if (field->size == sizeof(int64_t))
+        return ((const int64_t *)array->buffers[1])[index];
+    return ((const int32_t *)array->buffers[1])[index];
+}
+
 /* A row's index into its dictionary, which must not be null. */
 int64_t field_index(const struct field *field, const struct ArrowArray *array, int64_t row);
 /* Looks through any dictionary or runs. False if the row is null. */

@@ -1,7 +1,6 @@
 #include "ingest/arrow/destination.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* A piece whose sizes have been found to agree. */
 struct checked_piece {
@@ -11,6 +10,16 @@ struct checked_piece {
     const uint32_t *indices; /* NULL if each row has its own word */
     struct dictionary words;
 };
+
+static bool is_present(const struct checked_piece *piece, size_t row)
+{
+    return !piece->present || piece->present[row];
+}
+
+static uint32_t index_at(const struct checked_piece *piece, size_t row)
+{
+    return piece->indices ? piece->indices[row] : (uint32_t)row;
+}
 
 bool destination_open(struct destination *column, const struct arrow_field *field, enum dtype dtype,
                       struct column_folder *folder, struct error *error)
@@ -48,7 +57,7 @@ static bool check_words(const struct arrow_piece *piece, struct checked_piece *c
         return false;
     checked->indices = checked->elements;
     for (size_t row = 0; row < checked->rows; row++)
-        ok &= checked->indices[row] < count || (checked->present && !checked->present[row]);
+        ok &= checked->indices[row] < count || !is_present(checked, row);
     return ok;
 }
 
@@ -75,12 +84,11 @@ static bool append_cast(struct destination *column, const struct checked_piece *
     const struct cast *cast = &column->cast;
     bool ok = true;
     for (size_t row = 0; ok && row < piece->rows; row++) {
-        if (piece->present && !piece->present[row]) {
+        if (!is_present(piece, row)) {
             ok = column_writer_append_missing(column->writer, 1, error);
         } else if (cast->from.dtype == DTYPE_TEXT) {
             size_t length;
-            uint32_t index = piece->indices ? piece->indices[row] : (uint32_t)row;
-            const char *word = dictionary_word(&piece->words, index, &length);
+            const char *word = dictionary_word(&piece->words, index_at(piece, row), &length);
             ok = cast_text(cast, word, length, column->rows + row, column->writer, error);
         } else {
             union scalar value = dtype_load(cast->from.dtype, piece->elements, row);
@@ -90,20 +98,43 @@ static bool append_cast(struct destination *column, const struct checked_piece *
     return ok;
 }
 
+/* A dictionary may have words that no row uses, and a missing row has a word of its own. */
+static bool append_used_words(struct column_writer *writer, const struct checked_piece *piece,
+                              uint32_t *numbers, struct error *error)
+{
+    uint32_t *renumbered = calloc(piece->words.count + 1UL, sizeof *renumbered);
+    if (!renumbered)
+        return error_memory(error);
+    for (size_t row = 0; row < piece->rows; row++) {
+        if (is_present(piece, row))
+            renumbered[index_at(piece, row)] = true;
+    }
+    struct dictionary used = {0};
+    bool ok = dictionary_select(&piece->words, renumbered, &used, error);
+    for (size_t row = 0; ok && row < piece->rows; row++)
+        numbers[row] = is_present(piece, row) ? renumbered[index_at(piece, row)] : NO_WORD;
+    if (ok)
+        ok = column_writer_append_words(writer, &used, numbers, piece->rows, error);
+    dictionary_free(&used);
+    free(renumbered);
+    return ok;
+}
+
 static bool append_text(struct column_writer *writer, const struct checked_piece *piece,
                         struct error *error)
 {
-    bool ok = true;
-    for (size_t row = 0; ok && row < piece->rows; row++) {
-        if (piece->present && !piece->present[row]) {
-            ok = column_writer_append_missing(writer, 1, error);
-            continue;
-        }
-        size_t length;
-        uint32_t index = piece->indices ? piece->indices[row] : (uint32_t)row;
-        const char *word = dictionary_word(&piece->words, index, &length);
-        ok = column_writer_append_word(writer, word, length, error);
+    uint32_t *numbers = malloc((piece->rows + 1) * sizeof *numbers);
+    if (!numbers)
+        return error_memory(error);
+    bool ok;
+    if (piece->indices || piece->present) {
+        ok = append_used_words(writer, piece, numbers, error);
+    } else {
+        for (uint32_t row = 0; row < piece->rows; row++)
+            numbers[row] = row;
+        ok = column_writer_append_words(writer, &piece->words, numbers, piece->rows, error);
     }
+    free(numbers);
     return ok;
 }
 
