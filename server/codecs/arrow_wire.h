@@ -49,7 +49,8 @@ struct arrow_request {
         ARROW_DESCRIBE,
         ARROW_DECODE
     } verb;
-    uint32_t part, choices;
+    uint64_t max_rows;      /* of a description: more are refused before they are looked at */
+    uint32_t part, choices; /* to decode */
 };
 
 struct arrow_choice {

@@ -40,6 +40,7 @@ struct export *export_open(const struct export_request *request, struct error *e
     }
     export->format = request->format;
     export->is_table = request->is_table;
+    export->names = request->names;
     export->unguarded = request->unguarded;
     export->count = request->count;
     for (size_t i = 0; i < request->count; i++) {

@@ -60,7 +60,8 @@ static void put_fields(const struct export *export, struct bytes *out)
     for (size_t i = 0; i < export->count; i++) {
         const struct export_column *column = &export->columns[i];
         struct arrow_field field = {.type = column_type_of(&column->stored->info)};
-        snprintf(field.name, sizeof field.name, "%s", column->name ? column->name : "values");
+        snprintf(field.name, sizeof field.name, "%s",
+                 export->names[i] ? export->names[i] : "values");
         bytes_append(out, &field, sizeof field);
     }
 }

@@ -22,6 +22,7 @@ struct export
 {
     const struct export_format *format;
     bool is_table;
+    const char *const *names; /* as the request has them */
     bool unguarded;
     bool started, finished;
     bool yields;       /* the piece ends after this step, however short, to free its thread */

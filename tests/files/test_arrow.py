@@ -78,6 +78,11 @@ def test_an_array_goes_out_as_one_column_that_a_job_takes(server, rng, format):
     assert server.run("sort", keys=table["id"])["keys"].tolist() == [1, 2, 3]
 
 
+def test_a_column_keeps_its_name(server):
+    content = fetch(server, server.upload(TABLE)["id"] + ":word", "arrow")
+    assert [column["name"] for column in server.upload(content)["columns"]] == ["word"]
+
+
 @both_formats
 def test_missing_integers_can_become_floats(server, format):
     content = fetch(server, server.upload(TABLE, query=TYPES)["id"], format)

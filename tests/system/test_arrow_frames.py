@@ -280,6 +280,13 @@ def test_a_table_that_several_decoders_share_keeps_its_order(server, rng, write)
         assert part.equals(table.slice(131071, 140003))
 
 
+def test_files_can_be_appended(server, rng):
+    days = [large_table(rng, rows) for rows in (40_001, 3, 0, 70_000)]
+    for day, write in zip(days, [as_parquet, as_ipc] * 2):
+        described = server.post("/arrays/days/append", write(day)).expect(201)
+    assert stored(server, described, "parquet").equals(pa.concat_tables(days))
+
+
 def test_the_widest_table_and_long_texts(server):
     table = pa.table({f"c{i}": [str(i), None] if i % 2 else [i, -i] for i in range(1000)})
     for content in (as_parquet(table, row_group_size=1), as_ipc(table)):
@@ -408,10 +415,12 @@ def test_an_encrypted_file_is_refused(server, plaintext_footer):
 def test_a_small_file_cannot_stand_for_too_much(start):
     daemon = start("--max-upload", "1M", "--device", "none")
     nulls = pa.Array.from_buffers(pa.null(), 2**50, [None])
+    run = pa.RunEndEncodedArray.from_arrays([2**50], [b"one value"])
     for content in (
         as_parquet(pa.table({"x": np.zeros(200_000)})),
         as_parquet(pa.table({"x": ["a" * 2_000_000]}), compression="zstd"),
         as_ipc(pa.table({"x": nulls}), allow_64bit=True),
+        as_ipc(pa.table({"x": run}), allow_64bit=True),
     ):
         assert "once decoded" in refusal(daemon, content, status=413)["message"]
 

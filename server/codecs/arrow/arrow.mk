@@ -31,10 +31,10 @@ test-arrow: arrow build/clerkd build/clerkd-asan build/frame-tools/ready
 
 build/arrow/fetched: server/codecs/arrow/requirements.txt
 	@echo "Fetching Apache Arrow's libraries" >&2
-	rm -rf build/arrow
+	rm -rf build/arrow/wheel
 	$(PYTHON) -m pip download --quiet --retries 1 --no-deps --only-binary :all: --python-version 3.11 \
 		--platform manylinux_2_28_$$(uname -m) --require-hashes -r $< --dest build/arrow/wheel
-	cd build/arrow/wheel && $(PYTHON) -m zipfile -e *.whl . && \
+	cd build/arrow/wheel && $(PYTHON) -m zipfile -e *.whl . && rm -rf ../include && \
 		mv $(addprefix pyarrow/,include $(ARROW_LIBRARIES)) *.dist-info/licenses/*.txt ..
 	rm -rf build/arrow/wheel
 	touch $@

@@ -3,6 +3,7 @@
 
 #include <cjson/cJSON.h>
 #include <float.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,15 +48,27 @@ static bool needs_spelling(const struct field *field, struct field_value value)
     return memchr(bytes, '\0', length) || !utf8_valid(bytes, length);
 }
 
+static void check_rows(uint64_t rows, uint64_t max_rows)
+{
+    if (rows > max_rows)
+        program_fail(ERROR_TOO_LARGE,
+                     "the file has %" PRIu64
+                     " rows, and once decoded is over the limit; split it, or raise --max-upload",
+                     rows);
+}
+
 /* Reads the columns whose values decide their type, until each is settled. */
 static void survey(const struct library_file *file, struct arrow_field *described,
-                   const int *fields, size_t count)
+                   const int *fields, size_t count, uint64_t max_rows)
 {
     size_t unsettled = count;
+    uint64_t rows = 0;
     for (int part = 0; unsettled > 0 && part < library_parts(file); part++) {
         struct batches batches;
         batches_open(&batches, file, part, fields, count);
         while (unsettled > 0 && batches_next(&batches)) {
+            rows += (uint64_t)batches.batch.length;
+            check_rows(rows, max_rows);
             for (size_t i = 0; i < count; i++) {
                 bool *is_spelled = &described[fields[i]].is_spelled;
                 for (int64_t row = 0; !*is_spelled && row < batches.batch.length; row++) {
@@ -147,7 +160,7 @@ static bool is_in_doubt(const struct field *field)
            (field->layout == LAYOUT_DECIMAL && field->precision > DBL_DIG);
 }
 
-void describe_file(const struct library_file *file)
+void describe_file(const struct library_file *file, uint64_t max_rows)
 {
     struct ArrowSchema schema;
     library_schema(file, &schema);
@@ -164,7 +177,8 @@ void describe_file(const struct library_file *file)
         if (is_in_doubt(&field))
             doubtful[doubts++] = (int)i;
     }
-    survey(file, described, doubtful, doubts);
+    check_rows((uint64_t)MAX(library_rows(file), 0), max_rows);
+    survey(file, described, doubtful, doubts, max_rows);
 
     for (size_t i = 0; i < count; i++) {
         struct field field = field_of(schema.children[i]);

@@ -68,7 +68,7 @@ static _Noreturn void serve_file(bool is_parquet)
         struct arrow_request request;
         program_receive(&request, sizeof request);
         if (request.verb == ARROW_DESCRIBE)
-            describe_file(file);
+            describe_file(file, request.max_rows);
         else
             decode_part(file, &request);
     }

@@ -55,6 +55,15 @@ static bool save_upload(struct import *import, struct arrow_upload *upload)
     return ok;
 }
 
+/* The sooner it goes, the less of it the system writes to the disk. */
+static void release_file(struct arrow_upload *upload)
+{
+    decoder_stop(&upload->first);
+    if (upload->file >= 0)
+        close(upload->file);
+    upload->file = -1;
+}
+
 static bool name_columns(struct import *import, struct arrow_upload *upload)
 {
     upload->columns = calloc(upload->table.fields + 1UL, sizeof *upload->columns);
@@ -122,12 +131,14 @@ static bool read_table(struct import *import, struct arrow_upload *upload)
         return false;
     if (!decoder_start(&upload->first, upload->format, upload->file, error))
         return false;
-    if (!decoder_describe(&upload->first, &upload->table, &upload->fields, error))
+    uint64_t max_bytes = import->request->max_bytes; /* and a row takes one at least */
+    if (!decoder_describe(&upload->first, max_bytes, &upload->table, &upload->fields, error))
         return false;
     if (!name_columns(import, upload) || !open_columns(import, upload))
         return false;
-    if (!rows_load(upload, import->request->max_bytes, error))
+    if (!rows_load(upload, max_bytes, error))
         return false;
+    release_file(upload);
     struct finishing finishing = {.columns = upload->columns,
                                   .finished = import->ingested->columns};
     if (!parallel_for(upload->count, finish_column, &finishing, error))
@@ -151,13 +162,11 @@ static bool read_upload(struct import *import, const char *format,
 
     struct arrow_upload upload = {.format = format, .file = -1};
     bool ok = read_table(import, &upload);
-    decoder_stop(&upload.first);
+    release_file(&upload);
     for (size_t i = 0; i < upload.count; i++)
         destination_close(&upload.columns[i]);
     free(upload.columns);
     free(upload.fields);
-    if (upload.file >= 0)
-        close(upload.file);
     return ok;
 }
 

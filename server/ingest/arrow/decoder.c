@@ -82,10 +82,10 @@ static bool make_safe(struct arrow_field *field)
     return type->dtype < DTYPE_COUNT && type->time_digits <= 9 && type->time_digits % 3 == 0;
 }
 
-bool decoder_describe(struct decoder *decoder, struct arrow_table *table,
+bool decoder_describe(struct decoder *decoder, uint64_t max_rows, struct arrow_table *table,
                       struct arrow_field **fields, struct error *error)
 {
-    struct arrow_request request = {.verb = ARROW_DESCRIBE};
+    struct arrow_request request = {.verb = ARROW_DESCRIBE, .max_rows = max_rows};
     struct arrow_piece done;
     if (!send_request(decoder, &request, sizeof request, error))
         return false;

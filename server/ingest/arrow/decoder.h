@@ -15,7 +15,7 @@ bool decoder_start(struct decoder *decoder, const char *format, int file, struct
 void decoder_stop(struct decoder *decoder);
 
 /* The caller frees `fields`. */
-bool decoder_describe(struct decoder *decoder, struct arrow_table *table,
+bool decoder_describe(struct decoder *decoder, uint64_t max_rows, struct arrow_table *table,
                       struct arrow_field **fields, struct error *error);
 bool decoder_ask(struct decoder *decoder, uint32_t part, const struct arrow_choice *choices,
                  uint32_t count, struct error *error);
