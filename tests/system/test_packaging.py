@@ -32,14 +32,28 @@ def check_programs(folder, scratch):
         assert run(folder / name, "--help").startswith("Usage:")
     with Daemon(scratch / "data", binary=folder / "clerkd") as daemon:
         assert run(folder / "clerk", *MAIN_JOB, cwd=scratch, CLERKD_URL=daemon.url) == "count: 4\n"
+        path = f"/arrays/{daemon.upload([3, 1, 2])['id']}/data?format=parquet"
+        assert daemon.upload(daemon.request("GET", path).body)["rows"] == 3
 
 
 def test_make_install(tmp_path):
     run("make", "install", f"DESTDIR={tmp_path}/a stage", "PREFIX=/opt/clerkd")
     folder = tmp_path / "a stage/opt/clerkd/bin"
     installed = {path for path in tmp_path.rglob("*") if path.is_file()}
-    assert installed == {folder / "clerk", folder / "clerkd"}
+    arrow = ["clerkd-arrow", "libarrow.so.2700", "libparquet.so.2700", "LICENSE.txt", "NOTICE.txt"]
+    assert installed == {folder / "clerk", folder / "clerkd"} | {
+        folder.parent / "lib/clerkd" / name for name in arrow
+    }
     check_programs(folder, tmp_path)
+
+
+def test_the_build_goes_on_where_arrow_cannot_be_fetched(tmp_path):
+    source = shutil.copytree(
+        ROOT, tmp_path / "source", ignore=shutil.ignore_patterns("build", ".git")
+    )
+    command = f"make install-arrow DESTDIR={tmp_path}/stage 2>&1"
+    printed = run("sh", "-c", command, cwd=source, PIP_NO_INDEX="1", PIP_FIND_LINKS=str(tmp_path))
+    assert "Going on without Parquet and Arrow" in printed and not (tmp_path / "stage").exists()
 
 
 def test_the_deb(tmp_path):
@@ -57,6 +71,7 @@ def test_the_deb(tmp_path):
     run("md5sum", "--check", "DEBIAN/md5sums", cwd=root)
     assert (root / (root / "DEBIAN/conffiles").read_text().strip("/\n")).is_file()
     assert (root / "usr/share/doc/clerkd/docs/recipes.md").is_file()
+    assert "libstdc++6" in depends and (root / "usr/share/doc/clerkd/arrow/NOTICE.txt").is_file()
     check_programs(root / "usr/bin", tmp_path)
 
     unit = root / "usr/lib/systemd/system/clerkd.service"
