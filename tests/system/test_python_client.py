@@ -1,3 +1,4 @@
+import datetime
 import enum
 import inspect
 import os
@@ -36,13 +37,8 @@ def test_each_kind_has_the_daemons_fields_and_runs_its_example(client, release):
     common = {field["name"] for field in release.get("/kinds")["common_params"]}
     assert common == {"kind", *clerkd._kinds.Common.__annotations__}
     for kind in client.kinds():
-        if kind["name"] == "pipeline":
-            continue
         method = getattr(client, kind["example"].pop("kind"))
         parameters = inspect.signature(method).parameters
-        add_step = getattr(pipeline := client.pipeline(), kind["name"])
-        assert inspect.signature(add_step).parameters == parameters
-        add_step(**kind["example"])
         assert set(parameters) == {"common", *(field["name"] for field in kind["params"])}
         for field in kind["params"]:
             parameter = parameters[field["name"]]
@@ -52,8 +48,12 @@ def test_each_kind_has_the_daemons_fields_and_runs_its_example(client, release):
         result = method(**kind["example"])
         outputs = {name: np.asarray(value).tolist() for name, value in result.to_dict().items()}
         assert outputs == kind["example_result"]
-        assert_same(pipeline.run().to_dict(), result.to_dict())
         assert set(outputs) <= set(type(result).__annotations__)
+        if kind["name"] != "pipeline":
+            add_step = getattr(pipeline := client.pipeline(), kind["name"])
+            assert inspect.signature(add_step).parameters == parameters
+            add_step(**kind["example"])
+            assert_same(pipeline.run().to_dict(), result.to_dict())
 
 
 @pytest.mark.parametrize("size", [0, 1, 1000, 1001, 300_000])
@@ -122,17 +122,19 @@ def test_objects_and_sequences_arrive_exactly(client):
         [2**63 + 1, -1],
         [2**64],
         [10**400, 0.5],
-        [1, None],
+        [2**53 + 1, None, 0.5],
         [1, "a"],
         ["a", np.nan],
         ["a", np.float32("inf")],
         ["a\0"],
         [np.longdouble(2**63) + 1],
-        [np.datetime64("2024-01-01")],
+        [np.datetime64("2024-01-01"), 1],
+        [np.datetime64(1, "ps")],
+        [datetime.time(12)],
+        [datetime.datetime(2024, 1, 1), datetime.datetime.now(datetime.timezone.utc)],
         [np.timedelta64(1, "s")],
         [np.bytes_(b"a")],
         [1j],
-        [1, np.ma.masked],
     ],
     ids=lambda items: ascii(items)[:40],
 )
@@ -141,6 +143,67 @@ def test_what_would_be_changed_is_refused(client, items):
     for data in (items, objects):
         with pytest.raises((TypeError, clerkd.RequestError)):
             client.sort(data)
+
+
+def assert_same_masked(actual, expected):
+    assert np.ma.getmaskarray(actual).tolist() == np.ma.getmaskarray(expected).tolist()
+    assert actual.dtype.kind == "U" or actual.dtype == expected.dtype
+    assert np.ma.array(actual).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("copies", [1, 700])
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.array([2**64 - 1, 7, 2**53 + 1], "uint64"),
+        np.array([-128, 7, 0], "int8"),
+        np.array([True, True, False]),
+        np.array(["", "hidden", "NaN"]),
+    ],
+    ids=lambda values: str(values.dtype),
+)
+def test_masked_arrays_come_back_as_they_went(client, values, copies):
+    masked = np.ma.array(np.tile(values, copies), mask=np.tile([0, 1, 0], copies))
+    stored = client.upload(masked)
+    assert stored.description["missing"] == copies
+    assert_same_masked(client.download(stored), masked)
+    assert_same_masked(client.download(stored, offset=1, limit=2), masked[1:3])
+    assert_same_masked(client.sort(-np.arange(len(masked)), masked).values, masked[::-1])
+    with pytest.raises(clerkd.RequestError, match="has no value in"):
+        client.sort(masked)
+
+
+@pytest.mark.parametrize("copies", [1, 700])
+def test_lists_with_none_bools_and_dates(client, copies):
+    day, moment = datetime.date(2024, 2, 29), datetime.datetime(1969, 12, 31, 23, 59, 59, 250)
+    east = datetime.datetime(2024, 1, 1, tzinfo=datetime.timezone(datetime.timedelta(hours=1)))
+    for items, expected in [
+        ([2**53 + 1, None], np.ma.array([2**53 + 1, 0], mask=[0, 1])),
+        ([np.ma.masked, 1], np.ma.array([0, 1], mask=[1, 0])),
+        (["NaN", None], np.ma.array(["NaN", ""], mask=[0, 1])),
+        ([True, None], np.ma.array([True, False], mask=[0, 1])),
+        ([True, np.False_], np.array([True, False])),
+        ([0.1, None], np.array([0.1, np.nan])),
+        ([None, None], np.array([np.nan, np.nan])),
+        ([day, None], np.array([day, None], "M8[D]")),
+        ([day, moment], np.array([day, moment], "M8[us]")),
+        ([east, None], np.array(["2023-12-31T23", "NaT"], "M8[s]")),
+        ([np.datetime64(1, "ns"), np.datetime64("NaT")], np.array([1, "NaT"], "M8[ns]")),
+    ]:
+        for given in (items * copies, np.fromiter(items * copies, object)):
+            got = client.sort(np.arange(2 * copies), given).values[-2:]
+            assert type(got) is type(expected)
+            (assert_same_masked if np.ma.is_masked(expected) else assert_same)(got, expected)
+
+
+def test_a_mask_over_floats_is_nan_and_plain_bools_stay_bytes(client):
+    floats = np.ma.array([0.1, 2], "float32", mask=[0, 1])
+    assert_same(client.download(client.upload(floats)), np.array([0.1, np.nan], "float32"))
+    assert_same(client.sort(np.array([True, False])).keys, np.array([0, 1], "uint8"))
+    with pytest.raises(TypeError, match="2-D uint8 data cannot be masked"):
+        client.upload(np.ma.array([[1, 2]], "uint8", mask=[[0, 1]]))
+    with pytest.raises(clerkd.RequestError, match="to_pandas"):
+        client.download(client.upload(b"a,b\n1,2\n"))
 
 
 def test_arrays_in_a_list_do_not_pass_for_text(client):
@@ -225,6 +288,8 @@ def test_steps_as_dicts(client):
     values = np.arange(3000)
     steps = [{"name": "s", "kind": "sort", "keys": -values}, {"kind": "scan", "values": "s:keys"}]
     assert_same(client.run("pipeline", steps=steps).values, np.sort(-values).cumsum())
+    job = client.pipeline.submit(steps, label="dicts")
+    assert isinstance(job.result(), clerkd.ScanResult) and job.record["label"] == "dicts"
 
 
 def test_misused_pipelines(client):

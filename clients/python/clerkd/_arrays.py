@@ -1,23 +1,23 @@
-"""Arrays on the daemon, and their transfer as .npy streams, without a second copy in memory."""
+"""Arrays on the daemon: storing them, appending to them and fetching them."""
 
 from __future__ import annotations
 
 import http.client
-import io
 import os
+import uuid
 import warnings
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from ._errors import UploadWarning
-from ._exact import as_array
+from ._bodies import body_of, npy, pack
+from ._errors import RequestError, UploadWarning
+from ._exact import is_series
+from ._frames import Tabular, columns_of, has_arrow_interface, write_stream
 from ._session import Body, Session
-
-npy: Any = np.lib.format  # which has no types
 
 
 def path_of(ref: str) -> str:
@@ -28,7 +28,7 @@ class Reference(str):
     """Names an array on the daemon. Its class keeps it from passing for text in a list."""
 
 
-class Array:
+class Array(Tabular):
     """An array or table on the daemon. Give it, or `table["column"]`, to a job as an input."""
 
     def __init__(self, session: Session, description: dict[str, Any]) -> None:
@@ -48,34 +48,39 @@ class Array:
         """Jobs that were already accepted keep their copy."""
         self._session.request("DELETE", path_of(self.id))
 
-
-def npy_pieces(array: NDArray[Any]) -> list[memoryview]:
-    array = np.ascontiguousarray(array)
-    header = io.BytesIO()
-    npy.write_array_header_1_0(header, npy.header_data_from_array_1_0(array))
-    return [header.getbuffer(), array.reshape(-1).view(np.uint8).data]
+    def _streams(self, names: tuple[str, ...]) -> list[bytes]:
+        return fetch_streams(self._session, self.id, names)
 
 
-def send(session: Session, body: Body, name: str | None, options: Mapping[str, object]) -> Array:
+def send(
+    session: Session, body: Body, name: str | None, options: Mapping[str, object], append: bool
+) -> Array:
     method, path = ("POST", "/arrays") if name is None else ("PUT", path_of(name))
-    sized = {"Content-Length": str(sum(map(len, body)))} if isinstance(body, list) else {}
-    return Array(session, session.request(method, path, options, body, sized))
+    headers = {"Content-Length": str(sum(map(len, body)))} if isinstance(body, list) else {}
+    if append:
+        method, path = "POST", path + "/append"
+        headers["Idempotency-Key"] = uuid.uuid4().hex
+    return Array(session, session.request(method, path, options, body, headers))
 
 
 def upload(
     session: Session,
-    data: ArrayLike | os.PathLike[str],
+    data: Any,
     name: str | None,
     options: Mapping[str, object],
+    append: bool = False,
 ) -> Array:
     if isinstance(data, str | os.PathLike):
         with open(data, "rb") as file:
-            return send(session, file, name, options)
+            return send(session, file, name, options, append)
     if isinstance(data, bytes):
-        return send(session, data, name, options)
+        return send(session, data, name, options, append)
     if isinstance(data, list | tuple):
         raise TypeError("make the list a NumPy array first, which settles its dtype")
-    return send(session, npy_pieces(as_array(data)), name, options)
+    is_tabular = is_series(data) or columns_of(data) or has_arrow_interface(data)
+    wants_arrow = is_tabular and options.get("format") == "arrow"
+    body, needed = body_of(write_stream(data) if wants_arrow else pack(data))
+    return send(session, body, name, {**needed, **options}, append)
 
 
 def pass_on_warnings(array: Array, stacklevel: int) -> None:
@@ -92,9 +97,38 @@ def read_npy(response: http.client.HTTPResponse) -> NDArray[Any]:
     return array
 
 
+def with_mask(items: list[Any], dtype: str) -> NDArray[Any]:
+    """From JSON's list of integers, bools or texts, in which None is a missing value."""
+    blank = "" if dtype == "text" else 0
+    filled = [blank if item is None else item for item in items]
+    values = np.array(filled, str if dtype == "text" else dtype)
+    masked: Any = np.ma.MaskedArray  # which has no types
+    array: NDArray[Any] = masked(values, [item is None for item in items])
+    return array
+
+
 def download(
     session: Session, ref: str, offset: int | None = None, limit: int | None = None
 ) -> NDArray[Any]:
-    query = {"format": "npy", "offset": offset, "limit": limit}
-    array: NDArray[Any] = session.request("GET", path_of(ref) + "/data", query, read=read_npy)
-    return array
+    path, rows = path_of(ref), {"offset": offset, "limit": limit}
+    try:
+        query = {"format": "npy", **rows}
+        array: NDArray[Any] = session.request("GET", path + "/data", query, read=read_npy)
+        return array
+    except RequestError as error:
+        if error.status != 400 or error.field in rows:
+            raise
+        description = session.request("GET", path)
+        columns = description.get("columns", [description])
+        if len(columns) > 1:
+            error.args = (f"{error}; or use to_pandas(), to_polars() or to_arrow()",)
+        if len(columns) != 1 or not columns[0]["missing"] or len(columns[0]["shape"]) > 1:
+            raise
+    items = session.request("GET", path + "/data", rows)
+    return with_mask(items if isinstance(items, list) else items.popitem()[1], columns[0]["dtype"])
+
+
+def fetch_streams(session: Session, table: str, names: tuple[str, ...]) -> list[bytes]:
+    paths = [path_of(f"{table}:{name}") for name in names] or [path_of(table)]
+    query, read = {"format": "arrow"}, http.client.HTTPResponse.read
+    return [session.request("GET", path + "/data", query, read=read) for path in paths]

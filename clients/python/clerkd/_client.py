@@ -2,21 +2,32 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Generic, ParamSpec, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeAlias, TypeVar, overload
 
 from numpy.typing import ArrayLike, NDArray
 
 from . import _arrays, _kinds
 from ._arrays import Array
-from ._jobs import Job, Result, Status, post_jobs, submit_job
-from ._pipeline import Pipeline
+from ._inputs import HasArrowStream
+from ._jobs import Job, Result, Status, job_of, post_jobs, submit_job
+from ._pipeline import Pipeline, PipelineResult
 from ._session import Session
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)
 
+Data: TypeAlias = "ArrayLike | HasArrowStream | os.PathLike[str]"
 DEFAULT_URL = "http://127.0.0.1:8470"
+
+
+def dtype_options(dtype: str | Mapping[str, str] | None) -> dict[str, object]:
+    if isinstance(dtype, Mapping):
+        return {f"dtype.{column}": chosen for column, chosen in dtype.items()}
+    return {} if dtype is None else {"dtype": dtype}
 
 
 class Kind(Generic[P, R]):
@@ -37,6 +48,34 @@ class Kind(Generic[P, R]):
         """Returns as soon as the daemon has the job on disk."""
         fields = self._fields(*args, **kwargs)
         return submit_job(self._session, self._fields.__name__, fields, self._result_type)
+
+
+class PipelineKind:
+    """A kind like the others when it is given `steps`. Without them it starts a Pipeline."""
+
+    def __init__(self, client: Client) -> None:
+        functools.update_wrapper(self, _kinds.pipeline)
+        self._session = client._session
+        kinds = (each for each in vars(client).values() if isinstance(each, Kind))
+        self._result_types = {kind._fields.__name__: kind._result_type for kind in kinds}
+
+    @overload
+    def __call__(self) -> Pipeline: ...
+
+    @overload
+    def __call__(
+        self, steps: Sequence[Mapping[str, Any]], **common: Unpack[_kinds.Common]
+    ) -> PipelineResult: ...
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Pipeline | PipelineResult:
+        return self.submit(*args, **kwargs).result() if args or kwargs else Pipeline(self._session)
+
+    def submit(
+        self, steps: Sequence[Mapping[str, Any]], **common: Unpack[_kinds.Common]
+    ) -> Job[Any]:
+        """Returns as soon as the daemon has the job on disk. Its result is the last step's."""
+        record = post_jobs(self._session, job_of("pipeline", _kinds.pipeline(steps, **common)))
+        return Job(self._session, record, self._result_types.get(steps[-1]["kind"], Result))
 
 
 class Client:
@@ -68,6 +107,7 @@ class Client:
         self.set_op = Kind(session, _kinds.set_op, _kinds.SetOpResult)
         self.sort = Kind(session, _kinds.sort, _kinds.SortResult)
         self.scan = Kind(session, _kinds.scan, _kinds.ScanResult)
+        self.pipeline = PipelineKind(self)
 
     def __repr__(self) -> str:
         return f"<clerkd.Client {self.url}>"
@@ -81,10 +121,6 @@ class Client:
     def close(self) -> None:
         """Closes the idle connections. Jobs go on."""
         self._session.close()
-
-    def pipeline(self) -> Pipeline:
-        """An empty pipeline: call kinds on it as on a client, and then its `run`."""
-        return Pipeline(self._session)
 
     def run(self, kind: str, **fields: Any) -> Result:
         """Runs a job of any kind, also one newer than this package."""
@@ -111,30 +147,47 @@ class Client:
 
     def upload(
         self,
-        data: ArrayLike | os.PathLike[str],
+        data: Data,
         name: str | None = None,
         *,
         dtype: str | Mapping[str, str] | None = None,
         **options: str | int | bool,
     ) -> Array:
-        """Stores an array, a file by its path, or a file's bytes, for many jobs to use.
+        """Stores an array, a data frame, a file by its path, or a file's bytes, for many jobs.
 
         `dtype`, for all columns or by column, and options such as `header` and `delimiter`
         overrule the daemon's guesses.
         """
-        dtypes: Mapping[str, object] = (
-            {f"dtype.{column}": chosen for column, chosen in dtype.items()}
-            if isinstance(dtype, Mapping)
-            else {"dtype": dtype}
-        )
-        array = _arrays.upload(self._session, data, name, {**dtypes, **options})
+        array = _arrays.upload(self._session, data, name, {**dtype_options(dtype), **options})
+        _arrays.pass_on_warnings(array, stacklevel=2)
+        return array
+
+    def append(
+        self,
+        name: str,
+        data: Data,
+        *,
+        dtype: str | Mapping[str, str] | None = None,
+        **options: str | int | bool,
+    ) -> Array:
+        """Adds rows, in any form that `upload` takes, after those of `name`, which may be new.
+
+        Gives the longer array, to which the name has moved. A retry never adds the rows twice.
+        """
+        if not isinstance(name, str):
+            raise TypeError("give the array's name first, and then the rows")
+        given = {**dtype_options(dtype), **options}
+        array = _arrays.upload(self._session, data, name, given, append=True)
         _arrays.pass_on_warnings(array, stacklevel=2)
         return array
 
     def download(
         self, array: Array | str, *, offset: int | None = None, limit: int | None = None
     ) -> NDArray[Any]:
-        """An array, a table's column or a job's output, or `limit` of its rows from `offset`."""
+        """An array, a table's column or a job's output, or `limit` of its rows from `offset`.
+
+        Integers, bools and texts with missing values come as a masked array.
+        """
         ref = array.id if isinstance(array, Array) else array
         return _arrays.download(self._session, ref, offset, limit)
 

@@ -19,6 +19,13 @@ class RequestError(Error):
     status: int
 
 
+class MissingValuesError(RequestError, TypeError):
+    """A job was given missing values that its kind has no meaning for.
+
+    It is a TypeError because programs catch that: the package once refused such data itself.
+    """
+
+
 class JobError(Error):
     """The job `job_id` failed or was cancelled."""
 

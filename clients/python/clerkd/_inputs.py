@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
@@ -11,9 +10,20 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, Reference, pass_on_warnings, upload
+from ._arrays import Array, Reference, pass_on_warnings, send, upload
+from ._bodies import body_of, pack
 from ._errors import Error
-from ._exact import FILL_OR_DROP, as_array, as_float, columns_of
+from ._exact import (
+    TIMES,
+    TRUTHS,
+    TypedList,
+    as_float,
+    from_items,
+    is_missing,
+    spell_float,
+    spell_time,
+)
+from ._frames import columns_of, has_arrow_interface
 from ._session import Session
 
 # Up to here an array travels inside its job, which saves a small job two commits.
@@ -23,6 +33,10 @@ SPELLED_NUMBERS = ("NaN", "Infinity", "-Infinity")
 
 class HasArray(Protocol):
     def __array__(self) -> NDArray[Any]: ...
+
+
+class HasArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
 class Intermediate:
@@ -43,7 +57,14 @@ class Intermediate:
 
 
 Input: TypeAlias = (
-    HasArray | Array | Intermediate | str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any]
+    HasArray
+    | HasArrowStream
+    | Array
+    | Intermediate
+    | str
+    | os.PathLike[str]
+    | Sequence[Any]
+    | Mapping[str, Any]
 )
 
 
@@ -61,31 +82,38 @@ def as_table(table: Any) -> Any:
     return {"columns": by_name}
 
 
-def spell(number: float) -> float | str:
-    if math.isfinite(number):
-        return number
-    return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
+def inline(packed: object) -> TypedList | None:
+    """A small column, as it is written inside a job."""
+    if isinstance(packed, TypedList):
+        return packed if len(packed.data) <= INLINE_ELEMENTS else None
+    if not isinstance(packed, np.ndarray) or packed.ndim != 1 or packed.size > INLINE_ELEMENTS:
+        return None
+    if packed.dtype.kind in "iu" or packed.dtype.name in ("float32", "float64"):
+        return TypedList(packed.dtype.name, [spell_float(item) for item in packed.tolist()])
+    return None
 
 
-def travels_inline(array: NDArray[Any]) -> bool:
-    plain = array.dtype.kind in "iu" or array.dtype.name in ("float32", "float64")
-    return plain and array.ndim == 1 and array.size <= INLINE_ELEMENTS
+def needs_a_dtype(items: Sequence[Any]) -> bool:
+    """A plain list in JSON is only of numbers or texts."""
+    if items and all(isinstance(item, TRUTHS) for item in items):
+        return True
+    return any(isinstance(item, TIMES) or is_missing(item) for item in items)
 
 
 def check_list(items: Sequence[Any]) -> None:
     """Refuses what JSON would turn into text. The daemon refuses the other mixtures itself."""
-    for each in set(map(type, items)):
+    for each in set(map(type, items)) - {type(np.ma.masked)}:
         is_array = hasattr(each, "__array__") and not issubclass(each, np.generic)
         if is_array or issubclass(each, Array | Reference | Intermediate | os.PathLike):
             raise TypeError(
                 "a list cannot hold arrays or files; join them with np.concatenate or np.stack, "
                 'or give several keys as {"columns": {name: array}}'
             )
-        if issubclass(each, np.generic) and np.dtype(each).kind not in "biufU":
+        if issubclass(each, np.generic) and np.dtype(each).kind not in "biufUM":
             raise TypeError(f"a list cannot hold a {each.__name__}; convert it to a number or str")
     has_text = any(isinstance(item, str) and item not in SPELLED_NUMBERS for item in items)
     if has_text and any(isinstance(item, float | np.floating) for item in items):
-        raise TypeError(f"a list mixes text with floats; make it all one, for {FILL_OR_DROP}")
+        raise TypeError("a list mixes text with floats; write a missing text as None")
 
 
 def would_pass_for_floats(items: Sequence[Any]) -> bool:
@@ -108,9 +136,13 @@ class Inputs:
         if isinstance(value, np.generic) and value.dtype.kind in "biuf":
             value = as_float(value) if isinstance(value, np.floating) else value.item()
         if isinstance(value, float):
-            return spell(value)
-        if isinstance(value, str | int | None):
+            return spell_float(value)
+        if isinstance(value, str | int):
             return value
+        if is_missing(value):
+            return None
+        if isinstance(value, TIMES):
+            return spell_time(value)
         if isinstance(value, Array):
             return value.id
         if isinstance(value, Intermediate):
@@ -122,19 +154,26 @@ class Inputs:
             check_list(value)
             if not has_dtype and would_pass_for_floats(value):
                 return {"dtype": "text", "data": list(value)}
+            if not has_dtype and needs_a_dtype(value):
+                return self._column(value)
             return [self.encode(item, has_dtype) for item in value]
         if isinstance(value, os.PathLike):
-            return self._upload(value, value)
-        if not hasattr(value, "__array__"):
+            if id(value) not in self._uploads:
+                self._keep(value, upload(self._session, value, None, {}))
+            return self._uploads[id(value)][1].id
+        if not hasattr(value, "__array__") and not has_arrow_interface(value):
             raise TypeError(f"a job cannot hold a {type(value).__name__}; give an array or a list")
-        array = as_array(value)
-        if travels_inline(array):
-            return {"dtype": array.dtype.name, "data": [spell(item) for item in array.tolist()]}
-        return self._upload(value, array)
+        return self._column(value)
 
-    def _upload(self, original: object, data: NDArray[Any] | os.PathLike[str]) -> str:
-        if id(original) not in self._uploads:
-            array = upload(self._session, data, None, {})
-            self._uploads[id(original)] = original, array
-            pass_on_warnings(array, stacklevel=1)
-        return self._uploads[id(original)][1].id
+    def _column(self, data: Any) -> dict[str, Any] | str:
+        if id(data) not in self._uploads:
+            packed = from_items(data) if isinstance(data, Sequence) else pack(data)
+            if small := inline(packed):
+                return vars(small)
+            body, options = body_of(packed)
+            self._keep(data, send(self._session, body, None, options, append=False))
+        return self._uploads[id(data)][1].id
+
+    def _keep(self, original: object, array: Array) -> None:
+        self._uploads[id(original)] = original, array
+        pass_on_warnings(array, stacklevel=1)

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import numpy as np
 
-from ._arrays import Reference, download
+from ._arrays import Reference, download, fetch_streams, with_mask
 from ._errors import JobError
+from ._frames import Tabular
 from ._inputs import SPELLED_NUMBERS, Inputs
 from ._session import Session
 
@@ -32,9 +33,12 @@ def post_jobs(session: Session, jobs: object) -> Any:
         return session.request("POST", "/jobs", body=body, headers=key)
 
 
+def job_of(kind: str, fields: dict[str, Any]) -> dict[str, Any]:
+    return {"kind": kind, **{name: value for name, value in fields.items() if value is not None}}
+
+
 def submit_job(session: Session, kind: str, fields: dict[str, Any], result_type: type[R]) -> Job[R]:
-    given = {name: value for name, value in fields.items() if value is not None}
-    return Job(session, post_jobs(session, {"kind": kind, **given}), result_type)
+    return Job(session, post_jobs(session, job_of(kind, fields)), result_type)
 
 
 class Job(Generic[R_co]):
@@ -97,7 +101,7 @@ class Job(Generic[R_co]):
         return self.status not in ("queued", "running")
 
 
-class Result:
+class Result(Tabular):
     """A job's outputs, as attributes or by name. Each array is downloaded when first used.
 
     It is no Mapping, because `keys` and `values` are outputs.
@@ -135,10 +139,17 @@ class Result:
                 raise AttributeError(f"this result has no {name}; it has {', '.join(outputs)}")
             return self[name]
 
+    def _streams(self, names: tuple[str, ...]) -> list[bytes]:
+        if not any(map(is_array, self._outputs.values())):
+            raise ValueError(f"this result has no arrays, only {', '.join(self)}; use to_dict()")
+        return fetch_streams(self.job._session, f"job_{self.job.id}", names)
+
     def _fetch(self, output: Any) -> Any:
         if not is_array(output):
             return float(output) if output in SPELLED_NUMBERS else output
         if "data" in output and "int" in output["dtype"]:
+            if None in output["data"] and len(output["shape"]) == 1:
+                return with_mask(output["data"], output["dtype"])
             return np.array(output["data"], output["dtype"]).reshape(output["shape"])
         return download(self.job._session, output["id"])
 

@@ -192,3 +192,8 @@ def scan(
 ) -> Fields:
     """Running sums, products, minima or maxima."""
     return fields_of(locals())
+
+
+def pipeline(steps: Sequence[Mapping[str, Any]], **common: Unpack[Common]) -> Fields:
+    """Runs steps, each a dict with its "kind", as one job. With no arguments, starts a Pipeline."""
+    return fields_of(locals())

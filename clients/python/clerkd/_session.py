@@ -1,9 +1,9 @@
 """HTTP with retries. Safe to share between threads, and to inherit through a fork.
 
-Every request that the package makes is safe to repeat: jobs carry an idempotency key, and a
-repeated upload at worst leaves an unused copy. So a broken connection or a busy daemon is tried
-again, for `retry_s` from the first failure. The exception is a daemon that has never accepted a
-connection, which is more likely a wrong address than a restart.
+Every request that the package makes is safe to repeat: jobs and appends carry an idempotency key,
+and a repeated upload at worst leaves an unused copy. So a broken connection or a busy daemon is
+tried again, for `retry_s` from the first failure. The exception is a daemon that has never accepted
+a connection, which is more likely a wrong address than a restart.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any, TypeVar
 from urllib.parse import urlencode, urlsplit
 
-from ._errors import RequestError, UnreachableError
+from ._errors import MissingValuesError, RequestError, UnreachableError
 
 T = TypeVar("T")
 Body = bytes | list[memoryview] | io.BufferedReader | None
@@ -196,6 +196,7 @@ class Session:
         if response.status in BUSY or details is None:
             pause_s = retry_after(response) if response.status in BUSY else math.inf
             raise Setback(message, details, pause_s)
-        error = RequestError(message, details)
+        error_type = MissingValuesError if " has no value in " in message else RequestError
+        error = error_type(message, details)
         error.status = response.status
         raise error
