@@ -43,15 +43,16 @@ static void add_operand(struct arguments *arguments, const char *word)
 {
     if (!arguments->command)
         arguments->command = word;
-    else if (!arguments->operand)
-        arguments->operand = word;
-    else if (!arguments->surplus)
-        arguments->surplus = word;
+    else
+        arguments->operands[arguments->operand_count++] = word;
 }
 
 void arguments_parse(struct arguments *arguments, int argc, char **argv)
 {
-    *arguments = (struct arguments){.flags = must(calloc(argc + 1, sizeof(struct flag)))};
+    *arguments = (struct arguments){
+        .operands = must(calloc(argc + 2, sizeof(char *))),
+        .flags = must(calloc(argc + 1, sizeof(struct flag))),
+    };
     for (int i = 1; i < argc; i++) {
         const char *name = flag_name(argv[i]);
         if (!name) {
@@ -74,6 +75,7 @@ void arguments_free(struct arguments *arguments)
     for (size_t i = 0; i < arguments->count; i++)
         free(arguments->flags[i].name);
     free(arguments->flags);
+    free(arguments->operands);
 }
 
 const struct flag *arguments_take(struct arguments *arguments, const char *name)

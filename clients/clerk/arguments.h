@@ -11,7 +11,9 @@ struct flag {
 };
 
 struct arguments {
-    const char *command, *operand, *surplus;
+    const char *command;
+    const char **operands; /* the words after it that belong to no flag, and then NULL */
+    size_t operand_count;
     struct flag *flags;
     size_t count;
 };

@@ -8,7 +8,7 @@
 #include "base/util.h"
 #include "path.h"
 
-static const char *const formats[] = {"csv", "json", "npy", "raw"};
+static const char *const formats[] = {"csv", "json", "npy", "raw", "parquet", "arrow"};
 
 enum outcome files_take_options(struct arguments *arguments, struct bytes *query)
 {
@@ -23,16 +23,20 @@ enum outcome files_take_options(struct arguments *arguments, struct bytes *query
     return OUTCOME_OK;
 }
 
-enum outcome files_upload(struct session *session, const char *file, const char *name,
-                          const struct bytes *query, cJSON **description)
+enum outcome files_upload(struct session *session, const struct upload *upload, cJSON **description)
 {
+    const char *file = upload->file, *name = upload->name;
     bool is_stdin = strcmp(file, "-") == 0;
-    struct call call = {name ? "PUT" : "POST", .upload = is_stdin ? stdin : fopen(file, "r"),
-                        .label = is_stdin ? "standard input" : file};
+    struct call call = {
+        .method = name && !upload->appends ? "PUT" : "POST",
+        .upload = is_stdin ? stdin : fopen(file, "r"),
+        .appends = upload->appends,
+        .label = is_stdin ? "standard input" : file,
+    };
     if (!call.upload)
         return complain(OUTCOME_LOCAL, "cannot read %s: %s", file, strerror(errno));
     struct bytes path = path_of("arrays", name ? name : "");
-    bytes_puts(&path, must_text(query));
+    bytes_printf(&path, "%s%s", upload->appends ? "/append" : "", must_text(upload->query));
     call.path = must_text(&path);
     enum outcome outcome = session_call(session, &call, description);
     const cJSON *warning, *warnings = node_at(*description, "warnings");
@@ -60,7 +64,11 @@ static const char *implied_format(const struct destination *destination)
     const char *dot = strrchr(destination->path, '.');
     if (destination->is_folder)
         return "npy";
-    return strcmp(destination->path, "-") == 0 ? "csv" : dot ? dot + 1 : NULL;
+    if (strcmp(destination->path, "-") == 0)
+        return "csv";
+    if (dot && strcasecmp(dot, ".arrows") == 0) /* Arrow's own ending for a stream */
+        return "arrow";
+    return dot ? dot + 1 : NULL;
 }
 
 enum outcome files_take_destination(struct arguments *arguments, struct destination *destination)
@@ -77,8 +85,8 @@ enum outcome files_take_destination(struct arguments *arguments, struct destinat
     if (destination->format)
         return OUTCOME_OK;
     return complain(OUTCOME_REFUSED,
-                    "the format must be csv, json, npy or raw: end the file's name in one, or give "
-                    "it with --format");
+                    "the format must be parquet, arrow, csv, json, npy or raw: end the file's name "
+                    "in one, or give it with --format");
 }
 
 static enum outcome save(struct session *session, const char *ref, const char *format,

@@ -5,9 +5,17 @@
 
 /* Takes every --read NAME=VALUE, and makes of them the query for uploads. */
 enum outcome files_take_options(struct arguments *arguments, struct bytes *query);
-/* `name` may be NULL. Passes on the daemon's warnings. */
-enum outcome files_upload(struct session *session, const char *file, const char *name,
-                          const struct bytes *query, cJSON **description);
+
+struct upload {
+    const char *file;
+    const char *name; /* may be NULL, unless it appends */
+    bool appends;
+    const struct bytes *query;
+};
+
+/* Passes on the daemon's warnings. */
+enum outcome files_upload(struct session *session, const struct upload *upload,
+                          cJSON **description);
 
 /* What -o and --format ask for. */
 struct destination {

@@ -148,7 +148,7 @@ static enum outcome ask_about_job(const struct context *context, const char *met
                                   const char *suffix, cJSON **record)
 {
     const struct arguments *arguments = context->arguments;
-    struct bytes path = path_of("jobs", arguments->operand);
+    struct bytes path = path_of("jobs", arguments->operands[0]);
     enum outcome outcome = arguments_finish(arguments, arguments->command);
     if (!outcome)
         outcome = session_ask(context->session, method, record, "%s%s", must_text(&path), suffix);

@@ -69,8 +69,8 @@ static enum outcome upload_local(struct session *session, const struct locals *l
     struct local *first = locals->inputs;
     while (strcmp(first->file, local->file) != 0)
         first++;
-    enum outcome outcome =
-        first == local ? files_upload(session, local->file, NULL, query, &local->upload) : 0;
+    struct upload upload = {.file = local->file, .query = query};
+    enum outcome outcome = first == local ? files_upload(session, &upload, &local->upload) : 0;
     const char *column = local->node->valuestring + strlen(local->file);
     char *ref = must_format("%s%s", node_text(first->upload, "id"), column);
     must(cJSON_SetValuestring(local->node, ref));

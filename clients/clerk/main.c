@@ -19,7 +19,7 @@ static const struct command {
     {"show", "ID", command_show, "print a job's result; --wait waits for it"},
     {"cancel", "ID", command_cancel, "stop a job"},
     {"jobs", NULL, command_jobs, "list the newest; filter by --status, --kind, --label"},
-    {"upload", "FILE", command_upload, "store a file for many jobs, as its own name or --name"},
+    {"upload", "FILE...", command_upload, "store files for many jobs, each under its own name"},
     {"download", "REF", command_download, "print or save an array, a table or job_ID"},
     {"arrays", NULL, command_arrays, "list the newest uploads"},
     {"delete", "ID|REF", command_delete, "remove a job with its outputs, or an array"},
@@ -35,7 +35,9 @@ static const char flags_help[] =
     "Flags:\n"
     "  --json                 print the daemon's JSON in place of a table\n"
     "  -o, --save PATH        save arrays in a FILE, a FOLDER/ or - (run, show, download)\n"
-    "  --format FORMAT        csv, json, npy or raw, if the file's name does not tell\n"
+    "  --format FORMAT        parquet, arrow, csv, json, npy or raw, if the name does not tell\n"
+    "  --name NAME            store one file under this name (upload)\n"
+    "  --append NAME          add the files' rows to this array or table, in order (upload)\n"
     "  --limit N              rows to print (run, show, jobs, arrays)\n"
     "  --read NAME=VALUE      how to read files, as header=true (run, submit, upload)\n"
     "  --url URL              the daemon; else CLERKD_URL, else http://127.0.0.1:8470\n"
@@ -59,7 +61,7 @@ static void print_help(FILE *out)
 
 static enum outcome help(const struct context *context, const struct command *command)
 {
-    const char *kind = context->arguments->operand;
+    const char *kind = context->arguments->operands[0];
     if (!kind || !command || !command->operand || strcmp(command->operand, "KIND") != 0) {
         print_help(stdout);
         return OUTCOME_OK;
@@ -98,10 +100,11 @@ static enum outcome dispatch(const struct context *context)
     if (!command)
         return complain(OUTCOME_REFUSED, "there is no command \"%s\"; see `clerk --help`",
                         arguments->command);
-    const char *surplus = command->operand ? arguments->surplus : arguments->operand;
-    if (surplus)
+    bool takes_several = command->operand && strstr(command->operand, "...");
+    const char *surplus = arguments->operands[command->operand ? 1 : 0];
+    if (surplus && !takes_several)
         return complain(OUTCOME_REFUSED, "\"%s\" belongs to no flag; see `clerk --help`", surplus);
-    if (command->operand && !(arguments->operand && arguments->operand[0]))
+    if (command->operand && !(arguments->operands[0] && *arguments->operands[0]))
         return complain(OUTCOME_REFUSED, "write `clerk %s %s`; see `clerk --help`", command->name,
                         command->operand);
     return command->run(context);

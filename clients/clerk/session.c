@@ -1,8 +1,9 @@
 /*
- * Every request is safe to repeat: a job carries an idempotency key, and a repeated upload at worst
- * leaves an unused copy. So a broken connection or a busy daemon is tried again, for --retry
- * seconds from the first failure. The exceptions are a pipe, which cannot be read or written twice,
- * and a daemon that has never been reached, which is more likely a wrong address than a restart.
+ * Every request is safe to repeat: a job or an append carries an idempotency key, and a repeated
+ * upload at worst leaves an unused copy. So a broken connection or a busy daemon is tried again,
+ * for --retry seconds from the first failure. The exceptions are a pipe, which cannot be read or
+ * written twice, and a daemon that has never been reached, which is more likely a wrong address
+ * than a restart.
  */
 #include "session.h"
 
@@ -207,8 +208,9 @@ static struct curl_slist *make_headers(const struct session *session, const stru
     struct curl_slist *headers = NULL;
     if (session->token)
         add_header(&headers, must_format("Authorization: Bearer %s", session->token));
-    if (call->job) {
+    if (call->job)
         add_header(&headers, must_format("Content-Type: application/json"));
+    if (call->job || call->appends) {
         add_header(&headers, must_format("Idempotency-Key: %016" PRIx64 "%016" PRIx64,
                                          random_word(), random_word()));
     }
@@ -296,6 +298,8 @@ static enum outcome report_break(const struct transfer *transfer)
                         call->save ? call->save : call->label, strerror(transfer->file_errno));
     if (call->job)
         say("the job may have been accepted all the same; `clerk jobs` would list it");
+    if (call->appends && transfer->session->has_connected)
+        say("%s may have been appended all the same; `clerk arrays` would show it", call->label);
     if (interrupt_pending())
         return OUTCOME_INTERRUPTED;
     if (transfer->code == CURLE_URL_MALFORMAT)

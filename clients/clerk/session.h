@@ -13,6 +13,7 @@ struct call {
     const char *path;  /* with its query, escaped */
     const char *job;   /* a body to post under an idempotency key; Ctrl-C lets the post finish */
     FILE *upload;      /* or a body to read from here */
+    bool appends;      /* and so needs an idempotency key too */
     const char *label; /* of that file, for messages */
     const char *save;  /* the file for the answer, or "-"; else the answer is JSON */
 };

@@ -155,8 +155,8 @@ static enum outcome read_flags(struct session *session, struct draft *draft)
 {
     const struct arguments *arguments = draft->arguments;
     struct kinds kinds;
-    enum outcome outcome = kinds_fetch(session, arguments->operand, &kinds);
-    must(cJSON_AddStringToObject(draft->job, "kind", arguments->operand));
+    enum outcome outcome = kinds_fetch(session, arguments->operands[0], &kinds);
+    must(cJSON_AddStringToObject(draft->job, "kind", arguments->operands[0]));
     for (const cJSON *field = NULL; !outcome && (field = kinds_next_field(&kinds, field));) {
         if (kinds_takes_steps(field))
             outcome = read_steps(draft, &kinds);
@@ -164,7 +164,7 @@ static enum outcome read_flags(struct session *session, struct draft *draft)
             outcome = OUTCOME_REFUSED;
     }
     cJSON_Delete(kinds.answer);
-    char *topic = must_format("%s %s", arguments->command, arguments->operand);
+    char *topic = must_format("%s %s", arguments->command, arguments->operands[0]);
     outcome = outcome ? outcome : arguments_finish(arguments, topic);
     free(topic);
     return outcome;

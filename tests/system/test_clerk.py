@@ -321,3 +321,52 @@ def test_a_file_is_a_whole_table(tmp_path):
     ):
         result = json.loads(clerk(f"run {line} --json"))["result"]
         assert (result["card"]["data"], result["calls"]["data"]) == (["Ann"], [6])
+
+
+def test_several_files_are_stored_until_one_fails(release, tmp_path):
+    for name in ("one.csv", "two.csv", "three.csv"):
+        (tmp_path / name).write_text("n\n1\n")
+    lines = clerk("upload one.csv sales.csv --json").splitlines()
+    assert [json.loads(line)["name"] for line in lines] == ["one.csv", "sales.csv"]
+    said = complaint("upload two.csv absent.csv three.csv", LOCAL)
+    assert re.findall("(stored|failed|not sent): (.*)", said) == [
+        ("stored", "two.csv"),
+        ("failed", "absent.csv"),
+        ("not sent", "three.csv"),
+    ]
+    assert "take its name" in complaint("upload three.csv ./three.csv", REFUSED)
+    assert "for one file" in complaint("upload three.csv one.csv --name x", REFUSED)
+    assert "not both" in complaint("upload three.csv --name x --append y", REFUSED)
+    names = {array["name"] for array in release.get("/arrays")["arrays"]}
+    assert "two.csv" in names and "three.csv" not in names
+
+
+def test_tables_show_nulls_bools_and_dates(tmp_path):
+    (tmp_path / "days.csv").write_text(
+        "day,paid,n\n2024-03-01,yes,\n2023-12-31,,5\n2024-01-01,no,7\n"
+    )
+    types = "--read dtype.day=date --read dtype.paid=bool --read dtype.n=int8"
+    for column, cells in {"paid": ["null", "false", "true"], "n": ["5", "7", "null"]}.items():
+        table = clerk(f"run sort --keys days.csv:day --values days.csv:{column} {types}")
+        rows = [line.split()[1:] for line in table.splitlines()[1:]]
+        assert list(zip(*rows)) == [("2023-12-31", "2024-01-01", "2024-03-01"), tuple(cells)]
+
+
+def test_files_are_appended_once_though_answers_are_lost(release, tmp_path):
+    for day in (1, 2, 3):
+        (tmp_path / f"{day}.csv").write_text(f"day,city\n{day},Oslo\n")
+    append = "POST /arrays/log/append"
+    with Relay(release, (append, "lost"), (append, "cut")) as relay:
+        assert "2 rows" in clerk(f"upload 1.csv 2.csv --append log --url {relay.url}")
+    assert relay.faults == []
+    assert "appended: 3.csv" in complaint("upload 3.csv sales.csv 1.csv --append log", REFUSED)
+    clerk("upload - --append log", "day,city\n4,Rome\n")
+    assert json.loads(clerk("download log --json"))["day"] == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("ending", ["parquet", "arrow", "arrows"])
+def test_a_files_ending_chooses_parquet_or_arrow(ending):
+    clerk("upload sales.csv")
+    clerk(f"download sales.csv -o copy.{ending}")
+    assert json.loads(clerk(f"upload copy.{ending} --json"))["format"] == ending.rstrip("s")
+    assert clerk(f"download copy.{ending}") == clerk("download sales.csv")
