@@ -71,10 +71,13 @@ export async function getKinds() {
 }
 
 /** Through XMLHttpRequest, since fetch does not report an upload's progress. */
-export function upload(path, file, onProgress, signal) {
+export function upload(method, path, file, onProgress, signal) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
-    request.open("PUT", path);
+    request.open(method, path);
+    // A browser may repeat a request by itself, which must not append the rows twice.
+    const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+    if (method === "POST") request.setRequestHeader("Idempotency-Key", key);
     if (token) request.setRequestHeader("Authorization", `Bearer ${token}`);
     request.upload.onprogress = (event) => onProgress(event.loaded);
     request.onerror = () => reject(unreachable());

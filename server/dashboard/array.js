@@ -3,9 +3,10 @@
 import { deleteButton } from "./actions.js";
 import { arrayPath, get, getKinds } from "./api.js";
 import { h } from "./dom.js";
+import { dropZone } from "./drop.js";
 import { bytes, count, moment } from "./format.js";
-import { downloads, grid, typeText } from "./grid.js";
-import { card, clipped, facts, heading, linkButton, note, table } from "./widgets.js";
+import { downloads, formatsFor, grid, typeText } from "./grid.js";
+import { card, clipped, facts, go, heading, linkButton, note, table } from "./widgets.js";
 
 const MOST_PREVIEWED = 50; // columns
 
@@ -26,7 +27,11 @@ const COLUMNS = [
   { title: "Name", style: "wide", cell: (column) => clipped(column.name) },
   { title: "Type", cell: typeText },
   { title: "Missing", style: "number", cell: (column) => count(column.missing) },
-  { title: "Download", style: "number", cell: ({ ref }) => downloads(ref, ref, ["csv", "npy"]) },
+  {
+    title: "Download",
+    style: "number",
+    cell: (column) => downloads(column.ref, column.ref, formatsFor(column, ["csv", "npy"])),
+  },
 ];
 
 function reading(array) {
@@ -76,6 +81,11 @@ export async function showArray(root, _query, ref) {
     ),
   );
   if (!columns.length) return;
-  const links = note("Download", downloads(array.id, name, ["csv", "json"]));
+  const links = note("Download", downloads(array.id, name, ["csv", "json", "parquet", "arrow"]));
   root.append(card("Preview", await preview(array, columns), links));
+  if (!isUpload || !array.name) return;
+  function onAppended(arrays) {
+    if (!arrays.includes(null) && root.isConnected) go(`/arrays/${arrays.at(-1).id}`);
+  }
+  root.append(card("Append", dropZone(onAppended, array.name)));
 }

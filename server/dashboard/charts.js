@@ -59,22 +59,31 @@ export function decades(format) {
   };
 }
 
+/** A missing value leaves a gap. */
+const height = (value) => (value === null ? null : Number(value));
+
+/** A line has no stroke through a value that stands alone, so that one gets a dot. */
+function dotIfAlone({ dataset: { values }, dataIndex }) {
+  return (values[dataIndex - 1] ?? values[dataIndex + 1] ?? null) === null ? 3 : 0;
+}
+
 function dataset({ type = "bar", values, ...settings }, index) {
   return {
     type,
     values,
-    data: type === "scatter" ? values : values.map(Number),
+    data: type === "scatter" ? values : values.map(height),
     order: type === "bar" ? 1 : 0,
     ...seriesColours(type, index),
     borderWidth: { bar: 0, line: 2, scatter: 1 }[type],
-    pointRadius: type === "scatter" ? 4 : values.length === 1 ? 3 : 0,
+    pointRadius: type === "scatter" ? 4 : dotIfAlone,
     maxBarThickness: 56,
     ...settings,
   };
 }
 
 /** Bars and lines are drawn from rounded values, but their tooltips give the exact ones. */
-const exactTooltip = (item) => `${item.dataset.label}: ${item.dataset.values[item.dataIndex]}`;
+const exactTooltip = ({ dataset, dataIndex }) =>
+  `${dataset.label}: ${dataset.values[dataIndex] ?? "missing"}`;
 
 /**
  * Draws at the end of `parent`, which must be in the page. `series` are Chart.js's datasets with

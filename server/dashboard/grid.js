@@ -8,10 +8,25 @@ import { button, clipped, downloadLink, note, table } from "./widgets.js";
 
 const PAGE = 15;
 
-export const typeText = ({ dtype, shape }) => (shape.length > 1 ? `${dtype} × ${shape[1]}` : dtype);
+const ENDINGS = /(\.(csv|tsv|txt|jsonl?|ndjson|np[yz]|parquet|arrows?|feather))?(\.(gz|zst))?$/i;
+
+export const isTime = ({ dtype }) => dtype === "date" || dtype === "timestamp";
+
+/** A timestamp with a zone is shown in UTC, whichever zone it came in. */
+export function typeText({ dtype, shape, time_zone }) {
+  if (time_zone) return `${dtype}, UTC`;
+  return shape.length > 1 ? `${dtype} × ${shape[1]}` : dtype;
+}
+
+/** Of the formats, those that can hold the column: npy marks missing floats and times only. */
+export function formatsFor(column, formats) {
+  const hasGaps = column.missing > 0 || column.data?.includes(null);
+  const fitsNpy = !hasGaps || column.dtype.startsWith("float") || isTime(column);
+  return formats.filter((format) => format !== "npy" || fitsNpy);
+}
 
 export function downloads(ref, name, formats) {
-  const file = name.replace(/(\.(csv|tsv|txt|json|npy))?(\.gz)?$/i, "").replaceAll(":", "_");
+  const file = name.replace(ENDINGS, "").replaceAll(":", "_");
   return formats.map((format) => [
     " ",
     downloadLink(format, `${arrayPath(ref)}/data?format=${format}`, `${file}.${format}`),
@@ -19,8 +34,9 @@ export function downloads(ref, name, formats) {
 }
 
 function cell(value) {
+  if (value === null) return h("span.missing", {}, "missing");
   if (typeof value === "string") return clipped(value);
-  return Array.isArray(value) ? clipped(source(value)) : value;
+  return Array.isArray(value) ? clipped(source(value)) : String(value);
 }
 
 /**
@@ -35,7 +51,7 @@ export async function grid(columns, load) {
     const lists = await load(`offset=${offset}&limit=${PAGE}`);
     const shown = columns.map((column, index) => ({
       title: [clipped(column.name), h("small", {}, typeText(column))],
-      style: column.dtype === "text" ? null : "number",
+      style: /^(u?int|float)/.test(column.dtype) ? "number" : null,
       cell: (row) => cell(lists[index][row]),
     }));
     const position = { title: "#", style: "number position", cell: (row) => offset + row };

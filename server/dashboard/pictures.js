@@ -3,6 +3,7 @@
 import { arrayPath, get } from "./api.js";
 import { drawChart } from "./charts.js";
 import { count, shorten } from "./format.js";
+import { isTime } from "./grid.js";
 import { card, note } from "./widgets.js";
 
 const MOST_BARS = 100;
@@ -11,7 +12,8 @@ const MOST_TALLIED = 100000;
 const MOST_GAPPED = 300;
 const MOST_PICTURES = 6;
 
-const isPlottable = (output) => output.dtype !== "text" && output.shape.length === 1;
+const isPlottable = (output) =>
+  output.dtype !== "text" && !isTime(output) && output.shape.length === 1;
 
 async function firstRows(output, limit) {
   return output.data?.slice(0, limit) ?? get(`${arrayPath(output.id)}/data?limit=${limit}`);
@@ -178,7 +180,7 @@ function reduceByKey({ request }, outputs) {
       title: `${op} by key`,
       x: typeof request.keys === "string" ? request.keys : keys.map(({ name }) => name).join(", "),
       labels: values.map((_, row) =>
-        shorten(lists.map((list) => String(list[row])).join(", "), 24),
+        shorten(lists.map((list) => String(list[row] ?? "missing")).join(", "), 24),
       ),
       series: [{ label: String(op), values }],
       xAxis: { ticks: { maxRotation: 45, autoSkipPadding: 4 } },

@@ -3,7 +3,7 @@
 import { arrayPath, get } from "./api.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
-import { downloads, grid } from "./grid.js";
+import { downloads, formatsFor, grid } from "./grid.js";
 import { drawPictures } from "./pictures.js";
 import { isOutput, lastStep, scalars } from "./record.js";
 import { card, linkButton, note, tile } from "./widgets.js";
@@ -24,12 +24,13 @@ function byLength(outputs) {
 async function outputTable(job, outputs, isWhole) {
   const load = (query) =>
     Promise.all(outputs.map(({ id }) => get(`${arrayPath(id)}/data?${query}`)));
-  const links = outputs.map(({ id, name }) =>
-    h("span", {}, `${name}:`, downloads(id, id, ["csv", "npy", "json"])),
-  );
-  const ref = `job_${job.id}`;
+  const formats = ["csv", "npy", "json", ...(outputs.length > 1 ? [] : ["parquet", "arrow"])];
+  const linksTo = (label, ref, offered) => h("span", {}, `${label}:`, downloads(ref, ref, offered));
+  const links = outputs.map((each) => linksTo(each.name, each.id, formatsFor(each, formats)));
   const together =
-    isWhole && outputs.length > 1 && h("span", {}, "all:", downloads(ref, ref, ["csv", "json"]));
+    isWhole &&
+    outputs.length > 1 &&
+    linksTo("all", `job_${job.id}`, ["csv", "json", "parquet", "arrow"]);
   return card(
     outputs.map(({ name }) => name).join(", "),
     await grid(outputs, load),

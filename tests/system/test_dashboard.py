@@ -38,6 +38,13 @@ def shown_job(browser, daemon, kind):
     return daemon.get(browser.current_url.split("#")[1])
 
 
+def drop(browser, *files):
+    script = """const dataTransfer = new DataTransfer();
+        for (const [name, text] of arguments[1]) dataTransfer.items.add(new File([text], name));
+        arguments[0].dispatchEvent(new DragEvent("drop", {dataTransfer, cancelable: true}));"""
+    browser.execute_script(script, browser.one(".drop"), files)
+
+
 def test_an_empty_daemon_offers_examples_and_then_follows_the_work(browser, start):
     daemon = start()
     browser.open(daemon, "/")
@@ -233,10 +240,7 @@ def test_a_file_becomes_a_job_behind_a_token(browser, start, tmp_path):
     browser.one("dialog[open] input").send_keys("a-token-for-this-test", Keys.ENTER)
     browser.wait_for("live", "#connection")
 
-    drop = """const dataTransfer = new DataTransfer();
-        dataTransfer.items.add(new File([arguments[1]], arguments[2]));
-        arguments[0].dispatchEvent(new DragEvent("drop", {dataTransfer, cancelable: true}));"""
-    browser.execute_script(drop, browser.one(".drop"), "[1, 2, }", "broken.json")
+    drop(browser, ("broken.json", "[1, 2, }"))
     browser.wait_for("broken.json", ".transfer:has(.problem)")
     (tmp_path / "sales.csv").write_text("shop;Unit price\nb;1,5\na;2\nb;3\n")
     browser.one("input[type=file]").send_keys(str(tmp_path / "sales.csv"))
@@ -256,6 +260,41 @@ def test_a_file_becomes_a_job_behind_a_token(browser, start, tmp_path):
     browser.press("csv")
     saved = tmp_path / f"job_{job['id']}.csv"
     until(lambda: saved.exists() and saved.read_text().split() == ["keys,values", "a,2.0", "b,4.5"])
+
+
+def test_bools_dates_and_missing_values_are_shown(browser, release):
+    browser.open(release, "/arrays")
+    browser.one("summary").click()
+    for name, dtype in {"paid": "bool", "at": "timestamp", "n": "int32"}.items():
+        browser.press("Add a column type")
+        browser.all("[name=column]")[-1].send_keys(name)
+        Select(browser.all("[name=type]")[-1]).select_by_value(dtype)
+    drop(browser, ("kinds.csv", "paid,at,n\nno,2024-01-01T00:30+01:00,\n,,0\n"))
+    browser.wait_for("timestamp, UTC", ".grid th")
+    rows = [["0", "false", "2023-12-31T23:30:00Z", "missing"], ["1", "missing", "missing", "0"]]
+    assert browser.texts(".grid td") == rows[0] + rows[1]
+    assert browser.texts("tbody a") == ["csv", "csv", "npy", "csv"]
+
+    days = {"dtype": "date", "data": ["2024-01-01", "2024-01-02", "2024-01-03"]}
+    job = release.job("sort", keys=days, values={"dtype": "bool", "data": [True, None, False]})
+    browser.open(release, f"/jobs/{job['id']}")
+    assert [chart["series"] for chart in browser.charts()] == [[[1, None, 0]]]
+    assert browser.texts(".grid td")[-2:] == ["2024-01-03", "false"]
+
+
+def test_dropped_files_are_appended_in_order_until_one_fails(browser, release):
+    release.upload(b"a,b\n1,x\n", "daily")
+    browser.open(release, "/arrays/daily")
+    drop(browser, ("monday.csv", "b,a\ny,2\n"), ("tuesday.jsonl", '{"a": 3, "b": null}\n'))
+    until(lambda: browser.texts(".grid td:last-child") == ["x", "y", "missing"])
+    good = "a,b\n4,z\n"
+    drop(browser, ("good.csv", good), ("odd.csv", "a,c\n5,z\n"), ("late.csv", good))
+    browser.wait_for("not sent", ".transfer:last-child")
+    assert browser.texts(".transfer .clipped") == ["odd.csv", "good.csv", "late.csv"]
+    assert release.get("/arrays/daily/data")["a"] == [1, 2, 3, 4]
+    for format in ("parquet", "arrow"):
+        path = browser.one(f"a[download='daily.{format}']").get_dom_attribute("href")
+        assert release.request("GET", "/" + path).status == 200
 
 
 def test_each_kinds_form_runs_its_example(browser, release):
