@@ -285,8 +285,8 @@ def test_bools_dates_and_missing_values_are_shown(browser, release):
 def test_dropped_files_are_appended_in_order_until_one_fails(browser, release):
     release.upload(b"a,b\n1,x\n", "daily")
     browser.open(release, "/arrays/daily")
-    drop(browser, ("monday.csv", "b,a\ny,2\n"), ("tuesday.jsonl", '{"a": 3, "b": null}\n'))
-    until(lambda: browser.texts(".grid td:last-child") == ["x", "y", "missing"])
+    drop(browser, ("monday.csv", "b,a\ny,2\n"), ("tuesday.csv", "a,b\n3,w\n"))
+    until(lambda: browser.texts(".grid td:last-child") == ["x", "y", "w"])
     good = "a,b\n4,z\n"
     drop(browser, ("good.csv", good), ("odd.csv", "a,c\n5,z\n"), ("late.csv", good))
     browser.wait_for("not sent", ".transfer:last-child")

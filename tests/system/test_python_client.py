@@ -344,6 +344,17 @@ def test_each_step_survives_a_broken_connection_and_the_job_runs_once(release, c
     assert repeated - refused >= 1
 
 
+def test_rows_are_appended_once_though_answers_are_lost(release):
+    append = "POST /arrays/log/append"
+    with Relay(release, (append, "lost"), (append, "cut")) as relay:
+        client = clerkd.Client(relay.url)
+        first = client.append("log", np.array([1, 2], "int8"))
+        client.append("log", np.ma.array([300, 0], mask=[0, 1]))
+        assert client.download("log").tolist() == [1, 2, 300, None]
+        assert client.download(first).tolist() == [1, 2]
+    assert relay.faults == []
+
+
 def test_giving_up(release):
     with Relay(release, ("GET", "busy"), ("GET", "foreign")) as relay:
         with pytest.raises(clerkd.UnreachableError) as busy:
@@ -386,6 +397,7 @@ def test_tokens_and_tls(start, tmp_path, monkeypatch):
 
 def test_the_manuals_examples():
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.S)
+    blocks = [block for block in blocks if "pandas" not in block]  # test_python_frames.py runs it
     assert len(blocks) == 4
     exec("\n".join(blocks), {})
 

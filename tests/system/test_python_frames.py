@@ -5,6 +5,8 @@
 
 import datetime
 import decimal
+import re
+import subprocess
 import sys
 
 import numpy as np
@@ -15,6 +17,7 @@ import pyarrow.compute as pc
 import pytest
 from answers import assert_same
 from harness import ROOT
+from polars.testing import assert_frame_equal
 
 sys.path.insert(0, str(ROOT / "clients/python"))
 import clerkd  # noqa: E402
@@ -51,14 +54,109 @@ def assert_refused(client, data, mend):
             send(data)
 
 
+def every_type():
+    moment = datetime.datetime(1969, 12, 31, 23, 59, 59, 999_999)
+    return pa.table(
+        {
+            "id": [0, 1, 2],
+            "big": [ODD, None, -1],
+            "small": pa.array([255, None, 0], pa.uint8()),
+            "price": [0.1, None, -2.0],
+            "paid": [True, None, False],
+            "city": ["", None, "雪"],
+            "day": [datetime.date(2024, 2, 29), None, datetime.date(1, 1, 1)],
+            "at": pa.array([moment, None, moment], pa.timestamp("us")),
+            "zoned": pa.array([1, None, 2**62 + 1], pa.timestamp("ns", "Europe/Oslo")),
+        }
+    )
+
+
+class Stream:
+    """Has nothing but Arrow's C stream interface, as a database's cursor may."""
+
+    def __init__(self, data):
+        self.data = data
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        return self.data.__arrow_c_stream__(requested_schema)
+
+
+NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint8(): pd.UInt8Dtype(), pa.bool_(): pd.BooleanDtype()}
+TABLES = {
+    "pandas": lambda table: table.to_pandas(types_mapper=NULLABLE.get),
+    "pandas on arrow": lambda table: table.to_pandas(types_mapper=pd.ArrowDtype),
+    "pandas categories": lambda table: table.to_pandas(
+        types_mapper=NULLABLE.get, strings_to_categorical=True
+    ),
+    "polars": pl.from_arrow,
+    "polars categories": lambda table: pl.from_arrow(table).cast({"city": pl.Categorical}),
+    "arrow": lambda table: table,
+    "arrow batch": lambda table: table.to_batches()[0],
+    "arrow reader": lambda table: table.to_reader(max_chunksize=2),
+    "stream": Stream,
+}
+
+
+@pytest.mark.parametrize("form", TABLES.values(), ids=TABLES)
+def test_a_table_of_every_type_arrives_exactly(client, form):
+    assert client.upload(form(every_type())).to_arrow().equals(every_type())
+
+
+def test_tables_come_back_in_each_library(client):
+    stored = client.upload(every_type())
+    assert_frame_equal(stored.to_polars(), pl.from_arrow(every_type()))
+    expected = TABLES["pandas"](every_type()).astype({"id": "int64"})
+    pd.testing.assert_frame_equal(stored.to_pandas(), expected)
+    assert stored.to_pandas("big", "1").columns.tolist() == ["big", "1"]
+    assert client.upload(every_type().slice(0, 0)).to_arrow().equals(every_type().slice(0, 0))
+
+
+@pytest.mark.parametrize("library", ["pandas", "pandas categories", "polars", "arrow"])
+def test_each_column_passes_through_a_job_and_a_step(client, library):
+    frame = TABLES[library](every_type())
+    for name in every_type().column_names:
+        pipeline = client.pipeline()
+        pipeline.sort(frame["id"], frame[name])
+        for result in (client.sort(frame["id"], frame[name]), pipeline.run()):
+            assert result.to_arrow()["values"].equals(every_type()[name]), name
+
+
+def test_results_as_frames(client):
+    result = client.reduce_by_key(pl.Series(["b", "a", "b"]), pd.Series([1, 2, 3]), op=["sum"])
+    expected = {"keys": ["a", "b"], "sum": [2, 4]}
+    assert result.to_pandas().to_dict("list") == result.to_arrow().to_pydict() == expected
+    assert result.to_polars().to_dict(as_series=False) == expected
+    bingo = client.bingo(10)
+    assert bingo.to_polars("first_bingo", "expected").shape == (76, 2)
+    with pytest.raises(clerkd.RequestError, match="length"):
+        bingo.to_pandas()
+    with pytest.raises(ValueError, match="no arrays, only count"):
+        client.count_if([1], where="x > 0").to_pandas()
+
+
+def test_frames_of_each_library_are_appended(client):
+    for form in TABLES.values():
+        stored = client.append("daily", form(every_type()))
+    assert stored.to_arrow().equals(pa.concat_tables([every_type()] * len(TABLES)))
+    for values in ([1, 2], [None, 3], [4]):
+        client.append("series", pl.Series("n", values))
+    assert client.download("series").tolist() == [1, 2, None, 3, 4]
+
+
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
-def test_only_floats_can_be_missing(client, form):
+def test_a_series_arrives_with_its_nulls(client, form):
     for values in ([ODD, -1, ODD], ["NaN", "", "雪"], [0.1, -2.0, 0.1]):
         assert_arrives(client, form(pa.array(values)), np.array(values))
-    assert_arrives(client, form(pa.array([True, False])), np.array([1, 0], "uint8"))
     assert_arrives(client, form(pa.array([0.1, None, 2.0])), np.array([0.1, np.nan, 2.0]))
-    for values in ([ODD, None, 1], [1, None, 2], ["a", None, "b"], [True, None, False]):
-        assert_refused(client, form(pa.array(values)), "row 1 .* is null.*fill_null")
+    for values in ([ODD, None, 1], ["a", None, "b"], [True, None, False]):
+        assert client.download(client.upload(form(pa.array(values)))).tolist() == values
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_a_whole_series_of_bools_is_bytes_unless_asked(client, form):
+    truths = form(pa.array([True, False]))
+    assert_arrives(client, truths, np.array([1, 0], "uint8"))
+    assert_same(client.download(client.upload(truths, format="arrow")), np.array([True, False]))
 
 
 def test_floats_keep_their_width_beside_a_null(client):
@@ -67,30 +165,78 @@ def test_floats_keep_their_width_beside_a_null(client):
 
 
 @pytest.mark.parametrize("frame", FRAMES)
-def test_a_frames_columns_are_not_forced_into_one_type(client, frame):
+def test_a_frame_of_unsigned_integers_is_codes_unless_asked(client, frame):
     codes = np.array([[2**64 - 1, 1], [ODD, 2]], "uint64")
-    stored = client.upload(frame({"a": codes[:, 0], "b": codes[:, 1]}))
-    assert_same(client.download(stored), codes)
-    assert_refused(client, frame({"a": [ODD], "b": [0.5]}), "give each apart")
-    gaps = pd.array([ODD, None]) if frame is pd.DataFrame else [ODD, None]
-    assert_refused(client, frame({"a": gaps}), "is null")
+    data = frame({"a": codes[:, 0], "b": codes[:, 1]})
+    with pytest.warns(clerkd.UploadWarning, match='format="arrow"'):
+        assert_same(client.download(client.upload(data)), codes)
+    assert client.upload(data, format="arrow").to_arrow()["a"].to_pylist() == [2**64 - 1, ODD]
+    assert_arrives(client, frame({"a": [ODD, 1]}), np.array([ODD, 1]))
 
 
-def test_what_numpy_would_change(client):
+def test_a_named_index_is_not_dropped_in_silence(client):
+    sums = pd.DataFrame({"city": ["a"], "n": [1], "m": [2]}).groupby("city").sum()
+    with pytest.warns(clerkd.UploadWarning, match="index city is left out; reset_index"):
+        assert client.upload(sums).to_arrow().column_names == ["n", "m"]
+
+
+@pytest.mark.filterwarnings("ignore:.*holds decimals")
+def test_what_numpy_would_change_is_kept(client):
+    for data, expected in [
+        (pd.Series(["a", np.nan], dtype=object), ["a", None]),
+        (pd.Series([ODD, np.nan], dtype=object), [ODD, None]),
+        (np.array(["a", None], np.dtypes.StringDType(na_object=None)), ["a", None]),
+        (pa.array([decimal.Decimal("0.1")]), [0.1]),
+        (pa.array([b"\x01\xff"], pa.binary(2)), [[1, 255]]),
+        (Stream(pa.chunked_array([[1], [None]])), [1, None]),
+    ]:
+        assert client.download(client.upload(data)).tolist() == expected
+    assert client.sort([0, 1], [1, pd.NA]).values.tolist() == [1, None]
+    fine = pd.Series([pd.Timestamp(1)], dtype=object)
+    assert client.upload(pd.DataFrame({"a": fine, "b": 1})).to_pandas()["a"][0] == fine[0]
+
+
+def test_what_would_be_changed_is_refused(client):
     hidden = pa.array([ODD, None]).dictionary_encode(null_encoding="encode")
-    day = datetime.datetime(2024, 1, 1)
+    noon = datetime.datetime(2024, 1, 1, 12)
     for data, mend in [
         (pd.Series(pd.arrays.ArrowExtensionArray(hidden)), "without nulls"),
         (pl.Series([[ODD, None]], dtype=pl.Array(pl.UInt64, 2)), "without nulls"),
-        (pl.Series([{"a": ODD, "b": 0.5}]), "one type"),
         (pl.Series(["a\0", "a"]), "NUL"),
-        (pd.Series(["a", np.nan], dtype=object), "fillna"),
-        (pd.Series([ODD, np.nan], dtype=object), "rounded"),
-        (pa.array([decimal.Decimal("0.1")]), "Decimal.*astype"),
-        (pl.Series([day]), "astype"),
-        (pd.Series([day]).dt.tz_localize("UTC"), "astype"),
-        (np.array(["a", None], np.dtypes.StringDType(na_object=None)), "NoneType"),
+        (pd.DataFrame(), "no columns"),
+        (pl.DataFrame({"a": [1], "b": pl.Series([object()], dtype=pl.Object)}), "column b"),
+        (pd.DataFrame({"a": 1, "b": pd.Series([ODD, 0.5], dtype=object)}), "column b"),
+        (pd.DataFrame({"a": 1, "b": [noon.date(), noon]}), "column b: it mixes"),
+        (pd.DataFrame({"a": 1, "b": pd.period_range("2024-01", periods=2)}), "column b"),
     ]:
         assert_refused(client, data, mend)
-    with pytest.raises(TypeError, match="NAType"):
-        client.sort([1, pd.NA])
+
+
+def test_without_pyarrow(release):
+    program = """
+import sys
+sys.modules["pyarrow"] = None
+import clerkd, pandas as pd, polars as pl, pytest
+client = clerkd.Client(sys.argv[1])
+for values, dtype in [([1, None], "Int8"), (["a", None], "category"), ([True, None], "boolean")]:
+    assert client.sort([0, 1], pd.Series(values, dtype=dtype)).values.tolist() == values
+assert client.upload(pd.DataFrame({"a": [1, None]}, dtype="Int8")).description["dtype"] == "int8"
+times = pd.Series(pd.to_datetime(["2024-01-01T01:00:00.000000001+01:00", None]))
+expected = ["2024-01-01T00:00:00.000000001", "NaT"]
+assert client.download(client.upload(times)).astype(str).tolist() == expected
+frame = {"a": [1, None], "b": ["x", None]}
+stored = client.upload(pl.DataFrame(frame))
+assert stored.to_polars().to_dict(as_series=False) == frame
+for call in (stored.to_pandas, lambda: client.upload(pd.DataFrame(frame))):
+    with pytest.raises(ImportError, match="pip install pyarrow"):
+        call()
+"""
+    subprocess.run(
+        [sys.executable, "-c", program, release.url], check=True, cwd=ROOT / "clients/python"
+    )
+
+
+def test_the_manuals_example(client):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.S)
+    [block] = [block for block in blocks if "pandas" in block]
+    exec(block, {"client": client})

@@ -79,7 +79,11 @@ def upload(
         raise TypeError("make the list a NumPy array first, which settles its dtype")
     is_tabular = is_series(data) or columns_of(data) or has_arrow_interface(data)
     wants_arrow = is_tabular and options.get("format") == "arrow"
-    body, needed = body_of(write_stream(data) if wants_arrow else pack(data))
+    packed = write_stream(data) if wants_arrow else pack(data)
+    if isinstance(packed, np.ndarray) and len(columns_of(data)) > 1:
+        text = 'this frame is stored as a 2-D array of codes; format="arrow" makes it a table'
+        warnings.warn(text, UploadWarning, stacklevel=3)
+    body, needed = body_of(packed)
     return send(session, body, name, {**needed, **options}, append)
 
 

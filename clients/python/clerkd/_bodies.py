@@ -19,6 +19,8 @@ Packed: TypeAlias = "NDArray[Any] | TypedList | memoryview"  # the last is an Ar
 
 def pack(data: Any) -> Packed:
     columns = _frames.columns_of(data)
+    if not columns and hasattr(type(data), "columns") and hasattr(type(data), "shape"):
+        raise TypeError("the data frame has no columns")
     if not columns:
         return _frames.write_stream(data) if _frames.needs_arrow(data) else as_column(data)
     _frames.warn_of_index(data)

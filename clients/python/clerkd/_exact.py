@@ -66,6 +66,12 @@ def is_missing(item: object) -> bool:
     return item is None or item is np.ma.masked or type(item).__name__ in ("NAType", "NaTType")
 
 
+def any_missing(items: Sequence[Any]) -> bool:
+    """Goes by the types first, which is much faster for a long list of numbers or texts."""
+    is_plain = all(issubclass(each, (str, *INTEGERS, *FLOATS)) for each in set(map(type, items)))
+    return not is_plain and any(map(is_missing, items))
+
+
 def may_have_changed(data: object, array: NDArray[Any]) -> bool:
     """Whether NumPy chose a type that need not hold the values as they were."""
     if array.dtype.kind == "f" and isinstance(data, Sequence) and array.ndim == 1:
@@ -133,11 +139,11 @@ def from_objects(array: NDArray[Any]) -> NDArray[Any] | TypedList:
 
 
 def from_items(items: Sequence[Any]) -> NDArray[Any] | TypedList:
+    if not any_missing(items):
+        return from_present(list(items))
     gaps = [is_missing(item) for item in items]
     present = [item for item, gap in zip(items, gaps, strict=True) if not gap]
-    column = from_present(present) if present or not items else np.empty(0)
-    if not any(gaps):
-        return column
+    column = from_present(present) if present else np.empty(0)
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":
         floats = np.full(len(items), np.nan)
         floats[~np.array(gaps)] = column

@@ -17,6 +17,7 @@ from ._exact import (
     TIMES,
     TRUTHS,
     TypedList,
+    any_missing,
     as_float,
     from_items,
     is_missing,
@@ -97,7 +98,7 @@ def needs_a_dtype(items: Sequence[Any]) -> bool:
     """A plain list in JSON is only of numbers or texts."""
     if items and all(isinstance(item, TRUTHS) for item in items):
         return True
-    return any(isinstance(item, TIMES) or is_missing(item) for item in items)
+    return any(issubclass(each, TIMES) for each in set(map(type, items))) or any_missing(items)
 
 
 def check_list(items: Sequence[Any]) -> None:
