@@ -156,7 +156,7 @@ function bingoOrder({ first_bingo: { data: counts }, expected, ...result }) {
 }
 
 function bingo({ result }) {
-  return (result.game_length ? bingoGames(result) : bingoOrder(result)).filter(Boolean);
+  return [...(result.game_length ? bingoGames(result) : bingoOrder(result))].filter(Boolean);
 }
 
 function pairMatch({ request, result }) {
