@@ -57,9 +57,9 @@ kernel void survey_rows(global const ELEMENT *restrict elements, ulong rows, uin
         surveys[get_group_id(0)] = (struct survey){WIDEN(low), WIDEN(high), missing, descents};
 }
 
-#define EACH_IN_STRETCH(row)                                                                   \
-    for (ulong row = (ulong)get_group_id(0) * stretch + get_local_id(0),                       \
-               end = min(rows, (ulong)(get_group_id(0) + 1) * stretch);                        \
+#define EACH_IN_STRETCH(row)                                             \
+    for (ulong row = (ulong)get_group_id(0) * stretch + get_local_id(0), \
+               end = min(rows, (ulong)(get_group_id(0) + 1) * stretch);  \
          row < end; row += GROUP_SIZE)
 
 kernel void mark_words(global const uint *restrict codes, ulong rows, uint stretch,

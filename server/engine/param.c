@@ -169,19 +169,20 @@ static bool refuse_unknown(const struct kind *kind, const struct param *common, 
                     kind->name, name, names.text);
 }
 
-bool param_check_all(const struct kind *kind, const cJSON *request, bool is_step, struct error *error)
+bool param_check_all(const struct kind *kind, const cJSON *request, bool is_step,
+                     struct error *error)
 {
-const struct param *common = is_step ? step_params : kind_common_params;
-const cJSON *member;
-cJSON_ArrayForEach (member, request) {
-if (cJSON_IsNull(member) && param_find(kind, member->string))
-continue;
-const struct param *param = find_in(kind->params, member->string);
-if (!param)
-param = find_in(common, member->string);
-if (!param)
-return refuse_unknown(kind, common, member->string, error);
-if (!cJSON_IsNull(member) && !check_value(param, member, error))
+    const struct param *common = is_step ? step_params : kind_common_params;
+    const cJSON *member;
+    cJSON_ArrayForEach (member, request) {
+        if (cJSON_IsNull(member) && param_find(kind, member->string))
+            continue;
+        const struct param *param = find_in(kind->params, member->string);
+        if (!param)
+            param = find_in(common, member->string);
+        if (!param)
+            return refuse_unknown(kind, common, member->string, error);
+        if (!cJSON_IsNull(member) && !check_value(param, member, error))
             return false;
     }
     for (const struct param *param = kind->params; param->name; param++) {

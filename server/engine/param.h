@@ -7,7 +7,8 @@
 /* The kind's own param of that name, or a common one, or NULL. */
 const struct param *param_find(const struct kind *kind, const char *name);
 /* Checks every field but the inputs. A step has a `name`, and of the common fields `kind` alone. */
-bool param_check_all(const struct kind *kind, const cJSON *request, bool is_step, struct error *error);
+bool param_check_all(const struct kind *kind, const cJSON *request, bool is_step,
+                     struct error *error);
 /* An index into the choices, or -1. */
 int param_choice_index(const struct param *param, const char *choice);
 

@@ -36,7 +36,8 @@ static uint32_t walk(struct run *run, uint32_t rule, const struct device_column 
     size_t search_group_size = run->gpu_shape ? SEARCH_GROUP_SIZE : 1;
     uint64_t base = order_of_dtype(dtype).base;
     uint64_t tiles = divide_up(a->info.rows + b->info.rows, tiling_rows(tiling));
-    uint64_t wave = MIN(tiles, (uint64_t)run->info->units * WAVE_ROWS_PER_UNIT / tiling_rows(tiling));
+    uint64_t wave =
+        MIN(tiles, (uint64_t)run->info->units * WAVE_ROWS_PER_UNIT / tiling_rows(tiling));
     uint32_t count = 0;
     struct buffer *cuts = run_alloc(run, (wave + 1) * 2 * sizeof(uint32_t));
     struct buffer *chain = run_alloc(run, lookback_chain_bytes(wave, sizeof count));

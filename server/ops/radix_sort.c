@@ -18,14 +18,14 @@ enum {
 };
 
 struct buffer_pair {
-struct buffer *keys, *payload;
+    struct buffer *keys, *payload;
 };
 
 struct sorter {
     struct run *run;
     const struct device_column *keys;
-uint64_t rows;
-struct order order;
+    uint64_t rows;
+    struct order order;
     unsigned passes;
     size_t payload_size;
     struct program *program;
@@ -103,8 +103,8 @@ static void pass_in_stretches(struct sorter *sorter, unsigned pass, struct buffe
                        arg_u32(stretches));
         for (uint64_t first = 0; first < stretches && run_ok(run); first += step) {
             double of_pass = (moving + (double)first / (double)stretches) / 2;
-if (stretches > step)
-run_checkpoint(run, (pass + of_pass) / sorter->passes);
+            if (stretches > step)
+                run_checkpoint(run, (pass + of_pass) / sorter->passes);
             run_launch(run, sorter->program, moving ? "move_stretch" : "count_stretch",
                        MIN(step, stretches - first), 1, arg_u32(first), arg_buffer(from.keys),
                        arg_buffer(from.payload), arg_u32(sorter->rows),

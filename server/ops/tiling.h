@@ -23,6 +23,6 @@ static inline struct tiling tiling_by_row(const struct run *run)
     return run->gpu_shape ? (struct tiling){256, 4} : (struct tiling){1, 4096};
 }
 
-#define launch_by_row(run, program, kernel, rows, ...)                                \
+#define launch_by_row(run, program, kernel, rows, ...)                                 \
     run_launch(run, program, kernel, divide_up(rows, tiling_rows(tiling_by_row(run))), \
                tiling_by_row(run).group_size, __VA_ARGS__)

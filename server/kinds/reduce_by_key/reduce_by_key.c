@@ -77,8 +77,9 @@ static bool group_all(struct run *run, struct job *job)
 {
     const struct reduce_plan *plan = job->plan;
     struct filtering where = begin_where(run, plan);
-    struct device_table groups, table = inputs_load(
-        run, plan->inputs, plan->column_count + plan->filter.count, 0, plan->rows);
+    struct device_table groups,
+        table =
+            inputs_load(run, plan->inputs, plan->column_count + plan->filter.count, 0, plan->rows);
     apply_where(run, plan, &where, &table);
     job->algorithm = "slots";
     if (table_rows(&table) == 0)

@@ -38,7 +38,8 @@ static size_t pack(struct batch *batch, size_t index, const struct reduce_plan *
     return ANSWER_HEAD + (1 + grouping->aggregate_count) * plan->rows;
 }
 
-static void unpack(struct run *run, struct job *job, const union scalar *cells, union scalar *answer)
+static void unpack(struct run *run, struct job *job, const union scalar *cells,
+                   union scalar *answer)
 {
     const struct reduce_plan *plan = job->plan;
     const struct grouping *grouping = &plan->grouping;
@@ -82,7 +83,8 @@ static void pass_constants(struct run *run, struct job **jobs, size_t count,
 
 bool reduce_run_batch(struct run *run, struct job **jobs, size_t count)
 {
-    struct batch batch = batch_begin(run, count, sizeof(struct small_grouping), sizeof(union scalar));
+    struct batch batch =
+        batch_begin(run, count, sizeof(struct small_grouping), sizeof(union scalar));
     size_t answered = 0;
     for (size_t i = 0; i < count; i++)
         answered += pack(&batch, i, jobs[i]->plan, answered);

@@ -28,7 +28,8 @@ struct set_member {
 
 static int compare_members(const void *a, const void *b)
 {
-    uint64_t x = ((const struct set_member *)a)->ordinal, y = ((const struct set_member *)b)->ordinal;
+    uint64_t x = ((const struct set_member *)a)->ordinal,
+             y = ((const struct set_member *)b)->ordinal;
     return (x > y) - (x < y);
 }
 
@@ -66,10 +67,10 @@ static bool rank_keys(struct run *run, struct program *program, uint64_t rows, s
             run_copy(run, sampled, 0, set, 0, set_bytes);
         }
         uint64_t taken = pass ? rows : MIN(rows, capacity);
-launch_by_row(run, program, "collect_keys", taken, arg_u64(taken),
-                    arg_buffer(digit->source), arg_u32(element_type(digit->dtype)), arg_u32(rows),
-                    arg_buffer(set), arg_u32(capacity), arg_buffer(counter), arg_u32(most),
-                    arg_buffer(sampled), arg_buffer(places));
+        launch_by_row(run, program, "collect_keys", taken, arg_u64(taken),
+                      arg_buffer(digit->source), arg_u32(element_type(digit->dtype)), arg_u32(rows),
+                      arg_buffer(set), arg_u32(capacity), arg_buffer(counter), arg_u32(most),
+                      arg_buffer(sampled), arg_buffer(places));
         run_read(run, counter, 0, sizeof size, &size);
     }
     if (size <= most)
@@ -86,11 +87,14 @@ launch_by_row(run, program, "collect_keys", taken, arg_u64(taken),
 /* With a radix of 0 unless the key's bounds span at most `most` integers. */
 static struct digit digit_by_bounds(const struct device_column *keys, uint64_t most)
 {
-const struct column_info *info = &keys->info;
+    const struct column_info *info = &keys->info;
     uint64_t lowest = info->dtype == DTYPE_TEXT ? 0 : info->min.u;
     uint64_t span = info->dtype == DTYPE_TEXT ? info->words - 1 : info->max.u - lowest;
     bool close = !dtype_is_float(info->dtype) && span < most;
-    return (struct digit){.source = keys->buffer, .dtype = info->dtype, .lowest = lowest, .radix = close ? span + 1 : 0};
+    return (struct digit){.source = keys->buffer,
+                          .dtype = info->dtype,
+                          .lowest = lowest,
+                          .radix = close ? span + 1 : 0};
 }
 
 static bool append_digit(struct run *run, struct program *program, uint64_t rows,
@@ -101,8 +105,9 @@ static bool append_digit(struct run *run, struct program *program, uint64_t rows
     if (!slots->of_rows)
         slots->of_rows = run_alloc(run, rows * sizeof(uint32_t));
     launch_by_row(run, program, "append_digit", rows, arg_u64(rows), arg_buffer(digit.source),
-                arg_u32(element_type(digit.dtype)), arg_u64(digit.lowest), arg_buffer(digit.ranks),
-                arg_buffer(slots->of_rows), arg_u32(digit.radix), arg_u32(slots->count == 1));
+                  arg_u32(element_type(digit.dtype)), arg_u64(digit.lowest),
+                  arg_buffer(digit.ranks), arg_buffer(slots->of_rows), arg_u32(digit.radix),
+                  arg_u32(slots->count == 1));
     slots->count *= digit.radix;
     if (digit.ranks) {
         run_release(run, digit.ranks);
@@ -111,8 +116,8 @@ static bool append_digit(struct run *run, struct program *program, uint64_t rows
     return run_checkpoint(run, 0);
 }
 
-bool slots_number(struct run *run, const struct grouping *grouping, const struct device_table *table,
-                  struct slots *slots)
+bool slots_number(struct run *run, const struct grouping *grouping,
+                  const struct device_table *table, struct slots *slots)
 {
     uint64_t most = MOST_SLOTS, rows = table_rows(table);
     if (grouping->key_count == 1 && !run->gpu_shape)
@@ -120,7 +125,8 @@ bool slots_number(struct run *run, const struct grouping *grouping, const struct
     *slots = (struct slots){.count = 1};
     for (size_t k = 0; k < grouping->key_count; k++) {
         struct digit digit = digit_by_bounds(&table->columns[k], most);
-        if (grouping->key_count == 1 && digit.radix && dtype_size(digit.dtype) == sizeof(uint32_t)) {
+        if (grouping->key_count == 1 && digit.radix &&
+            dtype_size(digit.dtype) == sizeof(uint32_t)) {
             *slots = (struct slots){run_hold(run, digit.source), digit.lowest, digit.radix};
             break;
         }

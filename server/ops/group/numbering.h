@@ -13,5 +13,5 @@ struct slots {
  * False if there are too many distinct keys, or the run has failed. There must be some rows. The
  * caller releases `of_rows`.
  */
-bool slots_number(struct run *run, const struct grouping *grouping, const struct device_table *table,
-                  struct slots *slots);
+bool slots_number(struct run *run, const struct grouping *grouping,
+                  const struct device_table *table, struct slots *slots);

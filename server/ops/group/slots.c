@@ -17,9 +17,9 @@ enum {
 
 struct slot_tables {
     const struct grouping *grouping;
-const struct device_table *table;
-uint64_t rows;
-struct slots slots;
+    const struct device_table *table;
+    uint64_t rows;
+    struct slots slots;
     struct buffer *constants;
     uint64_t width, count;
     uint64_t stretch; /* rows for each table */
@@ -51,11 +51,12 @@ static struct program *slots_program(struct run *run, const struct grouping *gro
 }
 
 /* The results for the slots in use, or for all before those are known. */
-static struct device_column fold_slots(struct run *run, const struct slot_tables *tables, const struct aggregate *aggregate, size_t pass)
+static struct device_column fold_slots(struct run *run, const struct slot_tables *tables,
+                                       const struct aggregate *aggregate, size_t pass)
 {
-const struct fold *fold = &aggregate->fold;
-const struct device_column *values = &tables->table->columns[aggregate->column];
-struct program *program = slots_program(run, tables->grouping, fold);
+    const struct fold *fold = &aggregate->fold;
+    const struct device_column *values = &tables->table->columns[aggregate->column];
+    struct program *program = slots_program(run, tables->grouping, fold);
     uint64_t listed = tables->used ? tables->used_count : tables->slots.count;
     struct fold_report report = {0};
     struct buffer *reported = run_upload(run, &report, sizeof report);
@@ -66,20 +67,20 @@ struct program *program = slots_program(run, tables->grouping, fold);
     for (uint64_t first = 0; first < tables->count; first += tables->wave) {
         double done = (double)pass + (double)first / (double)tables->count;
         if (!run_checkpoint(run, done / (double)(tables->grouping->aggregate_count + 1)))
-return results;
+            return results;
         run_launch(run, program, "fold_stretches", MIN(tables->wave, tables->count - first),
                    run->gpu_shape ? WARP_SIZE : 1, arg_buffer(tables->slots.of_rows),
-                   arg_u32(tables->slots.lowest), arg_buffer(values->buffer),
-                   arg_u64(tables->rows), arg_u64(tables->stretch), arg_u32(first),
-                   arg_buffer(folds), arg_u32(tables->width), arg_buffer(tables->constants));
+                   arg_u32(tables->slots.lowest), arg_buffer(values->buffer), arg_u64(tables->rows),
+                   arg_u64(tables->stretch), arg_u32(first), arg_buffer(folds),
+                   arg_u32(tables->width), arg_buffer(tables->constants));
     }
     for (uint64_t step = 1, joins = 0; joins != 1; step *= FAN) {
         joins = divide_up(tables->count, step * FAN);
         run_launch(run, program, "join_tables", divide_up(joins * listed, JOIN_GROUP_SIZE),
                    JOIN_GROUP_SIZE, arg_buffer(folds), arg_u32(tables->width),
                    arg_u32(tables->count), arg_u32(step), arg_u32(FAN), arg_buffer(tables->used),
-                   arg_u32(listed), arg_buffer(joins == 1 ? results.buffer : NULL), arg_buffer(reported),
-                   arg_buffer(tables->constants));
+                   arg_u32(listed), arg_buffer(joins == 1 ? results.buffer : NULL),
+                   arg_buffer(reported), arg_buffer(tables->constants));
     }
     if (run_read(run, reported, 0, sizeof report, &report) && report.overflowed)
         fold_overflowed(fold, &run->error);
