@@ -53,25 +53,35 @@ static bool look_up(struct catalogue *catalogue, struct input *input, struct err
     if (!begin_reading(catalogue, error))
         return false;
     if (!arrays_resolve_input(catalogue->db, input->reference, &array, error))
-        return error_blame(error, input->path);
+        return error_blame(error, input->field);
     if (!array.pending)
         input_bind(input, &array.columns[0].info, &catalogue->opener);
     arrays_free(&array);
     return true;
 }
 
-/* What waits for another job's output is planned once that has come. */
-static bool plan(struct catalogue *catalogue, struct job *job, struct error *error)
+static bool look_up_inputs(struct catalogue *catalogue, const struct job *job, struct job *step,
+                           struct error *error)
 {
-    for (struct input *input = job->first_input; input; input = input->next) {
+    for (struct input *input = step->inputs; input < step->inputs + step->input_count; input++) {
         if (input->origin != INPUT_PENDING || look_up(catalogue, input, error))
             continue;
         const struct job *later = steps_find(job, input->reference);
         if (later && error->code == ERROR_UNKNOWN_ARRAY)
-            return error_at(error, ERROR_UNKNOWN_ARRAY, input->path,
+            return error_at(error, ERROR_UNKNOWN_ARRAY, input->field,
                             "%s names \"%s\", which is %s; a step can read only those before it",
-                            input->path, later->name, later->place);
+                            input->field, later->name, later->place);
         return false;
+    }
+    return true;
+}
+
+/* What waits for another job's output is planned once that has come. */
+static bool plan(struct catalogue *catalogue, struct job *job, struct error *error)
+{
+    for (struct job *step = job->steps; step < job->steps + job->step_count; step++) {
+        if (!look_up_inputs(catalogue, job, step, error))
+            return job_blame_step(step, error);
     }
     return steps_foresee(job, error);
 }

@@ -290,6 +290,7 @@ def test_a_bad_step_is_refused_with_its_place_and_nothing_is_stored(server, step
     rows, files = stored()
     error = server.refusal("pipeline", steps=steps)
     assert error["field"] == field and says in error["message"], error
+    assert field == "steps" or error["message"].startswith(field.split(".")[0] + ": ")
     assert stored()[0] == rows and stored()[1] <= files
 
 
