@@ -42,13 +42,10 @@ static bool plan_step(struct run *run, struct job *step)
 /* A part's one output is its partial result. */
 static void run_part(struct run *run, struct job *job, const struct compute_order *order)
 {
-    struct bytes partial = {0};
     job->output_count = 0;
     output_declare(job, (struct output_form){.name = "partial", .dtype = DTYPE_UINT8});
-    if (!job->error.code && job->kind->run_part(run, job, order->part, order->parts, &partial) &&
-        bytes_check(&partial, &run->error))
-        output_partial(run, job, partial.data, partial.length);
-    bytes_free(&partial);
+    if (!job->error.code)
+        job->kind->run_part(run, job, order->part, order->parts);
 }
 
 static void call_kind(struct run *run, const struct compute_order *order, struct job **steps,

@@ -71,11 +71,10 @@ struct kind {
 
     /*
      * Optional, for kinds whose work several devices can share; their plan sets job->split_ms.
-     * `run_part` appends the result of one of `parts` equal shares to `partial`, and makes no
+     * `run_part` gives the result of one of `parts` equal shares to output_partial, and makes no
      * outputs. `merge` gets them all, in order, and makes the outputs that `run` would have.
      */
-    bool (*run_part)(struct run *run, struct job *job, uint32_t part, uint32_t parts,
-                     struct bytes *partial);
+    bool (*run_part)(struct run *run, struct job *job, uint32_t part, uint32_t parts);
     bool (*merge)(struct run *run, struct job *job, const struct partial *partials, uint32_t parts);
 };
 

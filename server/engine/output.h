@@ -57,7 +57,7 @@ bool output_count(struct run *run, struct job *job, const char *name, uint64_t c
 bool output_json(struct run *run, struct job *job, const char *name, const char *format, ...)
     PRINTF_LIKE(4);
 
-/* For `run_part`: adds to a partial result that may be too long to build up in memory. */
+/* For `run_part`: adds to its partial result, which goes to a file once it is long. */
 static inline bool output_partial(struct run *run, struct job *job, const void *data, size_t bytes)
 {
     return output_rows(run, job, "partial", data, bytes);

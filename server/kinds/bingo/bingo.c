@@ -1,6 +1,7 @@
 /* The bingo kind: its fields, and the ways in which a job is run. */
 #include "kinds/bingo/bingo.h"
 
+#include "engine/output.h"
 #include "kinds/bingo/sheet.h"
 
 #define MAX_CARDS UINT64_C(10000000000000)
@@ -140,8 +141,8 @@ static bool load_inputs(struct run *run, struct job *job, struct error *error)
     return !bingo->has_own_cards || own_cards_load(run, job, error);
 }
 
-static bool run_part(struct run *run, struct job *job, uint32_t part, uint32_t parts,
-                     struct bytes *tally)
+static bool play(struct run *run, struct job *job, uint32_t part, uint32_t parts,
+                 struct bytes *tally)
 {
     return load_inputs(run, job, &run->error) &&
            bingo_play_part(run, job->plan, part, parts, tally);
@@ -155,7 +156,16 @@ static bool finish(struct run *run, struct job *job, struct bytes *tally)
 static bool run_whole(struct run *run, struct job *job)
 {
     struct bytes tally = {0};
-    bool ok = run_part(run, job, 0, 1, &tally) && finish(run, job, &tally);
+    bool ok = play(run, job, 0, 1, &tally) && finish(run, job, &tally);
+    bytes_free(&tally);
+    return ok;
+}
+
+static bool run_part(struct run *run, struct job *job, uint32_t part, uint32_t parts)
+{
+    struct bytes tally = {0};
+    bool ok =
+        play(run, job, part, parts, &tally) && output_partial(run, job, tally.data, tally.length);
     bytes_free(&tally);
     return ok;
 }

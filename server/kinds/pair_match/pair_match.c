@@ -118,10 +118,8 @@ static bool run_whole(struct run *run, struct job *job)
     return run_ok(run);
 }
 
-static bool run_part(struct run *run, struct job *job, uint32_t part, uint32_t parts,
-                     struct bytes *partial)
+static bool run_part(struct run *run, struct job *job, uint32_t part, uint32_t parts)
 {
-    (void)partial; /* it may be long, so it goes to output_partial */
     struct match_answer *answer = search_part(run, job, part, parts);
     if (answer)
         answer->match->output->pack(answer);
