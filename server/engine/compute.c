@@ -4,24 +4,29 @@
 #include "engine/results.h"
 
 /* Lets a step's plan look into an intermediate that is on the device. */
-struct spilling_opener {
+struct step_opener {
     struct input_opener opener;
     struct run *run;
 };
 
 static bool open_by_spilling(struct input_opener *opener, struct input *input, struct error *error)
 {
-    struct run *run = CONTAINER_OF(opener, struct spilling_opener, opener)->run;
+    struct run *run = CONTAINER_OF(opener, struct step_opener, opener)->run;
     if (intermediate_spill(run, input->intermediate))
         return true;
     *error = run->error;
     return false;
 }
 
+static const void *peek(struct input_opener *opener, struct input *input, uint64_t rows)
+{
+    return input_rows(CONTAINER_OF(opener, struct step_opener, opener)->run, input, 0, rows);
+}
+
 /* Only now is all known of what the earlier steps have made. */
 static bool plan_step(struct run *run, struct job *step)
 {
-    struct spilling_opener spilling = {.opener.open = open_by_spilling, .run = run};
+    struct step_opener earlier = {.opener = {.open = open_by_spilling, .peek = peek}, .run = run};
     for (struct input *input = step->inputs; input < step->inputs + step->input_count; input++) {
         if (input->origin != INPUT_STEP)
             continue;
@@ -29,7 +34,7 @@ static bool plan_step(struct run *run, struct job *step)
         input->info = input->intermediate->info;
         input->known = KNOWN_ALL;
         input->words = (struct dictionary){0};
-        input->opener = &spilling.opener;
+        input->opener = &earlier.opener;
     }
     struct error refusal;
     if (!job_plan(step, &refusal))

@@ -153,17 +153,26 @@ static void add_sample(union scalar *samples, size_t *count, size_t most, union 
         samples[(*count)++] = value;
 }
 
-/* Its first rows, where those are at hand, and its bounds. A fault in them will show later. */
+/* NULL if they are not at hand. A fault in them will show later. */
+static const void *first_rows(struct input *input, uint64_t rows)
+{
+    if (input->origin == INPUT_RANDOM)
+        return NULL;
+    if (input_parked_buffer(input))
+        return input->opener->peek(input->opener, input, rows);
+    struct error ignored;
+    const struct column *column = input_inspect(input, &ignored);
+    return column ? column_rows(column, 0, rows, &ignored) : NULL;
+}
+
+/* Its first rows and its bounds. */
 size_t input_sample(struct input *input, union scalar *samples, size_t most)
 {
     const struct column_info *info = &input->info;
     if (input->known < KNOWN_ALL || info->missing == info->rows)
         return 0;
-    struct error ignored;
     uint64_t rows = MIN(info->rows, SAMPLED_ROWS);
-    bool on_host = input->origin != INPUT_RANDOM && !input_parked_buffer(input);
-    const struct column *column = on_host ? input_inspect(input, &ignored) : NULL;
-    const void *elements = column ? column_rows(column, 0, rows, &ignored) : NULL;
+    const void *elements = first_rows(input, rows);
     size_t count = 0;
     for (uint64_t row = 0; elements && row < rows; row++) {
         union scalar value = dtype_load(info->dtype, elements, row);

@@ -29,6 +29,8 @@ struct input;
 /* Whoever binds an input without opening its column lends it this, for as long as it is planned. */
 struct input_opener {
     bool (*open)(struct input_opener *opener, struct input *input, struct error *error);
+    /* For a step's output: its first few rows, for which it need not leave the device. */
+    const void *(*peek)(struct input_opener *opener, struct input *input, uint64_t rows);
 };
 
 struct input {

@@ -314,6 +314,22 @@ def test_a_fault_that_shows_only_in_the_rows_fails_the_job_at_its_step(server):
     assert (error["code"], error["field"]) == ("overflow", "steps[1].values")
 
 
+def test_a_combine_is_tried_on_the_rows_that_a_job_of_its_own_would_show(server):
+    """The rule passes on the bounds alone, 0 and 6."""
+    values = np.tile([1, 2, 0, 6], 2000)
+    keys = server.upload(np.zeros_like(values))["id"]
+    fold = {"keys": keys, "combine": "min(a + b * b, 6)"}
+    alone = server.refusal("reduce_by_key", values=values, **fold)
+    first = server.with_uploads(step("s", "sort", keys=keys, values=values))
+    error = server.failure(
+        "pipeline", steps=[first, step("t", "reduce_by_key", values="s:values", **fold)]
+    )
+    assert (error["field"], error["message"]) == (
+        "steps[1].combine",
+        "steps[1]: " + alone["message"],
+    )
+
+
 def test_a_steps_name_hides_a_stored_array_from_later_steps(server):
     server.upload(np.array([3, 1, 2]), "hidden")
     steps = [step("hidden", "sort", keys="hidden"), step("sums", "scan", values="hidden")]
