@@ -76,10 +76,12 @@ static void run_alone(struct work *work, struct attempt *attempt)
     struct execution *execution = work->execution;
     struct job *job = attempt->job;
     uint64_t count = execution->repetitions = job_count(job, "repeat"), first_digest = 0;
+    uint64_t first_file = work->folder.next_file;
     work->group_size = 0;
     join_group(work, attempt);
     for (uint64_t i = 0; i < count && !job->error.code; i++) {
         execution->repetition = i;
+        work->folder.next_file = first_file; /* or scratch would use up the task's TASK_FILES */
         run_group(work, i + 1 == count, count > 1);
         uint64_t digest = count > 1 ? results_digest(job) : 0;
         first_digest = i == 0 ? digest : first_digest;

@@ -248,6 +248,16 @@ def test_nothing_is_written_while_the_steps_fit_and_a_spill_reports_a_full_disk(
     assert column_files(daemon.data) == []
 
 
+def test_repeats_keep_to_the_file_numbers_of_their_task(start):
+    """Each task has 65,536, and a file beyond them would go when another task's are swept."""
+    daemon = start("--device-memory", "1M")
+    steps = [step("s", "scan", values=random(n=200_000, max=9)), step("t", "scan", values="s")]
+    for repeat in (1, 3):
+        assert daemon.job("pipeline", steps=steps, repeat=repeat)["status"] == "succeeded"
+    (once,), (thrice,) = sql(daemon.data, "SELECT file FROM columns ORDER BY job_id")
+    assert thrice - once == 65_536
+
+
 SORTED = step("s", "sort", keys=list(range(2000, 0, -1)), values=["a", "b"] * 1000)
 COUNTED = step("s", "count_if", values=[1], where="x")
 
