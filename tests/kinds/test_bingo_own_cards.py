@@ -168,6 +168,16 @@ def test_a_sheet_of_one_line_is_one_card(server, form):
         assert (result["card"].astype(int).tolist(), result["calls"].tolist()) == ([name], calls)
 
 
+@pytest.mark.parametrize("cards, balls", [(CARDS, 75), (TICKETS, 90)])
+def test_serial_numbers_within_a_2d_array(server, cards, balls):
+    serials = np.arange(1001, 1007)
+    first, last = np.column_stack([serials, cards]), np.column_stack([cards, serials])
+    for table in (first.tolist(), np.uint16(last)):
+        result = server.run("bingo", own_cards=table, balls=balls)
+        assert result["card"].tolist() == serials.tolist()
+        assert result["calls"].tolist() == card_calls(cards, balls=balls)[1].tolist()
+
+
 @pytest.mark.parametrize("dtype", ["int32", "text"])
 def test_missing_values_are_blanks(server, dtype):
     def column(values):

@@ -193,8 +193,11 @@ bool sheet_output(struct run *run, const struct sheet *sheet, const struct sheet
     if (column && column->input->info.missing == column_elements(&column->input->info))
         column = NULL; /* such as a delimiter at the end of each line makes */
     struct output_form *form = output_form(job, output);
-    form->like = column ? column->input : NULL;
-    if (column && column->validity && column->step == 1) {
+    if (column && column->input->info.width > 0)
+        form->dtype = column->input->info.dtype; /* `like` would give it the array's width too */
+    else if (column)
+        form->like = column->input;
+    if (column && form->like && column->validity && !column->is_turned) {
         struct device_column loaded = input_load(run, column->input, 0, sheet->rows);
         loaded.name = output;
         return output_column(run, job, loaded);
