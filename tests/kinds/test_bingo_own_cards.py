@@ -178,6 +178,11 @@ def test_serial_numbers_within_a_2d_array(server, cards, balls):
         assert result["calls"].tolist() == card_calls(cards, balls=balls)[1].tolist()
 
 
+def test_a_long_name_is_cut_between_its_letters(server):
+    table = server.upload(sheet([["é" * 50, *row] for row in changed(CARDS, 0, c0=99)]))
+    assert f'named "{"é" * 30}")' in server.refusal("bingo", own_cards=table["id"])["message"]
+
+
 @pytest.mark.parametrize("dtype", ["int32", "text"])
 def test_missing_values_are_blanks(server, dtype):
     def column(values):

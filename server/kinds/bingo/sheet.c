@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "codecs/number.h"
 #include "engine/output.h"
 
@@ -174,8 +175,11 @@ void sheet_show_cell(const struct sheet_column *column, uint64_t row, char shown
     bool has_word = dtype == DTYPE_TEXT && !is_missing(column, row);
     const char *word = has_word ? word_at(column, row, &length) : NULL;
     uint8_t cell = cell_at(column, row);
+    length = MIN(length, SHEET_SHOWN_SIZE - 3);
+    while (length > 0 && !utf8_valid(word, length))
+        length--;
     if (length > 0)
-        snprintf(shown, SHEET_SHOWN_SIZE, "\"%.*s\"", (int)MIN(length, SHEET_SHOWN_SIZE - 3), word);
+        snprintf(shown, SHEET_SHOWN_SIZE, "\"%.*s\"", (int)length, word);
     else if (cell == CELL_BLANK)
         snprintf(shown, SHEET_SHOWN_SIZE, "%s",
                  dtype_is_integer(dtype) && !is_missing(column, row) ? "0" : "a blank");
