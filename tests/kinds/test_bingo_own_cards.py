@@ -183,6 +183,28 @@ def test_a_long_name_is_cut_between_its_letters(server):
     assert f'named "{"é" * 30}")' in server.refusal("bingo", own_cards=table["id"])["message"]
 
 
+def test_serial_numbers_beside_lines_in_any_order(server, rng):
+    serials = list(range(1, 7))
+    for strip in DECKS[90][:60].reshape(10, 6, 3, 5):
+        tickets = rng.permuted(strip, axis=2).reshape(6, 15)
+        for columns in ([serials, tickets], [tickets, serials]):
+            result = server.run("bingo", own_cards=np.column_stack(columns).tolist(), balls=90)
+            assert result["card"].tolist() == serials
+            assert result["calls"].tolist() == card_calls(tickets, balls=90)[1].tolist()
+
+
+@pytest.mark.parametrize(
+    "row, words",
+    [
+        ([1, 40, 30, 20, 10, 5, 80, 70, 60, 50, 41, 31, 21, 11, 51, 2], "first or the last column"),
+        # Without its last number instead of its first, this would be a valid ticket.
+        ([1, 10, 20, 30, 40, 50, 2, 11, 21, 60, 70, 3, 31, 41, 80, 81], "both 80 and 81"),
+    ],
+)
+def test_a_serial_number_is_never_played_as_a_ball(server, row, words):
+    assert words in server.refusal("bingo", own_cards=[row], balls=90)["message"]
+
+
 @pytest.mark.parametrize("dtype", ["int32", "text"])
 def test_missing_values_are_blanks(server, dtype):
     def column(values):

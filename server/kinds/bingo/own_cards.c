@@ -99,28 +99,6 @@ static void place_names(struct card_sheet *cards, const struct sheet_column *nam
         cards->rules[cell] = rule_of_cell(cards->cells, cell);
 }
 
-/* Names may be numbers too, so they are wherever the rest of the first rows best makes cards. */
-static void find_names(struct card_sheet *cards)
-{
-    const struct sheet *sheet = &cards->sheet;
-    const struct sheet_column *places[] = {NULL, sheet->columns, &sheet->columns[sheet->width - 1]};
-    uint8_t sample[SAMPLE_ROWS][SHEET_MOST_COLUMNS] = {0};
-    size_t rows = MIN(sheet->rows, SAMPLE_ROWS), best = 0;
-    unsigned fewest = UINT32_MAX;
-    sheet_get_cells(sheet, 0, rows, sample);
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        place_names(cards, places[i]);
-        unsigned misfits = 0;
-        for (size_t row = 0; row < rows; row++)
-            misfits += count_misfits(cards, sample[row] + cards->first_cell);
-        if (cards->cells > 0 && misfits < fewest) {
-            fewest = misfits;
-            best = i;
-        }
-    }
-    place_names(cards, places[best]);
-}
-
 static bool refuse_cell(const struct card_sheet *cards, uint64_t row, unsigned cell,
                         struct error *error)
 {
@@ -190,6 +168,62 @@ static bool read_card(const struct card_sheet *cards, uint64_t row, const uint8_
     return cards->balls == 75 || check_ticket(balls, error);
 }
 
+/* How badly the first rows make cards, with the names in one place. */
+struct fit {
+    unsigned impossible, misfits;
+    bool is_orderly; /* as cards are printed, but for a slip or so in each */
+};
+
+static struct fit measure_fit(const struct card_sheet *cards, uint8_t sample[][SHEET_MOST_COLUMNS],
+                              size_t rows)
+{
+    struct fit fit = {0};
+    for (size_t row = 0; row < rows; row++) {
+        const uint8_t *cells = sample[row] + cards->first_cell;
+        uint8_t balls[SHEET_MOST_COLUMNS] = {0};
+        struct error unwanted;
+        fit.impossible += !read_card(cards, row, cells, balls, &unwanted);
+        fit.misfits += count_misfits(cards, cells);
+    }
+    fit.is_orderly = fit.misfits <= rows;
+    return fit;
+}
+
+/* Order comes first, or a slip in a ticket could pass for a valid one with its name elsewhere. */
+static bool fits_better(struct fit a, struct fit b)
+{
+    if (a.is_orderly || b.is_orderly || a.impossible == b.impossible)
+        return a.misfits < b.misfits;
+    return a.impossible < b.impossible;
+}
+
+/* Names may be numbers too, so they are wherever the rest of the first rows best makes cards. */
+static bool find_names(struct card_sheet *cards, struct error *error)
+{
+    const struct sheet *sheet = &cards->sheet;
+    const struct sheet_column *places[] = {NULL, sheet->columns, &sheet->columns[sheet->width - 1]};
+    uint8_t sample[SAMPLE_ROWS][SHEET_MOST_COLUMNS] = {0};
+    size_t rows = MIN(sheet->rows, SAMPLE_ROWS), best = 0, possible = 0;
+    struct fit best_fit = {.impossible = UINT32_MAX, .misfits = UINT32_MAX};
+    sheet_get_cells(sheet, 0, rows, sample);
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        place_names(cards, places[i]);
+        if (cards->cells == 0)
+            continue;
+        struct fit fit = measure_fit(cards, sample, rows);
+        possible += fit.impossible == 0;
+        if (fits_better(fit, best_fit)) {
+            best_fit = fit;
+            best = i;
+        }
+    }
+    place_names(cards, places[best]);
+    if (possible > 1 && !best_fit.is_orderly)
+        return REFUSE(error, "either the first or the last column of own_cards could hold the "
+                             "serial numbers; list each line's numbers from left to right");
+    return true;
+}
+
 static bool counts_up(const struct card_sheet *cards, const uint8_t *cells)
 {
     unsigned cell = 1;
@@ -243,20 +277,19 @@ bool own_cards_plan(struct job *job, struct error *error)
         return REFUSE(error, "own_cards has no rows, and games needs 1 or more cards");
     if (bingo->cards > CHECKED_EARLY || !sheet_is_at_hand(&cards.sheet))
         return true;
-    if (!sheet_inspect(&cards.sheet, error))
+    if (!sheet_inspect(&cards.sheet, error) || !find_names(&cards, error))
         return false;
-    find_names(&cards);
     return read_cards(&cards, bingo->cards, NULL, error);
 }
 
 /* Opens a sheet that has been planned, and finds its names. */
-static bool begin_cards(struct run *run, struct card_sheet *cards, const struct job *job)
+static bool begin_cards(struct run *run, struct card_sheet *cards, const struct job *job,
+                        struct error *error)
 {
     if (!run_ok(run) || !open_cards(cards, job, &run->error) ||
         !sheet_read_block(run, &cards->sheet, 0, MIN(cards->sheet.rows, SAMPLE_ROWS)))
         return false;
-    find_names(cards);
-    return true;
+    return find_names(cards, error);
 }
 
 bool own_cards_load(struct run *run, struct job *job, struct error *error)
@@ -265,7 +298,7 @@ bool own_cards_load(struct run *run, struct job *job, struct error *error)
     struct card_sheet cards;
     uint8_t *deck = run_host_alloc(run, bingo->cards, BINGO_CARD_BYTES(bingo->balls));
     bingo->deck = deck;
-    if (!begin_cards(run, &cards, job))
+    if (!begin_cards(run, &cards, job, error))
         return false;
     for (uint64_t first = 0; first < bingo->cards; first += BLOCK_ROWS) {
         uint64_t count = MIN(bingo->cards - first, BLOCK_ROWS);
@@ -281,6 +314,6 @@ bool own_cards_load(struct run *run, struct job *job, struct error *error)
 bool own_cards_output_names(struct run *run, struct job *job)
 {
     struct card_sheet cards;
-    return begin_cards(run, &cards, job) &&
+    return begin_cards(run, &cards, job, &run->error) &&
            sheet_output(run, &cards.sheet, cards.names, job, "card");
 }
