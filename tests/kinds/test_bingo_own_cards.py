@@ -205,6 +205,18 @@ def test_a_serial_number_is_never_played_as_a_ball(server, row, words):
     assert words in server.refusal("bingo", own_cards=[row], balls=90)["message"]
 
 
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("blanks", [1, 4])
+def test_grids_that_all_end_in_blanks(server, count, blanks):
+    grids = deal_grids(np.arange(1000), 0, 239)
+    grids = grids[~grids[:, -blanks:].any(1)][:count]
+    calls = card_calls(grids[grids > 0].reshape(count, 15), balls=90)[1].tolist()
+    rows = [[cell or "" for cell in grid] for grid in grids.tolist()]
+    for lines in (rows, [[name, *row] for name, row in zip(NAMES, rows)]):
+        table = server.upload(sheet(lines))
+        assert server.run("bingo", own_cards=table["id"], balls=90)["calls"].tolist() == calls
+
+
 @pytest.mark.parametrize("dtype", ["int32", "text"])
 def test_missing_values_are_blanks(server, dtype):
     def column(values):

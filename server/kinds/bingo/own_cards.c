@@ -13,6 +13,7 @@ enum {
     BLOCK_ROWS = 1 << 17,  /* read between checkpoints */
     CACHED_ROWS = 256,     /* turned into cells at once */
     SAMPLE_ROWS = 16,      /* that tell where the names are */
+    SHORTEST_GRID = 23,    /* a file loses its last columns if every ticket is blank there */
     CENTRE = 12
 };
 
@@ -33,13 +34,24 @@ struct card_sheet {
 
 static unsigned count_cells(unsigned balls, uint64_t columns)
 {
-    bool is_card = balls == 75 ? columns == 24 || columns == 25 : columns == 15 || columns == 27;
-    return is_card ? (unsigned)columns : 0;
+    if (balls == 75)
+        return columns == 24 || columns == 25 ? (unsigned)columns : 0;
+    if (columns >= SHORTEST_GRID && columns <= 27)
+        return 27;
+    return columns == 15 ? 15 : 0;
 }
 
-static bool has_card_width(unsigned balls, uint64_t width)
+static bool refuse_width(const struct card_sheet *cards, struct error *error)
 {
-    return count_cells(balls, width) || count_cells(balls, width - 1);
+    uint64_t width = cards->sheet.width;
+    const char *wanted = cards->balls == 75 ? "24 numbers, or 25 cells with the centre"
+                                            : "15 numbers, or 27 cells with the blanks";
+    bool looks_british = width == 15 || width == 16 || width == 28;
+    return REFUSE(error,
+                  "own_cards has %" PRIu64 " column%s. With %u balls, each card is one row: "
+                  "its %s, and perhaps a name first or last%s",
+                  width, width == 1 ? "" : "s", cards->balls, wanted,
+                  looks_british ? ". For British tickets, add \"balls\": 90" : "");
 }
 
 static bool open_cards(struct card_sheet *cards, const struct job *job, struct error *error)
@@ -48,16 +60,9 @@ static bool open_cards(struct card_sheet *cards, const struct job *job, struct e
     sheet_open(&cards->sheet, job, "own_cards");
     sheet_turn_lone_column(&cards->sheet);
     uint64_t width = cards->sheet.width;
-    if (has_card_width(balls, width))
+    if (count_cells(balls, width) || count_cells(balls, width - 1))
         return true;
-    const char *wanted = balls == 75 ? "24 numbers, or 25 cells with the centre"
-                                     : "15 numbers, or 27 cells with the blanks";
-    bool looks_british = width != 27 && has_card_width(90, width);
-    return REFUSE(error,
-                  "own_cards has %" PRIu64 " column%s. With %u balls, each card is one row: "
-                  "its %s, and perhaps a name first or last%s",
-                  width, width == 1 ? "" : "s", balls, wanted,
-                  looks_british ? ". For British tickets, add \"balls\": 90" : "");
+    return refuse_width(cards, error);
 }
 
 static struct cell_rule rule_of_cell(unsigned cells, unsigned cell)
@@ -238,6 +243,9 @@ static bool blame_row(const struct card_sheet *cards, uint64_t row, const uint8_
     if (cards->sheet.first_row + row == 0 && counts_up(cards, cells))
         return REFUSE(error, "row 0 of own_cards only numbers its columns; if that is the header, "
                              "upload the file with header=true");
+    bool is_short_grid = cards->cells == 27 && cards->sheet.width < 27;
+    if (is_short_grid && !memchr(cells, CELL_BLANK, TICKET_COLUMNS))
+        return refuse_width(cards, error); /* more likely a 75-ball card */
     char name[SHEET_SHOWN_SIZE] = "";
     if (cards->names)
         sheet_show_cell(cards->names, row, name);
@@ -249,7 +257,7 @@ static bool blame_row(const struct card_sheet *cards, uint64_t row, const uint8_
 static bool read_cards(const struct card_sheet *cards, uint64_t count, uint8_t *deck,
                        struct error *error)
 {
-    uint8_t cells[CACHED_ROWS][SHEET_MOST_COLUMNS], unwanted[SHEET_MOST_COLUMNS] = {0};
+    uint8_t cells[CACHED_ROWS][SHEET_MOST_COLUMNS] = {0}, unwanted[SHEET_MOST_COLUMNS] = {0};
     size_t bytes = BINGO_CARD_BYTES(cards->balls);
     for (uint64_t row = 0; row < count; row++) {
         if (row % CACHED_ROWS == 0)
