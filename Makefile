@@ -7,14 +7,14 @@ CFLAGS ?= -O2 -g
 
 BUILD_PACKAGES = gcc libc6-dev libmicrohttpd-dev libcjson-dev libsqlite3-dev ocl-icd-opencl-dev \
 	pocl-opencl-icd zlib1g-dev libxxhash-dev librandom123-dev libnats-dev libcurl4-openssl-dev \
-	libunistring-dev libzstd-dev
+	libunistring-dev libzstd-dev libzip-dev
 TEST_PACKAGES = curl openssl zstd python3-numpy python3-pytest python3-pytest-xdist python3-hypothesis
 LINT_PACKAGES = clang-format clang-tidy shellcheck python3-venv
 
 # CI sets WERROR=-Werror. Elsewhere a newer compiler's warning must not stop the build.
 C_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -Iserver -Ikernels -pthread \
 	-Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
-LIBRARIES = -lmicrohttpd -lcjson -lsqlite3 -lOpenCL -lnats -lcurl -lxxhash -lunistring -lz -lzstd -lm
+LIBRARIES = -lmicrohttpd -lcjson -lsqlite3 -lOpenCL -lnats -lcurl -lxxhash -lunistring -lz -lzstd -lzip -lm
 SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES = $(filter-out server/codecs/arrow/%,$(wildcard server/*.c server/*/*.c server/*/*/*.c))

@@ -5,11 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/util.h"
 
 #define MAX_HEADER_BYTES MIB
 #define MAX_ITEM_BYTES MIB
+#define DAY_SECONDS INT64_C(86400)
 
 /* The header is a Python literal: {'descr': '<i4', 'fortran_order': False, 'shape': (3,), } */
 struct literal {
@@ -81,6 +83,59 @@ static bool refuse_array(struct error *error, const char *what, const char *reme
     return error_set(error, ERROR_UNSUPPORTED_FORMAT, "the .npy file holds %s; %s", what, remedy);
 }
 
+static const struct npy_time_unit time_units_of_numpy[] = {
+    {.name = "Y]", .dtype = DTYPE_DATE, .months = 12},
+    {.name = "M]", .dtype = DTYPE_DATE, .months = 1},
+    {.name = "W]", .dtype = DTYPE_DATE, .ticks = 7 * DAY_SECONDS},
+    {.name = "D]", .dtype = DTYPE_DATE, .ticks = DAY_SECONDS},
+    {.name = "h]", .dtype = DTYPE_TIMESTAMP, .ticks = 3600},
+    {.name = "m]", .dtype = DTYPE_TIMESTAMP, .ticks = 60},
+    {.name = "s]", .dtype = DTYPE_TIMESTAMP, .ticks = 1},
+    {.name = "ms]", .dtype = DTYPE_TIMESTAMP, .ticks = 1, .digits = 3},
+    {.name = "us]", .dtype = DTYPE_TIMESTAMP, .ticks = 1, .digits = 6},
+    {.name = "ns]", .dtype = DTYPE_TIMESTAMP, .ticks = 1, .digits = 9},
+};
+
+/* As in M8[ms], or M8[15m]. */
+static bool parse_time_unit(const char *descr, struct npy_header *header, struct error *error)
+{
+    header->item_size = sizeof(int64_t);
+    if (strncmp(descr, "M8[", 3) == 0) {
+        char *name = (char *)descr + 3;
+        header->time_step = isdigit((unsigned char)*name) ? strtoll(name, &name, 10) : 1;
+        for (size_t i = 0; i < COUNT_OF(time_units_of_numpy); i++) {
+            header->time_unit = &time_units_of_numpy[i];
+            if (header->time_step > 0 && strcmp(name, header->time_unit->name) == 0)
+                return true;
+        }
+    }
+    return refuse_array(error, "datetime64 values with no unit, or one below nanoseconds",
+                        "convert them first, with astype('datetime64[ns]')");
+}
+
+bool npy_moment(const struct npy_header *header, int64_t element, struct moment *moment)
+{
+    const struct npy_time_unit *unit = header->time_unit;
+    int64_t count, per_second = time_units(unit->digits);
+    *moment = (struct moment){0};
+    if (__builtin_mul_overflow(element, header->time_step, &count))
+        return false;
+    if (unit->months) {
+        struct tm first_day = {.tm_year = 70, .tm_mday = 1};
+        if (__builtin_mul_overflow(count, unit->months, &first_day.tm_mon))
+            return false;
+        moment->seconds = timegm(&first_day);
+        return true;
+    }
+    if (__builtin_mul_overflow(count, unit->ticks, &count))
+        return false;
+    int64_t fraction = count % per_second;
+    moment->seconds = count / per_second - (fraction < 0);
+    moment->nanoseconds = (uint32_t)((fraction < 0 ? fraction + per_second : fraction) *
+                                     time_units(9 - unit->digits));
+    return true;
+}
+
 static bool parse_descr(const char *descr, struct npy_header *header, struct error *error)
 {
     header->big_endian = descr[0] == '>';
@@ -93,8 +148,9 @@ static bool parse_descr(const char *descr, struct npy_header *header, struct err
     case 'c':
         return refuse_array(error, "complex numbers", "save their real and imag parts apart");
     case 'M':
+        return parse_time_unit(descr, header, error);
     case 'm':
-        return refuse_array(error, "datetime64 or timedelta64 values",
+        return refuse_array(error, "timedelta64 values",
                             "convert them first, with astype('int64')");
     case 'V':
         return refuse_array(error, "void records", "view them as uint8 first");

@@ -19,6 +19,7 @@
 
 struct binary {
     struct import *import;
+    struct import_source *source;
     struct npy_header header;
     enum dtype found, wanted;
     uint32_t width;
@@ -39,9 +40,20 @@ static enum dtype dtype_of(const struct npy_header *header)
         return DTYPE_UINT8 + size_rank;
     case 'f':
         return header->item_size == 8 ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
+    case 'M':
+        return header->time_unit->dtype;
     default:
         return DTYPE_TEXT;
     }
+}
+
+static struct column_info type_of(const struct binary *binary)
+{
+    return (struct column_info){
+        .dtype = binary->wanted,
+        .width = binary->width,
+        .time_digits = binary->wanted == DTYPE_TIMESTAMP ? binary->header.time_unit->digits : 0,
+    };
 }
 
 static void swap_bytes(char *data, size_t length, size_t unit)
@@ -71,6 +83,22 @@ static bool append_converted(struct binary *binary, size_t index)
     return error_at(error, ERROR_BAD_FILE, "dtype",
                     "element %" PRIu64 " is %s, which %s cannot hold; name another dtype, or none",
                     binary->elements + index, text, dtype_name(binary->wanted));
+}
+
+static bool append_time(struct binary *binary, const struct column_info *type, size_t index)
+{
+    struct error *error = binary->import->error;
+    int64_t element = ((const int64_t *)binary->piece)[index];
+    struct moment moment;
+    union scalar value;
+    if (element == NPY_NOT_A_TIME)
+        return column_writer_append_missing(binary->writer, 1, error);
+    if (npy_moment(&binary->header, element, &moment) && moment_convert(moment, type, &value))
+        return column_writer_append_number(binary->writer, value, error);
+    return error_at(error, ERROR_BAD_FILE, "dtype",
+                    "element %" PRIu64 " is a datetime64 that %s cannot hold exactly; name another "
+                    "dtype, or none",
+                    binary->elements + index, dtype_name(binary->wanted));
 }
 
 /* Turns UTF-32 into UTF-8 where it lies, which never makes it longer. */
@@ -116,6 +144,10 @@ static bool append_piece(struct binary *binary, size_t count)
     if (binary->found == DTYPE_TEXT) {
         for (size_t i = 0; ok && i < count; i++)
             ok = append_string(binary, i);
+    } else if (header->kind == 'M') {
+        struct column_info type = type_of(binary);
+        for (size_t i = 0; ok && i < count; i++)
+            ok = append_time(binary, &type, i);
     } else if (binary->found != binary->wanted || dtype_size(binary->found) != unit) {
         for (size_t i = 0; ok && i < count; i++)
             ok = append_converted(binary, i);
@@ -132,7 +164,7 @@ static bool append_stream(struct binary *binary, uint64_t most, uint64_t *bytes)
     struct import *import = binary->import;
     size_t size = binary->header.item_size, capacity = binary->piece_items * size;
     for (size_t got = capacity; got == capacity && *bytes <= most; *bytes += got) {
-        if (!source_read(&import->source, binary->piece, capacity, &got, import->error) ||
+        if (!source_read(binary->source, binary->piece, capacity, &got, import->error) ||
             !append_piece(binary, got / size))
             return false;
     }
@@ -188,7 +220,7 @@ static bool check_npy_length(const struct binary *binary, uint64_t bytes)
 static bool append_fortran_order(struct binary *binary, struct spool *columns)
 {
     struct import *import = binary->import;
-    if (!source_spool(&import->source, columns, import->error))
+    if (!source_spool(binary->source, columns, import->error))
         return false;
     if (!check_npy_length(binary, spool_size(columns)))
         return false;
@@ -223,13 +255,12 @@ static bool append_raw(struct binary *binary)
                     row_bytes);
 }
 
-static bool write_column(struct binary *binary, bool (*append)(struct binary *))
+static bool write_column(struct binary *binary, bool (*append)(struct binary *),
+                         struct column *column)
 {
     struct import *import = binary->import;
-    if (!import_make_columns(import, 1))
-        return false;
-    binary->writer =
-        column_writer_open(import->request->folder, binary->wanted, binary->width, import->error);
+    struct column_info type = type_of(binary);
+    binary->writer = column_writer_open_as(import->request->folder, &type, import->error);
     if (!binary->writer)
         return false;
     binary->piece_items = divide_up(PIECE_BYTES, binary->header.item_size);
@@ -238,27 +269,28 @@ static bool write_column(struct binary *binary, bool (*append)(struct binary *))
     bool ok = binary->piece ? append(binary) : error_memory(import->error);
     free(binary->piece);
     if (ok)
-        return column_writer_finish(binary->writer, import->ingested->columns, import->error);
+        return column_writer_finish(binary->writer, column, import->error);
     column_writer_abort(binary->writer);
     return false;
 }
 
-static bool read_header_text(struct import *import, char *text, size_t length,
-                             struct npy_header *header)
+static bool read_header_text(struct binary *binary, char *text, size_t length)
 {
+    struct import *import = binary->import;
     size_t got;
-    if (!source_read(&import->source, text, length, &got, import->error))
+    if (!source_read(binary->source, text, length, &got, import->error))
         return false;
     if (got < length)
         return error_set(import->error, ERROR_BAD_FILE,
                          "the .npy file is too short: it is truncated within its header; send all "
                          "of it, with curl -T");
-    return npy_parse_header(text, length, header, import->error);
+    return npy_parse_header(text, length, &binary->header, import->error);
 }
 
-static bool read_npy_header(struct import *import, struct npy_header *header)
+static bool read_npy_header(struct binary *binary)
 {
-    struct import_source *source = &import->source;
+    struct import *import = binary->import;
+    struct import_source *source = binary->source;
     size_t length = NPY_PREFIX_BYTES;
     if (!source_starts_with(source, NPY_MAGIC))
         return error_at(import->error, ERROR_BAD_FILE, "format",
@@ -268,7 +300,7 @@ static bool read_npy_header(struct import *import, struct npy_header *header)
     char *text = malloc(length);
     if (!text)
         return error_memory(import->error);
-    bool ok = read_header_text(import, text, length, header);
+    bool ok = read_header_text(binary, text, length);
     free(text);
     return ok;
 }
@@ -303,20 +335,31 @@ bool binary_is_npy(const char *head, size_t length)
     return length >= strlen(NPY_MAGIC) && memcmp(head, NPY_MAGIC, strlen(NPY_MAGIC)) == 0;
 }
 
-bool binary_read_npy(struct import *import)
+bool binary_read_column(struct import *import, struct import_source *source,
+                        const enum dtype *dtype, struct column *column)
 {
-    struct binary binary = {.import = import};
-    if (!read_npy_header(import, &binary.header))
+    struct binary binary = {.import = import, .source = source};
+    if (!read_npy_header(&binary))
         return false;
     binary.found = dtype_of(&binary.header);
-    binary.wanted = import->options.has_dtype ? import->options.dtype : binary.found;
-    if ((binary.found == DTYPE_TEXT) != (binary.wanted == DTYPE_TEXT))
+    binary.wanted = dtype ? *dtype : binary.found;
+    if ((binary.found == DTYPE_TEXT) != (binary.wanted == DTYPE_TEXT) ||
+        dtype_is_time(binary.found) != dtype_is_time(binary.wanted))
         return error_invalid(import->error, "dtype",
                              "the .npy file holds %s, which does not become %s; leave dtype out",
                              dtype_name(binary.found), dtype_name(binary.wanted));
     if (!choose_width(&binary))
         return false;
-    if (!write_column(&binary, append_npy))
+    return write_column(&binary, append_npy, column);
+}
+
+bool binary_read_npy(struct import *import)
+{
+    const struct import_options *options = &import->options;
+    if (!import_make_columns(import, 1))
+        return false;
+    if (!binary_read_column(import, &import->source, options->has_dtype ? &options->dtype : NULL,
+                            import->ingested->columns))
         return false;
     return lookalike_check(import, NULL, NULL);
 }
@@ -325,8 +368,9 @@ bool binary_read_raw(struct import *import)
 {
     const struct import_options *options = &import->options;
     struct binary binary = {.import = import,
+                            .source = &import->source,
                             .header.item_size = (uint32_t)dtype_size(options->dtype),
-                            .found = options->dtype,
+                            .found = options->dtype == DTYPE_BOOL ? DTYPE_UINT8 : options->dtype,
                             .wanted = options->dtype,
                             .width = options->width};
     const struct compression *like =
@@ -338,5 +382,7 @@ bool binary_read_raw(struct import *import)
     if (source_starts_with(&import->source, NPY_MAGIC))
         import_warn(import, "the bytes start as a .npy file does; if they are one, leave format "
                             "and dtype out");
-    return write_column(&binary, append_raw);
+    if (!import_make_columns(import, 1))
+        return false;
+    return write_column(&binary, append_raw, import->ingested->columns);
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define AS_CSV "save it as CSV"
-#define UNPACK "unpack it, and send the file inside, plain or gzipped"
+#define UNPACK "unpack it, and send the file inside, plain or in gzip or zstd"
 #define JSON_SPACES " \t\r\n"
 #define ZIP "PK\3\4"
 
@@ -26,10 +26,6 @@ static const struct file_signature {
      .later = "opendocument",
      .name = "an OpenDocument file (ods, a zip archive)",
      .remedy = AS_CSV},
-    {.magic = ZIP,
-     .later = ".npy",
-     .name = "a NumPy .npz file (a zip archive)",
-     .remedy = "save each array with numpy.save"},
     {.magic = ZIP, .name = "a zip archive (or xlsx)", .remedy = UNPACK},
     {.magic = "PK\5\6", .name = "an empty zip archive", .remedy = "send the file itself"},
     {.magic = "\xD0\xCF\x11\xE0", .name = "an old Excel workbook (xls)", .remedy = AS_CSV},
@@ -132,11 +128,5 @@ bool foreign_check_text(const char *head, struct error *error)
     if (is_wrapped_list(head))
         return refuse("a JSON list below a comment or a Markdown fence",
                       "send the list alone, or add ?format=csv if it is a table", error);
-    if (*head != '{')
-        return true;
-    char next = head[1 + strspn(head + 1, JSON_SPACES)];
-    if (next != '"' && next != '}')
-        return true; /* a table may start with a brace too, as in {3F2504E0-...} */
-    return refuse("a JSON object, or JSON Lines",
-                  "send one list, such as [1, 2, 3], or a table as CSV", error);
+    return true;
 }

@@ -7,11 +7,19 @@
 #include "ingest/csv/csv.h"
 #include "ingest/foreign.h"
 #include "ingest/json.h"
+#include "ingest/jsonl.h"
+#include "ingest/npz.h"
 #include "ingest/text.h"
 
 /* Recognition tries them in this order. */
 static const struct import_reader readers[] = {
     {.name = "npy", .recognise = binary_is_npy, .read = binary_read_npy},
+    {.name = "npz", .recognise = npz_recognise, .read = npz_read, .has_columns = true},
+    {.name = "jsonl",
+     .recognise = jsonl_recognise,
+     .read = jsonl_read,
+     .is_text = true,
+     .has_columns = true},
     {.name = "json", .recognise = json_is_upload, .read = json_read_upload, .is_text = true},
     {.name = "csv", .read = csv_read, .is_text = true, .is_delimited = true, .has_columns = true},
     {.name = "parquet",

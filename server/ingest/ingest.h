@@ -6,10 +6,10 @@
  * reader of a binary format. What none of them knows is refused by name (foreign.c), or else is
  * text. Text is spooled and made UTF-8 (text.c), and shown to the readers of text.
  *
- * The readers are binary.c, json.c, arrow/ and csv/. Each is handed the import (import.h), through
- * which it makes its columns, reports its guesses and warns, as of texts that look alike
- * (lookalike.c). Memory does not grow with the file, except for the distinct values of text
- * columns.
+ * The readers are binary.c, npz.c, json.c, jsonl.c, arrow/ and csv/. Each is handed the import
+ * (import.h), through which it makes its columns, reports its guesses and warns, as of texts that
+ * look alike (lookalike.c). Memory does not grow with the file, except for the distinct values of
+ * text columns.
  */
 #pragma once
 

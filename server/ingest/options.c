@@ -211,6 +211,10 @@ bool options_parse(struct import_options *options, const struct ingest_request *
     if (is_bare && (!options->has_dtype || options->dtype == DTYPE_TEXT))
         return error_invalid(error, "dtype",
                              "raw bytes need a numeric type, as in ?format=raw&dtype=int32");
+    if (is_bare && dtype_is_time(options->dtype))
+        return error_invalid(error, "dtype",
+                             "raw bytes do not say what unit of time they count; save them as "
+                             "datetime64, with numpy.save");
     if (options->width && (!is_bare || !dtype_is_unsigned(options->dtype)))
         return error_invalid(
             error, "width", "width is for rows of bit codes; add format=raw and an unsigned dtype");

@@ -1,6 +1,7 @@
-"""Uploads other than delimited text: .npy, raw bytes and gzip, and how they are stored."""
+"""Uploads other than delimited text: .npy, raw bytes, gzip and zstd, and how they are stored."""
 
 import bz2
+import contextlib
 import gzip
 import io
 import lzma
@@ -12,7 +13,8 @@ import zipfile
 import numpy as np
 import pytest
 from answers import assert_same_bits
-from harness import DTYPES, npy_bytes
+from harness import DTYPES, npy_bytes, until
+from samples import zstd
 
 BLOCK = 2**20
 SMALL = 2**16
@@ -108,6 +110,45 @@ def test_dtype_converts_only_what_fits(server):
         assert error["field"] == "dtype" and "element 1" in error["message"]
 
 
+@pytest.mark.parametrize(
+    ("unit", "held"),
+    [
+        *((unit, "D") for unit in ["Y", "M", "W", "D"]),
+        *((unit, "s") for unit in ["h", "15m", "s"]),
+        *((unit, unit) for unit in ["ms", "us", "ns"]),
+    ],
+)
+def test_datetime64(server, unit, held):
+    values = np.array([-1001, -1, 0, "NaT", 19_999], f"M8[{unit}]")
+    for content in [values, values.view("i8").astype(">i8").view(f">M8[{unit}]")]:
+        description = server.upload(content)
+        assert description["dtype"] == ("date" if held == "D" else "timestamp")
+        assert description["missing"] == 1
+        found, expected = server.download(description["id"]), values.astype(f"M8[{held}]")
+        assert (found.dtype, found.tobytes()) == (expected.dtype, expected.tobytes())
+
+
+def test_truths_and_times_convert_exactly_or_not_at_all(server):
+    def converted(content, query):
+        return server.get(f"/arrays/{server.upload(content, query=query)['id']}/data")
+
+    assert converted(np.array([True, False]), "?dtype=bool") == [True, False]
+    assert server.upload(np.array([1.0, -0.0]), query="?dtype=bool")["dtype"] == "bool"
+    assert converted(b"\1\0", "?format=raw&dtype=bool") == [True, False]
+    assert converted(np.array(["1969-12-31"], "M8[ns]"), "?dtype=date") == ["1969-12-31"]
+    assert converted(np.array([1], "M8[D]"), "?dtype=timestamp") == ["1970-01-02T00:00:00"]
+    for values, dtype in [
+        *((np.array([value]), "bool") for value in [2, -1, 0.5, np.nan, "true"]),
+        *((np.array([1], held), "date") for held in ["M8[ns]", "int32", "bool"]),
+        *((np.array([2**62], held), "timestamp") for held in ["M8[D]", "M8[Y]", "int64"]),
+        (np.array([2**31], "M8[D]"), "date"),
+        (np.array([1], "M8[s]"), "int64"),
+    ]:
+        assert refusal(server, npy_bytes(values), f"?dtype={dtype}")["field"] == "dtype"
+    for dtype in ["bool", "date", "timestamp"]:
+        assert refusal(server, b"\2" * 8, f"?format=raw&dtype={dtype}")["field"] == "dtype"
+
+
 def zipped(name):
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w") as archive:
@@ -127,7 +168,8 @@ REFUSED = {
     "object array": npy_bytes(np.array([{}], object)),
     "structured": npy_bytes(np.zeros(1, [("a", "i4")])),
     "complex": npy_bytes(np.zeros(1, complex)),
-    "datetime64": npy_bytes(np.zeros(1, "datetime64[s]")),
+    "datetime64": npy_bytes(np.zeros(1, "datetime64[ps]")),
+    "timedelta64": npy_bytes(np.zeros(1, "timedelta64[s]")),
     "more than two dimensions": npy_bytes(np.zeros((2, 2, 2), "uint8")),
     "only bit codes": npy_bytes(np.zeros((2, 2))),
     "is not text": npy_bytes(np.array([b"\xff"])),
@@ -155,6 +197,10 @@ REFUSED = {
     "format=raw": np.arange(100).tobytes(),
     "ends early": gzip.compress(NPY)[:-3],
     "gzip file is damaged": gzip.compress(NPY)[:-8] + bytes(8),
+    "zstd data ends early": zstd(NPY)[:-1],
+    "checksum": zstd(NPY)[:-4] + bytes(4),
+    "over 128 MiB": zstd(NPY, "--long=28"),
+    "still compressed by zstd": zstd(zstd(NPY)),
     "only once": gzip.compress(gzip.compress(NPY)),
 }
 
@@ -170,6 +216,28 @@ def test_gzip_in_several_members(server, content):
     description = server.upload(gzip.compress(content[:3]) + gzip.compress(content[3:]))
     assert description["compression"] == "gzip"
     assert_same_bits(server.download(description["id"]), np.arange(100))
+
+
+def test_zstd_in_several_frames(server):
+    values = np.arange(500_000)
+    content, skippable = npy_bytes(values), b"P*M\x18\4\0\0\0size"
+    frames = [zstd(content[:3]), zstd(b""), zstd(content[3:], "--long=27")]
+    for body in [b"".join(frames), b"".join(skippable + frame for frame in frames)]:
+        description = server.upload(body)
+        assert description["compression"] == "zstd"
+        assert_same_bits(server.download(description["id"]), values)
+
+
+def test_zstd_windows_share_one_bound(start, rng):
+    daemon = start("--device", "none")
+    body = zstd(npy_bytes(rng.integers(0, 2**63, 400_000)), "--long=27")
+    with contextlib.ExitStack() as stack:
+        for _ in range(7):
+            connection = stack.enter_context(contextlib.closing(daemon.connect()))
+            connection.request("POST", "/arrays", body[:-9], {"Content-Length": len(body)})
+        until(lambda: len(array_files(daemon)) == 7)
+        daemon.post("/arrays", body).expect(429)
+    until(lambda: daemon.post("/arrays", body).status == 201)
 
 
 def test_raw_bytes_are_inflated_only_when_asked(server):

@@ -10,7 +10,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct ingest_option options[] = {
-        {"dtype", "uint8"}, {"dtype", "int64"}, {"dtype", "float32"}, {"dtype", "text"}};
+        {"dtype", "uint8"}, {"dtype", "int64"}, {"dtype", "float32"},  {"dtype", "text"},
+        {"dtype", "bool"},  {"dtype", "date"},  {"dtype", "timestamp"}};
     const uint8_t *line_end = memchr(data, '\n', size);
     uint32_t header_length = (uint32_t)(line_end ? (size_t)(line_end + 1 - data) : size);
     struct bytes file = {0};
