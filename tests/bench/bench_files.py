@@ -1,4 +1,4 @@
-"""Uploads: a CSV to its grouped result beside pandas and DuckDB, and a .npy beside cp and sync."""
+"""Uploads: CSVs, loaded and grouped, beside DuckDB and pandas, and a .npy beside cp and sync."""
 
 import contextlib
 import json
@@ -8,9 +8,11 @@ import threading
 import time
 from pathlib import Path
 
+import g1
 import numpy as np
 from harness import Daemon
 
+G1_ROWS = 1_000_000
 CSV_ROWS = 10_000_000
 STATIONS = 413
 NPY_BYTES = 1 << 30
@@ -40,17 +42,22 @@ def fastest(contenders):
     return {name: min(seconds[1:]) for name, seconds in times.items()}
 
 
-def write_stations(path):
-    """Writes name;number rows, and returns each name's minimum, mean and maximum."""
+def write_stations(path, rows):
+    """Writes name;number rows. Returns the names, and the columns with each name as its index."""
+    import duckdb
+
     rng = np.random.default_rng(239)
     letters = list("abcdefghijklmnopqrstuvwxyzé")
     names = sorted({"".join(rng.choice(letters, rng.integers(5, 15))) for _ in range(STATIONS)})
-    keys, tenths = rng.integers(0, len(names), CSV_ROWS), rng.integers(-999, 1000, CSV_ROWS)
-    with open(path, "w", encoding="utf-8") as out:
-        out.write("name;number\n")
-        out.writelines(f"{names[k]};{t / 10}\n" for k, t in zip(keys.tolist(), tenths.tolist()))
-    groups = np.split(tenths[np.argsort(keys)] / 10, np.cumsum(np.bincount(keys))[:-1])
-    return names, [[group.min(), group.mean(), group.max()] for group in groups]
+    columns = {
+        "name": rng.integers(0, len(names), rows),
+        "number": rng.integers(-999, 1000, rows) / 10,
+    }
+    with duckdb.connect() as connection:
+        connection.register("numbers", columns)
+        select = f"SELECT {names}[name + 1] AS name, number FROM numbers"
+        connection.execute(f"COPY ({select}) TO '{path}' (DELIMITER ';')")
+    return names, columns
 
 
 def group_csv(bench):
@@ -58,7 +65,10 @@ def group_csv(bench):
     import pandas as pd
 
     path = bench.scratch / "stations.csv"
-    names, expected = write_stations(path)
+    names, columns = write_stations(path, CSV_ROWS)
+    keys = columns["name"]
+    groups = np.split(columns["number"][np.argsort(keys)], np.cumsum(np.bincount(keys))[:-1])
+    expected = [[group.min(), group.mean(), group.max()] for group in groups]
     ops, uploads = ["min", "mean", "max"], []
 
     def with_clerkd():
@@ -96,6 +106,60 @@ def group_csv(bench):
     figures = ", ".join(f"{name} {taken:.2f} s" for name, taken in seconds.items())
     print(f"{'10^7 CSV rows to groups':<48} {figures}; the upload alone {min(uploads):.2f} s")
     path.unlink()
+
+
+def load_beside_duckdb(bench, title, path, key, columns):
+    """Each one's totals by the text column `key` are checked against the numbers that were saved.
+
+    In `columns` a text is a number that sorts as the text does.
+    """
+    import duckdb
+
+    summed = [name for name in columns if name != key and name not in g1.TEXT_DIGITS]
+    used = np.bincount(columns[key]) > 0
+    totals = {name: np.bincount(columns[key], columns[name])[used] for name in summed}
+
+    def check_clerkd(description):
+        assert description["rows"] == len(columns[key])
+        for name in summed:
+            record = bench.daemon.job("reduce_by_key", keys=f"bench:{key}", values=f"bench:{name}")
+            sums = bench.daemon.download(f"job_{record['id']}:values")
+            np.testing.assert_allclose(sums, totals[name], rtol=1e-9, atol=1e-6)
+            bench.daemon.request("DELETE", f"/jobs/{record['id']}").expect(204)
+        delete(bench.daemon)
+
+    def with_duckdb():
+        return duckdb.connect().execute("CREATE TABLE t AS FROM read_csv(?)", [str(path)])
+
+    def check_duckdb(connection):
+        for name in summed:
+            query = f"SELECT sum({name})::DOUBLE AS sums FROM t GROUP BY {key} ORDER BY {key}"
+            sums = connection.execute(query).fetchnumpy()["sums"]
+            np.testing.assert_allclose(sums, totals[name], rtol=1e-9, atol=1e-6)
+        connection.close()
+
+    seconds = fastest(
+        {
+            "clerkd": (lambda: put(bench.daemon, path), check_clerkd),
+            "DuckDB": (with_duckdb, check_duckdb),
+        }
+    )
+    figures = ", ".join(f"{name} {taken * 1e3:.0f} ms" for name, taken in seconds.items())
+    bench.say(
+        f"load {title}, {path.stat().st_size / 1e6:.0f} MB of CSV",
+        f"{figures} ({seconds['DuckDB'] / seconds['clerkd']:.2f} of its rate)",
+    )
+    path.unlink()
+
+
+def load_csvs(bench):
+    scale = 10 if bench.on_gpu else 1
+    path = bench.scratch / "load.csv"
+    columns = g1.numbers(scale * G1_ROWS)
+    g1.write(path, columns)
+    load_beside_duckdb(bench, "G1", path, "id3", columns)
+    _, columns = write_stations(path, scale * CSV_ROWS)
+    load_beside_duckdb(bench, "name;number", path, "name", columns)
 
 
 def upload_npy(bench):
@@ -172,6 +236,7 @@ def upload_big_csv(bench):
 
 
 def run(bench):
+    load_csvs(bench)
     group_csv(bench)
     upload_npy(bench)
     upload_big_csv(bench)
