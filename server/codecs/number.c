@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "codecs/short_number.h"
 
 #define EXACT_DOUBLE_LIMIT (UINT64_C(1) << 53)
 
@@ -43,6 +44,12 @@ static bool is_digit(char byte)
 static inline const char *take_digits(const char *at, const char *end, struct decimal *decimal)
 {
     uint64_t digits = decimal->digits;
+    for (; end - at >= 8 && digits < UINT64_MAX / 100000000; at += 8) {
+        uint64_t word = short_number_load(at);
+        if (short_number_count_digits(word) < 8)
+            break;
+        digits = digits * 100000000 + short_number_join(word, 8);
+    }
     for (; at < end && is_digit(*at); at++) {
         unsigned digit = (unsigned)(*at - '0');
         if (digits < UINT64_MAX / 10 ||

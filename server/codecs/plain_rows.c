@@ -1,5 +1,7 @@
 #include "codecs/plain_rows.h"
 
+#include <string.h>
+
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -34,10 +36,21 @@ static inline uint64_t find_marks(const char *chunk, char delimiter, char quote)
     return marks;
 }
 
-/* Not with a blank, a delimiter, a line end, or what may be a byte order mark. */
+/* Not with a blank, a delimiter, a line end, "", or what may be a byte order mark. */
 static inline bool starts_with_content(const struct delimited *reader, const char *line)
 {
-    return reader->classes[(unsigned char)*line] == 0 && *line != '\xEF';
+    return reader->classes[(unsigned char)*line] == 0 && *line != '\xEF' &&
+           (line[0] != '"' || line[1] != '"');
+}
+
+/* Where a cell that opens with a quote ends; 0 if it is not plain. */
+static uint32_t find_quoted_end(const struct delimited *reader, const char *text, uint32_t start)
+{
+    const char *close = strpbrk(text + start + 1, "\"\r\n");
+    if (!close || *close != '"' || close - text >= (ptrdiff_t)REACH_BYTES)
+        return 0;
+    bool ends = close[1] == reader->delimiter || close[1] == '\n' || close[1] == '\r';
+    return ends ? (uint32_t)(close + 1 - text) : 0;
 }
 
 /* Returns how many whole rows it found. */
@@ -48,13 +61,20 @@ static size_t split(struct plain_rows *rows, const struct delimited *reader, siz
     char quote = reader->quotes ? '"' : '\0';
     size_t width = rows->width, count = 0, most = PLAIN_CELLS / width;
     struct plain_span *cell = rows->cells, *last_of_row = cell + width - 1;
-    uint32_t start = 0;
+    uint32_t start = 0, passed = 0;
     for (uint32_t chunk = 0; chunk + CHUNK_BYTES <= reach; chunk += CHUNK_BYTES) {
         for (uint64_t marks = find_marks(text + chunk, delimiter, quote); marks;
              marks &= marks - 1) {
             uint32_t end = chunk + (uint32_t)__builtin_ctzll(marks);
-            if (end < start)
-                continue; /* the LF of a CRLF */
+            if (end < passed)
+                continue; /* within quotes, or the LF of a CRLF */
+            if (text[end] == quote) {
+                passed = end == start ? find_quoted_end(reader, text, start) : 0;
+                if (!passed)
+                    return count;
+                rows->has_quotes = true;
+                continue;
+            }
             *cell = (struct plain_span){.start = start, .end = end};
             start = end + 1;
             if (cell++ != last_of_row) {
@@ -63,7 +83,7 @@ static size_t split(struct plain_rows *rows, const struct delimited *reader, siz
                 continue;
             }
             if (text[end] == '\r')
-                start += text[start] == '\n';
+                passed = start += text[start] == '\n';
             else if (text[end] != '\n')
                 return count;
             if (++count == most || !starts_with_content(reader, text + start))
@@ -83,6 +103,7 @@ void plain_rows_find(struct plain_rows *rows, const struct delimited *reader, si
     rows->first_line = reader->line;
     rows->width = width;
     rows->count = 0;
+    rows->has_quotes = false;
     if (reader->delimiter == DELIMITER_SPACES || width > PLAIN_CELLS || left < PLAIN_SLACK)
         return;
     if (starts_with_content(reader, cursor->at))

@@ -1,6 +1,7 @@
 /*
  * Splits many rows of delimited text at once, where they need none of delimited.c's care: each is
- * one line, with the expected number of cells and no quotes, and starts with some content.
+ * one line, with the expected number of cells, and starts with some content. Its only quotes
+ * are those around a whole cell.
  */
 #pragma once
 
@@ -15,6 +16,7 @@ struct plain_rows {
     const char *text;
     uint64_t first_line;
     size_t count, width;
+    bool has_quotes; /* a span that starts with one is of a quoted cell */
     struct plain_span {
         uint32_t start, end;
     } cells[PLAIN_CELLS];
@@ -39,9 +41,12 @@ static inline bool plain_is_blank(char byte)
     return (unsigned char)byte <= ' ' && (byte == ' ' || byte == '\t');
 }
 
-static inline struct cell plain_cell(const char *text, struct plain_span span)
+static inline struct cell plain_cell(const struct plain_rows *rows, struct plain_span span)
 {
-    const char *start = text + span.start, *end = text + span.end;
+    const char *start = rows->text + span.start, *end = rows->text + span.end;
+    if (rows->has_quotes && *start == '"')
+        return (struct cell){
+            .text = start + 1, .length = span.end - span.start - 2, .quoted = true};
     while (plain_is_blank(*start) && start < end)
         start++;
     while (plain_is_blank(end[-1]) && start < end)

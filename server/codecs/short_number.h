@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    SHORT_NUMBER_REACH = 24 /* the bytes that must be readable from a text's start */
+    SHORT_NUMBER_BYTES = 17, /* at most */
+    SHORT_NUMBER_REACH = 24, /* the bytes that must be readable from a text's start */
 };
 
 /* Its value is digits / 10^decimals, with at most 15 digits. */

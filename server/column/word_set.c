@@ -14,7 +14,7 @@ enum {
     MAX_WORDS = INT32_MAX,
     WORD_OVERHEAD_BYTES = 32, /* its start, and its slots or later its place in the sort */
     SHORT_BYTES = 16,
-    FEW_SLOTS = 1 << 13,
+    FEW_SLOTS = 1 << 16,
     KEY_BYTES = 7,
     FEW_WORDS = 48,
     MANY_WORDS = 1 << 18,
@@ -83,10 +83,11 @@ static inline bool are_equal(const char *a, const char *b, size_t length)
     return ((of_a.front ^ of_b.front) | (of_a.back ^ of_b.back)) == 0;
 }
 
-/* A small table is kept sparse, for speed, and a large one full, as slots can outweigh words. */
-static size_t count_room(size_t slot_count)
+/* A large table is kept fuller, since its slots can outweigh the words. */
+static size_t count_room(const struct word_set *set)
 {
-    if (slot_count <= FEW_SLOTS)
+    size_t slot_count = set->slot_count;
+    if (set->is_sparse && slot_count <= FEW_SLOTS)
         return slot_count / 8;
     return slot_count < MANY_WORDS ? slot_count / 2 : slot_count / 4 * 3;
 }
@@ -122,7 +123,7 @@ static bool grow(struct word_set *set, struct error *error)
     free(set->slots);
     set->slots = slots;
     set->slot_count = slot_count;
-    set->room = count_room(slot_count);
+    set->room = count_room(set);
 
     struct dictionary words = word_set_words(set);
     for (uint32_t first = 0; first < set->count; first += HASHED_WORDS) {
@@ -188,6 +189,20 @@ bool word_set_add(struct word_set *set, const char *word, size_t length, uint32_
     return add_hashed(set, word, length, hash_word(set, word, length), number, error);
 }
 
+/* A look-up is three loads, each waiting on the last, so each is begun for many words at once. */
+static void prefetch_known(const struct word_set *set, const uint32_t *hashes, uint32_t count)
+{
+    struct dictionary words = word_set_words(set);
+    uint32_t numbers[HASHED_WORDS];
+    for (uint32_t i = 0; i < count; i++) {
+        struct word_slot slot = set->slots[hashes[i] & (set->slot_count - 1)];
+        numbers[i] = (slot.number - (slot.number > 0)) * (slot.hash == hashes[i]);
+        __builtin_prefetch(&words.starts[numbers[i]]);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        __builtin_prefetch(words.text + words.starts[numbers[i]]);
+}
+
 bool word_set_add_all(struct word_set *set, const struct dictionary *words, uint32_t *numbers,
                       struct error *error)
 {
@@ -198,6 +213,8 @@ bool word_set_add_all(struct word_set *set, const struct dictionary *words, uint
                 return false;
         }
         hash_words(set, words, first, count, hashes);
+        if (set->count > 0)
+            prefetch_known(set, hashes, count);
         for (uint32_t i = 0; i < count; i++) {
             size_t length;
             const char *word = dictionary_word(words, first + i, &length);

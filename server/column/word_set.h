@@ -5,6 +5,7 @@
 #include "column/dictionary.h"
 
 struct word_set {
+    bool is_sparse; /* spends more memory on its first words, to find them sooner */
     uint32_t count;
     struct bytes starts, text;
     struct word_slot *slots;

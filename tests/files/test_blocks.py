@@ -18,6 +18,8 @@ COLUMNS = {
     "bits": lambda rng: rng.choice(["0", "1"] * 20 + ["10110011"]),
     "hash": lambda rng: str(rng.randint(10**15, 10**16 - 1)),
     "word": lambda rng: rng.choice("abcé") * rng.randint(1, 18),
+    "quoted": lambda rng: rng.choice(['"a"', '"b, c"', '" d;"', '"7"']),
+    "amount": lambda rng: f'"{rng.randint(-9, 99)}"',
     "mixed": lambda rng: rng.choice(["x", "5"]),
     "timestamp": lambda rng: "2024-01-01T00:00:01" + rng.choice([""] * 200 + [".5", ".000001"]),
     "int16": lambda rng: rng.choice(["", "5", "-300"]),
@@ -28,7 +30,7 @@ def make_file(seed):
     rng = random.Random(seed)
     names = rng.sample(sorted(COLUMNS), rng.randint(1, 4))
     delimiter, line_end = rng.choice(",,;\t "), rng.choice(["\n", "\n", "\r\n", "\r"])
-    header = delimiter.join(names)
+    header = delimiter.join(map(rng.choice(['{}', '"{}"']).format, names))
     odd_cells, rate = rng.sample(ODD_CELLS, 2), rng.choice([0, 0.001, 0.01, 0.2])
     odd_lines = rng.sample([*ODD_LINES, header, header, delimiter * (len(names) - 1)], 2)
     lines = [header]

@@ -41,7 +41,14 @@ void check_column(const struct column *column)
     assert(column_verify(column, &error));
     uint64_t missing = 0;
     bool sorted = info->width == 0;
+    const uint8_t *validity = NULL;
+    if (column_has_validity(info))
+        validity = column_validity(column, 0, info->rows, &error);
     for (size_t i = 0; i < column_elements(info); i++) {
+        if (validity && !validity_has(validity, i / MAX(info->width, 1))) {
+            missing++;
+            continue;
+        }
         union scalar value = dtype_load(info->dtype, column->image, i);
         if (dtype_is_float(info->dtype) && isnan(value.f))
             missing++;
@@ -51,7 +58,7 @@ void check_column(const struct column *column)
         sorted &=
             i == 0 || !is_less(info->dtype, value, dtype_load(info->dtype, column->image, i - 1));
     }
-    assert(missing == info->missing && sorted == info->sorted);
+    assert(missing == info->missing && (validity || sorted == info->sorted));
     if (info->dtype == DTYPE_TEXT)
         check_dictionary(column);
 }

@@ -31,3 +31,15 @@ def test_the_front_has_no_data_races(start, tmp_path):
     daemon.stop()
     report = tmp_path / f"tsan.{daemon.process.pid}"
     assert jobs > 0 and not report.exists(), report.read_text()
+
+
+def test_a_parallel_load_has_no_data_races(start, tmp_path):
+    env = {"TSAN_OPTIONS": f"log_path={tmp_path}/tsan exitcode=0", "CLERKD_CSV_BLOCK": "20000"}
+    daemon = start(binary=BINARY.with_name("clerkd-tsan"), env=env)
+    rows = "".join(f"{i},word {i % 1000},{i % 7 / 2}\n" for i in range(150_000))
+    # Each odd line sends the reader back: for a new type, and for a cell that spans blocks.
+    content = f'a,b,c\n{rows}0.5,"{"x," * 9000}\n{"y" * 30000}",NA\n{rows}'
+    assert daemon.post("/arrays", content).expect(201)["rows"] == 300_001
+    daemon.stop()
+    report = tmp_path / f"tsan.{daemon.process.pid}"
+    assert not report.exists(), report.read_text()

@@ -3,6 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    FEW_COLUMNS = 32
+};
+
 _Static_assert((int)PLAIN_SLACK >= (int)SHORT_NUMBER_REACH, "a plain cell is scanned in place");
 
 bool block_begin(struct csv_block *block, struct error *error)
@@ -17,6 +21,7 @@ bool block_begin(struct csv_block *block, struct error *error)
         part->misfit.line = 0;
         part->writes = block->columns[i].writer != NULL;
         part->rows = 0;
+        part->words.is_sparse = block->count <= FEW_COLUMNS;
     }
     return true;
 }
@@ -95,7 +100,10 @@ static bool add_cell(const struct filling *filling, const struct cell *cell, uin
 {
     const struct csv_column *column = filling->column;
     struct block_part *part = filling->part;
-    struct cell bare = cell->quoted ? cell_trim(*cell) : *cell;
+    struct cell bare = *cell;
+    if (cell->quoted && cell->length > 0 &&
+        (cell->text[0] == ' ' || cell->text[cell->length - 1] == ' '))
+        bare = cell_trim(bare);
     union scalar value = {0};
     enum conversion_outcome outcome = NOT_CONVERTED;
     if (filling->tallies) {
@@ -127,7 +135,7 @@ static bool add_plain_words(const struct filling *filling, const struct plain_ro
     uint32_t *numbers = numbers_of(part) + part->rows;
     part->rows += rows->count;
     for (size_t row = 0; row < rows->count; row++, span += rows->width) {
-        struct cell cell = plain_cell(rows->text, *span);
+        struct cell cell = plain_cell(rows, *span);
         if (!word_set_add(&part->words, cell.text, cell.length, &numbers[row], filling->error))
             return false;
     }
@@ -148,11 +156,10 @@ static size_t add_familiar_numbers(const struct filling *filling, const struct p
     familiar.fractions &= as_double || !part->writes;
 
     union scalar *values = part->writes ? values_of(part) + part->rows : NULL;
-    const char *text = rows->text;
     char point = guess.mark == MARK_COMMA ? ',' : '.';
     size_t taken = 0;
     for (size_t width = rows->width; taken < count; taken++, span += width) {
-        struct cell cell = plain_cell(text, *span);
+        struct cell cell = plain_cell(rows, *span);
         struct short_number number;
         if (!short_number_scan(cell.text, cell.length, point, &number) ||
             !tally_is_familiar(&familiar, &cell, number))
@@ -189,10 +196,12 @@ static bool add_plain_column(const struct filling *filling, const struct plain_r
     if (learns_nothing(filling) && filling->column->guess.dtype == DTYPE_TEXT)
         return add_plain_words(filling, rows, spans);
     for (size_t row = 0; row < rows->count; row++) {
-        row += add_familiar_numbers(filling, rows, spans + row * rows->width, rows->count - row);
+        const struct plain_span *span = &spans[row * rows->width];
+        if (span->end - span->start <= SHORT_NUMBER_BYTES)
+            row += add_familiar_numbers(filling, rows, span, rows->count - row);
         if (row == rows->count)
             break;
-        struct cell cell = plain_cell(rows->text, spans[row * rows->width]);
+        struct cell cell = plain_cell(rows, spans[row * rows->width]);
         if (!add_cell(filling, &cell, rows->first_line + row))
             return false;
     }

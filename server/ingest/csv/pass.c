@@ -8,7 +8,8 @@
 #include "ingest/text.h"
 
 enum {
-    CELLS_AT_ONCE = 1 << 17
+    CELLS_AT_ONCE = 1 << 17,
+    COLUMNS_AT_ONCE = 960, /* on all threads, as each part of a block has a cost of its own */
 };
 
 static struct csv_block new_block(const struct csv_pass *pass)
@@ -237,7 +238,7 @@ static bool read_ahead(struct csv_pass *pass)
     struct conveyor_plan plan = {
         .context = ahead,
         .lanes = ahead->lanes,
-        .most_helpers = PARALLEL_MAX_THREADS,
+        .most_helpers = 1 + COLUMNS_AT_ONCE / layout_columns(pass->layout),
         .prepare = read_early,
         .consume = write_lane,
     };

@@ -7,6 +7,12 @@
 #include "ingest/csv/comment.h"
 #include "ingest/csv/header.h"
 
+/* Where no rows are plain, looking for them should cost little. */
+enum {
+    EAGER_TRIES = 4,
+    LATER_TRIES_EVERY = 16,
+};
+
 void walk_open(struct csv_walk *walk, const struct text_stretch *stretch, struct error *error)
 {
     const struct csv_layout *layout = stretch->layout;
@@ -186,7 +192,8 @@ static void note_rows(struct csv_walk *walk, size_t count, const char *last)
 
 static inline bool may_be_left_out(const struct csv_layout *layout, const char *line)
 {
-    return *line == '#' || (*line == layout->header_key[0] && header_is_repeated(layout, line));
+    bool may_repeat = *line == layout->header_key[0] || *line == '"';
+    return *line == '#' || (may_repeat && header_is_repeated(layout, line));
 }
 
 bool walk_next_plain_rows(struct csv_walk *walk, struct plain_rows *rows)
@@ -194,6 +201,8 @@ bool walk_next_plain_rows(struct csv_walk *walk, struct plain_rows *rows)
     const struct csv_layout *layout = walk->stretch.layout;
     uint64_t offset = cursor_offset(&walk->reader.cursor), until = walk->stretch.until;
     if (layout->one_line || offset >= until || may_be_left_out(layout, walk->reader.cursor.at))
+        return false;
+    if (++walk->plain_tries > EAGER_TRIES && walk->plain_tries % LATER_TRIES_EVERY != 0)
         return false;
     /* A search that is cut short is wasted, so the next looks no further than twice as far. */
     plain_rows_find(rows, &walk->reader, layout->width, MIN(until - offset, walk->plain_reach));
@@ -205,6 +214,7 @@ bool walk_next_plain_rows(struct csv_walk *walk, struct plain_rows *rows)
     walk->plain_reach = count < rows->count
                             ? (uint64_t)(plain_rows_line(rows, count) - rows->text) * 2 + 128
                             : MIN(2 * walk->plain_reach, CURSOR_LOOKAHEAD);
+    walk->plain_tries = 0;
     rows->count = count;
     note_rows(walk, count, plain_rows_line(rows, count - 1));
     plain_rows_pass(rows, &walk->reader);

@@ -43,6 +43,7 @@ struct csv_walk {
     struct delimited reader;
     size_t last_column;
     uint64_t plain_reach; /* how many bytes to search for plain rows */
+    unsigned plain_tries; /* since some were last found */
     bool odd_starts[256]; /* the bytes that can begin a comment or the header */
     struct error *error;
     bool failed;
