@@ -200,9 +200,11 @@ static bool read_scalar(struct list_reader *reader)
         return read_number(reader, length);
     if (*at == '"')
         return read_string(reader);
-    if (*at == '[' || *at == '{')
-        return REFUSE(reader, "is %s; expected a number or a text",
-                      *at == '[' ? "a list" : "an object");
+    if (*at == '[')
+        return REFUSE(reader, "is a list; expected a number or a text");
+    if (*at == '{')
+        return REFUSE(reader, "is an object; expected a number or a text. Upload records as JSON "
+                              "Lines, which jq -c '.[]' makes of them");
     if (take_word(reader, "null"))
         return reader->width ? REFUSE(reader, "has a null; a row is missing whole or not at all")
                              : read_null(reader);

@@ -55,9 +55,9 @@ static bool charge_window(struct zstd *zstd, struct error *error)
     uint64_t size = ZSTD_sizeof_DCtx(zstd->inflater);
     if (size <= zstd->charged)
         return true;
-    uint64_t total = bytes_in_use += size - zstd->charged;
+    uint64_t others = atomic_fetch_add(&bytes_in_use, size - zstd->charged) - zstd->charged;
     zstd->charged = size;
-    return total <= SHARED_BYTES ||
+    return others + size <= SHARED_BYTES ||
            error_set(error, ERROR_OVERLOADED, "too much zstd data is being inflated; try again");
 }
 

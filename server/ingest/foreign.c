@@ -112,21 +112,28 @@ bool foreign_check(const struct import_source *source, struct error *error)
     return true;
 }
 
-/* A JSON list below a comment or a Markdown fence would otherwise be split at its commas. */
-static bool is_wrapped_list(const char *head)
+/* JSON below comments or a Markdown fence would otherwise be split at its commas. */
+static bool is_wrapped_json(const char *head)
 {
-    if (strncmp(head, "//", 2) != 0 && strncmp(head, "/*", 2) != 0 && strncmp(head, "```", 3) != 0)
+    bool is_code =
+        strncmp(head, "//", 2) == 0 || strncmp(head, "/*", 2) == 0 || strncmp(head, "```", 3) == 0;
+    if (!is_code && head[0] != '#')
         return false;
-    const char *next = head + strcspn(head, "\r\n");
-    next += strspn(next, JSON_SPACES);
-    return next[0] == '[' && strchr("0123456789-\"[]" JSON_SPACES, next[1]);
+    const char *next = head;
+    do {
+        next += strcspn(next, "\r\n");
+        next += strspn(next, JSON_SPACES);
+    } while (*next == head[0]);
+    if (next[0] == '{')
+        return next[1 + strspn(next + 1, JSON_SPACES)] == '"';
+    return is_code && next[0] == '[' && strchr("0123456789-\"[]" JSON_SPACES, next[1]);
 }
 
 bool foreign_check_text(const char *head, struct error *error)
 {
     head += strspn(head, JSON_SPACES);
-    if (is_wrapped_list(head))
-        return refuse("a JSON list below a comment or a Markdown fence",
-                      "send the list alone, or add ?format=csv if it is a table", error);
+    if (is_wrapped_json(head))
+        return refuse("JSON below a comment or a Markdown fence",
+                      "send the JSON alone, or add ?format=csv if it is a table", error);
     return true;
 }

@@ -137,6 +137,15 @@ def test_errors_name_the_line(server, fault):
     assert ("1 MiB" in error["message"]) == (fault == "too long")
 
 
+@pytest.mark.parametrize("above", ["# from the shop\n# on Monday", "// exported", "```jsonl"])
+def test_lines_below_a_comment_are_not_taken_for_csv(server, above):
+    assert "below a comment" in server.post("/arrays", f"{above}\n{ROWS}").error()["message"]
+
+
+def test_a_list_of_records_is_told_the_mend(server):
+    assert "JSON Lines" in server.post("/arrays", b'[{"a": 1}]').error()["message"]
+
+
 def test_absent_keys_count_towards_the_limit(start):
     daemon = start("--device", "none", "--max-upload", "1M", binary=SANITIZED_BINARY)
     first = json.dumps(dict.fromkeys(range(1000), 1))
