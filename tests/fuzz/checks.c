@@ -65,6 +65,8 @@ void check_column(const struct column *column)
 
 static void check_export(const struct ingested *ingested, const struct export_format *format)
 {
+    if (strcmp(format->name, "parquet") == 0 || strcmp(format->name, "arrow") == 0)
+        return; /* another program writes them */
     struct error error;
     struct export_request request = {.format = format,
                                      .is_table = ingested->is_table,
