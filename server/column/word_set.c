@@ -189,8 +189,12 @@ bool word_set_add(struct word_set *set, const char *word, size_t length, uint32_
     return add_hashed(set, word, length, hash_word(set, word, length), number, error);
 }
 
-/* A look-up is three loads, each waiting on the last, so each is begun for many words at once. */
-static void prefetch_known(const struct word_set *set, const uint32_t *hashes, uint32_t count)
+/*
+ * A look-up is three loads, each waiting on the last, so each is begun for many words at once.
+ * Unless it is inlined, gcc takes this for a function that does nothing, and drops the call.
+ */
+static inline __attribute__((always_inline)) void
+prefetch_known(const struct word_set *set, const uint32_t *hashes, uint32_t count)
 {
     struct dictionary words = word_set_words(set);
     uint32_t numbers[HASHED_WORDS];
