@@ -1,5 +1,6 @@
 """Delimited text that is read in blocks, on several threads, gives what one pass over it does."""
 
+import gzip
 import random
 
 import pytest
@@ -30,7 +31,7 @@ def make_file(seed):
     rng = random.Random(seed)
     names = rng.sample(sorted(COLUMNS), rng.randint(1, 4))
     delimiter, line_end = rng.choice(",,;\t "), rng.choice(["\n", "\n", "\r\n", "\r"])
-    header = delimiter.join(map(rng.choice(['{}', '"{}"']).format, names))
+    header = delimiter.join(map(rng.choice(["{}", '"{}"']).format, names))
     odd_cells, rate = rng.sample(ODD_CELLS, 2), rng.choice([0, 0.001, 0.01, 0.2])
     odd_lines = rng.sample([*ODD_LINES, header, header, delimiter * (len(names) - 1)], 2)
     lines = [header]
@@ -101,6 +102,21 @@ def test_the_last_row_of_a_long_file_has_its_say(server, last, row, warning):
 )
 def test_a_fault_at_the_end_of_a_long_file_is_placed(server, last, message):
     assert message in server.post("/arrays", LONG.encode() + last).error()["message"]
+
+
+def test_a_long_file_that_is_cut_off_is_not_read_as_a_short_one(server):
+    assert (
+        "gzip" in server.post("/arrays", gzip.compress(LONG.encode(), 1)[:-3000]).error()["message"]
+    )
+
+
+@pytest.mark.parametrize("fault", [b"\xc3", b"\xa9", b"\xc0\xaf", b"\xed\xa0\x80", b"\xc3\xc3\xa9"])
+def test_a_malformed_letter_among_good_ones_is_found(server, fault):
+    letters = "1,é\n".encode() * 200
+    error = server.post(
+        "/arrays", LONG.encode() + letters + b"1," + fault + b"\n" + letters
+    ).error()
+    assert f"up to byte {len(LONG) + len(letters) + 2}" in error["message"]
 
 
 def test_a_table_may_start_beyond_the_head(server):
