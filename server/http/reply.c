@@ -118,6 +118,14 @@ void reply_json(struct request *request, unsigned status, struct bytes *body, co
                    response_with(json_response(body), MHD_HTTP_HEADER_LOCATION, location));
 }
 
+/* HEAD has a line of its own, for programs that compare the first with what they know. */
+static struct MHD_Response *with_allow(struct MHD_Response *response, const char *methods)
+{
+    const char *head = strstr(methods, "GET") ? "HEAD" : NULL;
+    response = response_with(response, MHD_HTTP_HEADER_ALLOW, methods);
+    return response_with(response, MHD_HTTP_HEADER_ALLOW, head);
+}
+
 void reply_error(struct request *request, const struct error *error)
 {
     unsigned status = status_of(error->code);
@@ -129,10 +137,7 @@ void reply_error(struct request *request, const struct error *error)
     if (status == MHD_HTTP_UNAUTHORIZED)
         response = response_with(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
-        response = response_with(response, MHD_HTTP_HEADER_ALLOW, request->allowed_methods);
-    /* On a line of its own, for programs that compare the first with what they know. */
-    if (status == MHD_HTTP_METHOD_NOT_ALLOWED && strstr(request->allowed_methods, "GET"))
-        response = response_with(response, MHD_HTTP_HEADER_ALLOW, "HEAD");
+        response = with_allow(response, request->allowed_methods);
     if (status == MHD_HTTP_UNSUPPORTED_MEDIA_TYPE)
         response = response_with(response, MHD_HTTP_HEADER_ACCEPT_ENCODING, COMPRESSION_NAMES);
     if (status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE)

@@ -49,10 +49,11 @@ static enum dtype dtype_of(const struct npy_header *header)
 
 static struct column_info type_of(const struct binary *binary)
 {
+    const struct npy_time_unit *unit = binary->header.time_unit;
     return (struct column_info){
         .dtype = binary->wanted,
         .width = binary->width,
-        .time_digits = binary->wanted == DTYPE_TIMESTAMP ? binary->header.time_unit->digits : 0,
+        .time_digits = unit && binary->wanted == DTYPE_TIMESTAMP ? unit->digits : 0,
     };
 }
 
