@@ -141,6 +141,14 @@ def test_frames_of_each_library_are_appended(client):
     for values in ([1, 2], [None, 3], [4]):
         client.append("series", pl.Series("n", values))
     assert client.download("series").tolist() == [1, 2, None, 3, 4]
+    client.append("lone", pd.DataFrame({"n": [1]}))
+    for nameless in (
+        pa.array([None], pa.int64()),
+        pd.Series([None], dtype="Int64"),
+        pl.Series([2]),
+    ):
+        stored = client.append("lone", nameless)
+    assert stored.to_arrow().to_pydict() == {"n": [1, None, None, 2]}
 
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
@@ -204,6 +212,7 @@ def test_what_would_be_changed_is_refused(client):
         (pl.Series([[ODD, None]], dtype=pl.Array(pl.UInt64, 2)), "without nulls"),
         (pl.Series(["a\0", "a"]), "NUL"),
         (pd.DataFrame(), "no columns"),
+        (pl.LazyFrame({"a": [1]}), "LazyFrame"),
         (pl.DataFrame({"a": [1], "b": pl.Series([object()], dtype=pl.Object)}), "column b"),
         (pd.DataFrame({"a": 1, "b": pd.Series([ODD, 0.5], dtype=object)}), "column b"),
         (pd.DataFrame({"a": 1, "b": [noon.date(), noon]}), "column b: it mixes"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import http.client
 import os
 import uuid
@@ -13,7 +14,7 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import NDArray
 
-from ._bodies import body_of, npy, pack
+from ._bodies import UNNAMED, body_of, npy, pack
 from ._errors import RequestError, UploadWarning
 from ._exact import is_series
 from ._frames import Tabular, columns_of, has_arrow_interface, write_stream
@@ -63,6 +64,15 @@ def send(
     return Array(session, session.request(method, path, options, body, headers))
 
 
+def first_column(session: Session, name: str) -> str:
+    """What to call a series without a name, so that it can be appended to `name`."""
+    with contextlib.suppress(RequestError):  # the name may be new
+        description = session.request("GET", path_of(name))
+        columns = description.get("columns")
+        return str(columns[0]["name"] if columns else description["column"] or UNNAMED)
+    return UNNAMED
+
+
 def upload(
     session: Session,
     data: Any,
@@ -77,10 +87,13 @@ def upload(
         return send(session, data, name, options, append)
     if isinstance(data, list | tuple):
         raise TypeError("make the list a NumPy array first, which settles its dtype")
-    is_tabular = is_series(data) or columns_of(data) or has_arrow_interface(data)
+    columns = columns_of(data)
+    is_tabular = is_series(data) or columns or has_arrow_interface(data)
+    may_lack_name = append and is_tabular and not columns
+    unnamed = first_column(session, name) if name and may_lack_name else UNNAMED
     wants_arrow = is_tabular and options.get("format") == "arrow"
-    packed = write_stream(data) if wants_arrow else pack(data)
-    if isinstance(packed, np.ndarray) and len(columns_of(data)) > 1:
+    packed = write_stream(data, unnamed) if wants_arrow else pack(data, unnamed)
+    if isinstance(packed, np.ndarray) and len(columns) > 1:
         text = 'this frame is stored as a 2-D array of codes; format="arrow" makes it a table'
         warnings.warn(text, UploadWarning, stacklevel=3)
     body, needed = body_of(packed)

@@ -14,21 +14,22 @@ from ._exact import TypedList, as_column
 
 npy: Any = np.lib.format  # which has no types
 
+UNNAMED = "values"  # as the daemon calls an array in a table
 Packed: TypeAlias = "NDArray[Any] | TypedList | memoryview"  # the last is an Arrow stream
 
 
-def pack(data: Any) -> Packed:
+def pack(data: Any, unnamed: str = UNNAMED) -> Packed:
     columns = _frames.columns_of(data)
     if not columns and hasattr(type(data), "columns") and hasattr(type(data), "shape"):
         raise TypeError("the data frame has no columns")
     if not columns:
-        return _frames.write_stream(data) if _frames.needs_arrow(data) else as_column(data)
+        return _frames.write_stream(data, unnamed) if _frames.needs_arrow(data) else as_column(data)
     _frames.warn_of_index(data)
     if (codes := _frames.as_codes(columns)) is not None:
         return codes
     if len(columns) == 1 and _frames.lacks_pyarrow(data):
         return as_column(columns[0])
-    return _frames.write_stream(data)
+    return _frames.write_stream(data, unnamed)
 
 
 def body_of(packed: Packed) -> tuple[list[memoryview], dict[str, object]]:

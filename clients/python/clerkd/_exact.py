@@ -35,6 +35,8 @@ def as_column(data: Any) -> NDArray[Any] | TypedList:
     array: NDArray[Any] = np.asanyarray(data)
     if isinstance(array, np.ma.MaskedArray):
         return from_masked(array)
+    if array.ndim == 0 and array.dtype.kind == "O":
+        raise TypeError(f"a {type(data).__name__} is no array or data frame; make it one first")
     if may_have_changed(data, array):
         array = np.asarray(data, dtype=object)
     if is_series(data):

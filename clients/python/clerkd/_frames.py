@@ -103,10 +103,10 @@ def times_from_objects(pa: Any, series: Any, column: Any) -> Any:
     )
 
 
-def as_arrow_table(pa: Any, data: Any) -> Any:
+def as_arrow_table(pa: Any, data: Any, unnamed: str) -> Any:
     if is_from("pandas", data):
         series = (
-            data.items() if data.ndim == 2 else [(getattr(data, "name", None) or "values", data)]
+            data.items() if data.ndim == 2 else [(getattr(data, "name", None) or unnamed, data)]
         )
         named = [(str(name), column) for name, column in series]
         columns = [column_from_pandas(pa, name, column) for name, column in named]
@@ -117,12 +117,13 @@ def as_arrow_table(pa: Any, data: Any) -> Any:
     column = pa.chunked_array(data if is_stream else [pa.array(data)])
     if pa.types.is_struct(column.type):
         return pa.table(column.flatten(), names=[field.name for field in column.type])
-    return pa.table({"values": column})
+    return pa.table({unnamed: column})
 
 
-def write_stream(data: Any) -> memoryview:
+def write_stream(data: Any, unnamed: str) -> memoryview:
+    """Arrow's columns all have names, so a series without one is called `unnamed`."""
     if is_from("polars", data):
-        frame = data.to_frame(data.name or "values") if is_series(data) else data
+        frame = data.to_frame(data.name or unnamed) if is_series(data) else data
         for name, dtype in frame.schema.items():
             if str(dtype) == "Object":
                 raise TypeError(f"column {name} holds Python objects; give it a type of Polars")
@@ -130,7 +131,7 @@ def write_stream(data: Any) -> memoryview:
         frame.write_ipc_stream(file)
         return file.getbuffer()
     pa = library("pyarrow", "sending a table")
-    table, sink = as_arrow_table(pa, data), pa.BufferOutputStream()
+    table, sink = as_arrow_table(pa, data, unnamed), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
     return memoryview(sink.getvalue()).cast("B")
