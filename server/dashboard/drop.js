@@ -10,7 +10,7 @@ const DTYPES = [
   ...[64, 32, 16, 8].flatMap((bits) => [`int${bits}`, `uint${bits}`]),
 ];
 const OVERRIDES = {
-  format: ["csv", "parquet", "arrow", "jsonl", "json", "npy"],
+  format: ["csv", "parquet", "arrow", "jsonl", "json", "npy", "npz"],
   header: ["true", "false"],
   delimiter: ["comma", "semicolon", "tab", "pipe", "space", "none"],
   decimal: ["point", "comma"],
