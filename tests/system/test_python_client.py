@@ -345,14 +345,23 @@ def test_each_step_survives_a_broken_connection_and_the_job_runs_once(release, c
 
 
 def test_rows_are_appended_once_though_answers_are_lost(release):
-    append = "POST /arrays/log/append"
+    append = "POST /arrays/readings/append"
     with Relay(release, (append, "lost"), (append, "cut")) as relay:
         client = clerkd.Client(relay.url)
-        first = client.append("log", np.array([1, 2], "int8"))
-        client.append("log", np.ma.array([300, 0], mask=[0, 1]))
-        assert client.download("log").tolist() == [1, 2, 300, None]
+        first = client.append("readings", np.array([1, 2], "int8"))
+        client.append("readings", np.ma.array([300, 0], mask=[0, 1]))
+        assert client.download("readings").tolist() == [1, 2, 300, None]
         assert client.download(first).tolist() == [1, 2]
     assert relay.faults == []
+
+
+@pytest.mark.parametrize("unit", ["D", "s", "ms", "us", "ns"])
+def test_datetime64_comes_back_as_it_went(client, unit):
+    times = np.array([1_234_567, "NaT", -1], f"M8[{unit}]")
+    assert_same(client.download(client.upload(times)), times)
+    assert_same(client.sort([0, 1, 2], times).values, times)
+    masked = np.ma.array(times[[0, 0, 2]], mask=[0, 1, 0])
+    assert_same(client.download(client.upload(masked)), times)
 
 
 def test_giving_up(release):
