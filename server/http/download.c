@@ -7,10 +7,7 @@
 #include "http/handlers.h"
 #include "http/stream.h"
 
-/* Each takes a mapping or 64 KiB. So many weigh as much as a download's own buffers. */
-enum {
-    COLUMNS_PER_DOWNLOAD = 32
-};
+#define DOWNLOAD_BYTES (2 * MIB) /* in a plain download's own buffers */
 
 struct download {
     struct body_maker maker;
@@ -67,10 +64,13 @@ static bool parse_query(const struct request *request, struct export_request *qu
     return request_count(request, "limit", 0, UINT64_MAX, &query->limit, error);
 }
 
-static bool claim_room(struct download *download, struct error *error)
+/* The very largest go one at a time, and leave about half of the room to others. */
+static bool claim_room(struct download *download, struct db *db, struct error *error)
 {
-    uint64_t limit = download->http->options.max_downloads;
-    download->weight = MIN(1 + download->array.count / COLUMNS_PER_DOWNLOAD, limit);
+    uint64_t limit = download->http->options.max_downloads, bytes = 0;
+    for (size_t i = 0; i < download->array.count; i++)
+        bytes += arrays_open_cost(db, &download->array.columns[i]);
+    download->weight = 1 + MIN(bytes / DOWNLOAD_BYTES, limit / 2);
     uint64_t others = atomic_fetch_add(&download->http->downloads, download->weight);
     if (others + download->weight > limit)
         return error_set(error, ERROR_OVERLOADED,
@@ -82,7 +82,7 @@ static bool open_columns(struct download *download, struct store *store, struct 
                          struct error *error)
 {
     const struct array *array = &download->array;
-    if (!claim_room(download, error))
+    if (!claim_room(download, db, error))
         return false;
     download->columns = calloc(array->count + 1, sizeof *download->columns);
     download->names = calloc(array->count + 1, sizeof *download->names);

@@ -204,6 +204,18 @@ void arrays_free(struct array *array)
     *array = (struct array){0};
 }
 
+uint64_t arrays_open_cost(struct db *db, const struct array_column *stored)
+{
+    if (!stored->info.series)
+        return COLUMN_SMALL_BYTES;
+    /* Joining copies the words, with a start and a new code for each. */
+    return db_integer(db,
+                      "SELECT sum(? + word_bytes + 12 * words) FROM columns"
+                      " WHERE series = ? AND first_row >= 0 AND first_row < ?",
+                      db_int(COLUMN_SMALL_BYTES), db_int(stored->info.series),
+                      db_int(stored->info.rows));
+}
+
 static bool open_prefix(struct db *db, struct column_folder *folder,
                         const struct array_column *stored, struct column *column,
                         struct error *error)

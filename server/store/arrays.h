@@ -48,3 +48,5 @@ bool arrays_open_column(struct db *db, struct column_folder *folder,
                         const struct array_column *stored, struct column *column,
                         struct error *error);
 bool arrays_delete(struct db *db, const char *ref, struct error *error);
+/* About how many bytes an open column holds. A mapping counts as much as a small column's copy. */
+uint64_t arrays_open_cost(struct db *db, const struct array_column *stored);

@@ -219,3 +219,18 @@ def test_a_wide_table_is_downloaded_without_descriptors(start, wide_table):
         assert daemon.get("/arrays/wide:c1/data?limit=1") == [1]
         daemon.request("DELETE", "/arrays/wide").expect(204)
         assert response.read() == wide_table
+
+
+def test_a_download_of_appended_text_counts_for_its_words(start):
+    daemon = start("--max-downloads", "8")
+    words = texts(10_000, 1000) * 3
+    before = daemon.upload(words, "words")["id"]
+    daemon.post("/arrays/words/append", ["more"]).expect(201)
+    with contextlib.closing(daemon.connect()) as connection:
+        connection.request("GET", "/arrays/words/data")
+        response = connection.getresponse()
+        refusal = daemon.request("GET", "/arrays/words/data?limit=1").error(429)
+        assert "--max-downloads" in refusal["message"]
+        assert daemon.get(f"/arrays/{daemon.upload([7])['id']}/data") == [7]
+        assert json.loads(response.read()) == [*words, "more"]
+    until(lambda: daemon.request("GET", f"/arrays/{before}/data?limit=1").status == 200)
