@@ -12,6 +12,11 @@
 
 #define MAX_JOB_NODES 100000 /* about 15 MB of them */
 
+enum {
+    ARRAYS_PER_JOB = 2 * JOB_MAX_COLUMNS + 1, /* as in the widest reduce_by_key */
+    FEWEST_JOBS = 32                          /* allowed for, so that any one pipeline fits */
+};
+
 /* The stored arrays, while a submission is checked. */
 struct catalogue {
     struct input_opener opener;
@@ -138,6 +143,18 @@ static bool check_job(struct queue *queue, struct catalogue *catalogue, const cJ
     return ok;
 }
 
+/* A few bytes can name a whole table, and each array costs memory and the writer's time. */
+static bool check_array_count(const struct queue *queue, uint64_t count, struct error *error)
+{
+    uint64_t jobs = MAX(queue->options.max_list, FEWEST_JOBS);
+    if (divide_up(count, ARRAYS_PER_JOB) <= jobs)
+        return true;
+    return error_set(error, ERROR_TOO_LARGE,
+                     "the jobs of one POST may read %" PRIu64
+                     " arrays in all (%d times --max-list); post the rest separately",
+                     jobs * ARRAYS_PER_JOB, ARRAYS_PER_JOB);
+}
+
 /* Only one job at a time is a tree, and the body goes as soon as the last has become one. */
 static bool check_all(struct submission *submission, struct json_items *items, struct bytes *body,
                       struct error *error)
@@ -149,6 +166,7 @@ static bool check_all(struct submission *submission, struct json_items *items, s
         .store = queue->store,
     };
     bool ok = true;
+    uint64_t arrays = 0;
     for (size_t i = 0; ok && i < submission->count; i++) {
         cJSON *request = json_items_next(items, MAX_JOB_NODES, error);
         if (i + 1 == submission->count)
@@ -156,6 +174,9 @@ static bool check_all(struct submission *submission, struct json_items *items, s
         if (!request || !check_job(queue, &catalogue, request, &submission->candidates[i], error))
             ok = blame_position(submission, i, error);
         cJSON_Delete(request);
+        arrays += submission->candidates[i].input_count;
+        if (ok && !check_array_count(queue, arrays, error))
+            ok = blame_position(submission, i, error);
     }
     return (!catalogue.db || store_end_read(queue->store, catalogue.db, error)) && ok;
 }

@@ -234,3 +234,18 @@ def test_a_download_of_appended_text_counts_for_its_words(start):
         assert daemon.get(f"/arrays/{daemon.upload([7])['id']}/data") == [7]
         assert json.loads(response.read()) == [*words, "more"]
     until(lambda: daemon.request("GET", f"/arrays/{before}/data?limit=1").status == 200)
+
+
+def test_the_arrays_that_one_post_reads_are_limited(start):
+    daemon = start("--max-list", "40")
+    daemon.post("/queue/pause").expect(200)
+    daemon.upload([1, 2], "x")
+    columns = dict.fromkeys(string.ascii_lowercase[:16], "x")
+    step = {"kind": "reduce_by_key", "keys": {"columns": columns}, "values": "x"}
+    step |= {"columns": columns, "where": "a > 0"}
+    daemon.post("/jobs", [step] * 40).expect(202)
+    pipeline = {"kind": "pipeline", "steps": [step] * 32}
+    daemon.post("/jobs", pipeline).expect(202)
+    message = daemon.post("/jobs", [pipeline] * 2).error(413)["message"]
+    assert "job 1 of the list" in message and "1320 arrays" in message
+    assert len(daemon.get("/jobs")["jobs"]) == 41
