@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -404,6 +405,20 @@ int column_create_file(struct column_folder *folder, uint64_t *file, struct erro
             return -1;
         }
     }
+}
+
+bool column_check_room(const struct column_folder *folder, uint64_t bytes, struct error *error)
+{
+    struct statvfs disk;
+    if (fstatvfs(folder->fd, &disk) != 0 || disk.f_blocks == 0)
+        return true; /* the writes will tell */
+    uint64_t room = (uint64_t)disk.f_bavail * disk.f_frsize;
+    if (bytes <= room)
+        return true;
+    return error_set(error, ERROR_STORAGE,
+                     "an array of %" PRIu64 " bytes does not fit the data folder's disk, which "
+                     "has %" PRIu64 " free",
+                     bytes, room);
 }
 
 void column_remove_file(const struct column_folder *folder, uint64_t file)

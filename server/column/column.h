@@ -143,5 +143,7 @@ void column_file_name(uint64_t file, char name[COLUMN_FILE_NAME_SIZE]);
 bool column_file_number(const char *name, uint64_t *file);
 /* Makes a new file, private to the owner, and gives its number. Returns a descriptor, or -1. */
 int column_create_file(struct column_folder *folder, uint64_t *file, struct error *error);
+/* Refuses a file that the disk could not hold, before it has been filled for everyone. */
+bool column_check_room(const struct column_folder *folder, uint64_t bytes, struct error *error);
 /* Does nothing for file 0. A failure is logged, and left to the next sweep. */
 void column_remove_file(const struct column_folder *folder, uint64_t file);

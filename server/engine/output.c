@@ -36,6 +36,15 @@ struct column_info output_type(const struct output_form *form)
                       : (struct column_info){.dtype = form->dtype};
 }
 
+/* What the device cannot hold must go to the disk, even between steps. */
+static void check_room(struct run *run, const struct job *job, const struct output *output)
+{
+    const struct input *model = output->form.as_long_as;
+    uint64_t bytes = model ? model->info.rows * dtype_size(output->sink.type.dtype) : 0;
+    if (bytes > run->info->usable_memory && (job->destination.stores || output->last_reader))
+        column_check_room(job->destination.folder, bytes, &run->error);
+}
+
 bool output_open(struct run *run, struct job *job, struct output *output)
 {
     if (output->is_open || !run_ok(run))
@@ -45,6 +54,7 @@ bool output_open(struct run *run, struct job *job, struct output *output)
     struct row_sink *sink = &output->sink;
     output->is_open = true;
     sink->type = output_type(form);
+    check_room(run, job, output);
     sink->words = form->words;
     if (sink->type.dtype == DTYPE_TEXT && form->like && !form->words)
         sink->words = input_dictionary(run, form->like);

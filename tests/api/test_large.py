@@ -249,3 +249,15 @@ def test_the_arrays_that_one_post_reads_are_limited(start):
     message = daemon.post("/jobs", [pipeline] * 2).error(413)["message"]
     assert "job 1 of the list" in message and "1320 arrays" in message
     assert len(daemon.get("/jobs")["jobs"]) == 41
+
+
+def test_an_output_that_cannot_fit_is_not_left_to_fill_the_disk(start):
+    daemon = start("--device-memory", "16M")
+    disk = os.statvfs(daemon.data)
+    if disk.f_bavail * disk.f_frsize >= 2**43:
+        pytest.skip("this disk has room for the longest scan")
+    scan = {"kind": "scan", "values": {"random": {"n": 2**40, "max": 1}}}
+    steps = [{"name": "sums", **scan}, {"kind": "count_if", "values": "sums", "where": "x > 1"}]
+    for job in (scan, {"kind": "pipeline", "steps": steps}):
+        error = daemon.failure(**job, timeout_s=60)
+        assert error["code"] == "storage_error" and f"{2**43} bytes" in error["message"]
