@@ -6,7 +6,6 @@
 enum {
     BUFFERED_BODIES = 4 /* of the largest size, in memory at once */
 };
-#define SMALL_BYTES (64 * KIB) /* there is always room for so much */
 
 bool body_check_size(const struct http_options *options, uint64_t bytes, struct error *error)
 {
@@ -23,7 +22,8 @@ bool body_append(struct request *request, const char *data, size_t size, struct 
     uint64_t length = request->body.length + size;
     if (!body_check_size(&http->options, length, error))
         return false;
-    if (length > SMALL_BYTES && http->buffered_bytes > BUFFERED_BODIES * http->options.max_body)
+    if (length > BODY_SMALL_BYTES &&
+        http->buffered_bytes > BUFFERED_BODIES * http->options.max_body)
         return error_set(error, ERROR_OVERLOADED,
                          "too many large requests are under way; try again");
     bytes_append(&request->body, data, size);

@@ -5,9 +5,10 @@
  */
 #include "http/framing.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
-static int socket_of(const struct request *request)
+int framing_socket(const struct request *request)
 {
     return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
         ->connect_fd;
@@ -28,7 +29,7 @@ bool framing_begin(struct request *request)
         return MHD_set_response_options(request->response, MHD_RF_HTTP_1_0_COMPATIBLE_STRICT,
                                         MHD_RO_END) == MHD_YES;
     request->ends_by_closing = request->is_http_1_0;
-    return !request->ends_by_closing || set_reset_on_close(socket_of(request), true);
+    return !request->ends_by_closing || set_reset_on_close(framing_socket(request), true);
 }
 
 void framing_end(const struct request *request, bool is_whole)
@@ -38,7 +39,14 @@ void framing_end(const struct request *request, bool is_whole)
     /* Connecting to nothing resets at once, before libmicrohttpd can shut down in good order. */
     struct sockaddr nothing = {.sa_family = AF_UNSPEC};
     if (is_whole)
-        set_reset_on_close(socket_of(request), false);
+        set_reset_on_close(framing_socket(request), false);
     else
-        (void)connect(socket_of(request), &nothing, sizeof nothing);
+        (void)connect(framing_socket(request), &nothing, sizeof nothing);
+}
+
+void framing_reveal_hang_up(int socket)
+{
+    struct pollfd client = {.fd = socket, .events = POLLRDHUP};
+    if (poll(&client, 1, 0) > 0)
+        shutdown(socket, SHUT_RD);
 }

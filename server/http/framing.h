@@ -1,4 +1,4 @@
-/* How a client learns where a reply of unknown length ends, or that it was cut off. */
+/* How each side learns where the other's body ends, or that it was cut off. */
 #pragma once
 
 #include "http/request.h"
@@ -7,3 +7,10 @@
 bool framing_begin(struct request *request);
 /* For the HTTP thread, before the connection is closed or used again. */
 void framing_end(const struct request *request, bool is_whole);
+
+int framing_socket(const struct request *request);
+/*
+ * libmicrohttpd's edge-triggered loop misses a hang-up that arrives with the last bytes, and would
+ * keep the request until --idle-timeout. This gives it a new edge, and discards nothing unread.
+ */
+void framing_reveal_hang_up(int socket);

@@ -130,6 +130,8 @@ static enum MHD_Result take_body(struct request *request, const char *data, size
     else if (!body_append(request, data, *size, &request->refusal))
         request_drop_body(request);
     *size = 0;
+    if (request->body.length > BODY_SMALL_BYTES) /* it keeps others out */
+        framing_reveal_hang_up(framing_socket(request));
     return request->drained <= DRAIN_BYTES ? MHD_YES : MHD_NO;
 }
 

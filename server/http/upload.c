@@ -6,13 +6,13 @@
 #include "http/upload.h"
 
 #include <inttypes.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "http/framing.h"
 #include "http/request.h"
 
 #define BUFFER_BYTES MIB
@@ -59,22 +59,12 @@ static void resume(struct http_upload *upload)
     upload->suspended = false;
 }
 
-/*
- * libmicrohttpd's edge-triggered loop misses a hang-up that arrives with the last bytes, and would
- * keep the upload until --idle-timeout. This gives it a new edge, and discards nothing unread.
- */
-static void reveal_hang_up(struct http_upload *upload)
-{
-    struct pollfd client = {.fd = upload->socket, .events = POLLRDHUP};
-    if (upload->connected && poll(&client, 1, 0) > 0)
-        shutdown(upload->socket, SHUT_RD);
-}
-
 static bool swap_buffers(struct http_upload *upload, struct error *error)
 {
     pthread_mutex_lock(&upload->lock);
     while (upload->filling.length < BUFFER_BYTES / 4 && !upload->ended && !upload->failure.code) {
-        reveal_hang_up(upload);
+        if (upload->connected)
+            framing_reveal_hang_up(upload->socket);
         thread_wait_until(&upload->changed, &upload->lock, clock_ms() + HANG_UP_CHECK_MS);
     }
     struct bytes filled = upload->filling;

@@ -74,3 +74,21 @@ def test_a_stalled_upload_is_dropped(start):
         assert raw_request(stack, daemon, head).recv(1) == b""
     until(lambda: daemon.post("/arrays", b"[1]").status == 201)
     daemon.request("GET", "/arrays/x").error(404)
+
+
+def test_cut_off_bodies_give_up_their_room(start):
+    daemon = start("--max-body", "100K")
+    body = " " * 90_000 + "[]"
+    head = f"POST /jobs HTTP/1.1\nHost: localhost\nContent-Length: {len(body)}\n\n"
+    with contextlib.ExitStack() as stack:
+        for _ in range(8):
+            client = raw_request(stack, daemon, head + body[:-2])
+            daemon.get("/jobs")  # by now it has read so far
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
+            client.sendall(b"[")  # which arrives together with the hang-up
+            client.close()
+        until(lambda: daemon.post("/jobs", body).status == 202, seconds=20)
+
+        client = raw_request(stack, daemon, head + body)
+        client.shutdown(socket.SHUT_WR)
+        assert client.recv(12) == b"HTTP/1.1 202"
