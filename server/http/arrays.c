@@ -13,6 +13,7 @@
 #include "http/handlers.h"
 #include "http/stream.h"
 #include "store/append.h"
+#include "store/settings.h"
 
 static uint64_t content_bytes(const struct column_info *info)
 {
@@ -135,44 +136,59 @@ static bool describe(struct db *db, const char *ref, struct bytes *out, char *ta
     return bytes_check(out, error);
 }
 
+/* An upload that has been read, on its way into the store. */
 struct storing {
-    const struct request *request;
+    struct request *request;
     struct new_array array;
-    char id[32];
+    int64_t id;
     struct bytes description;
 };
+
+static struct storing begin_storing(struct request *request, const struct ingested *ingested)
+{
+    return (struct storing){.request = request,
+                            .array = {.name = request->segment,
+                                      .is_table = ingested->is_table,
+                                      .report = ingested->report.data,
+                                      .count = ingested->count,
+                                      .columns = ingested->columns,
+                                      .names = ingested->names}};
+}
+
+static bool check_storing(struct db *db, void *context, struct error *error)
+{
+    const struct storing *storing = context;
+    return check_change(db, storing->request, error);
+}
+
+static bool describe_stored(struct db *db, void *context, struct error *error)
+{
+    struct storing *storing = context;
+    char ref[32];
+    snprintf(ref, sizeof ref, "arr_%" PRId64, storing->id);
+    bytes_free(&storing->description);
+    return describe(db, ref, &storing->description, NULL, error);
+}
 
 static bool insert_array(struct db *db, void *context, struct error *error)
 {
     struct storing *storing = context;
-    if (!check_change(db, storing->request, error))
+    if (!check_storing(db, storing, error))
         return false;
-    snprintf(storing->id, sizeof storing->id, "arr_%" PRId64, arrays_insert(db, &storing->array));
-    bytes_free(&storing->description);
-    return describe(db, storing->id, &storing->description, NULL, error);
+    storing->id = arrays_insert(db, &storing->array);
+    return describe_stored(db, storing, error);
 }
 
-static void store_ingested(struct request *request, const struct ingested *ingested)
+static void reply_stored(struct storing *storing, bool ok, const struct error *error)
 {
-    struct queue *queue = request->queue;
-    struct storing storing = {.request = request,
-                              .array = {.name = request->segment,
-                                        .is_table = ingested->is_table,
-                                        .report = ingested->report.data,
-                                        .count = ingested->count,
-                                        .columns = ingested->columns,
-                                        .names = ingested->names}};
-    struct error error;
-    if (writer_run(queue->writer, insert_array, &storing, true, &error)) {
-        char location[48];
-        snprintf(location, sizeof location, "/arrays/%s", storing.id);
-        reply_json(request, MHD_HTTP_CREATED, &storing.description, location);
-        return;
+    char location[48];
+    snprintf(location, sizeof location, "/arrays/arr_%" PRId64, storing->id);
+    if (ok) {
+        reply_json(storing->request, MHD_HTTP_CREATED, &storing->description, location);
+    } else {
+        bytes_free(&storing->description);
+        reply_error(storing->request, error);
     }
-    for (size_t i = 0; i < ingested->count; i++)
-        column_remove_file(store_folder(queue->store), ingested->columns[i].info.file);
-    bytes_free(&storing.description);
-    reply_error(request, &error);
 }
 
 /* Spares the work on a file that would be refused. The check that counts comes with the commit. */
@@ -193,78 +209,49 @@ static bool read_upload(const struct request *request, struct ingested *ingested
 {
     if (request->segment && !reference_check_name(request->segment, error))
         return false;
-    if (!store_check_room(request->queue->store, error) || !check_change_early(request, error))
+    if (!store_check_room(request->queue->store, error))
         return false;
     return ingest_read(upload_content(request->upload), ingested, error);
 }
 
 void http_store_array(struct request *request)
 {
+    struct queue *queue = request->queue;
     struct ingested ingested;
     struct error error;
-    if (!read_upload(request, &ingested, &error)) {
+    if (!check_change_early(request, &error) || !read_upload(request, &ingested, &error)) {
         reply_error(request, &error);
         return;
     }
-    store_ingested(request, &ingested);
+    struct storing storing = begin_storing(request, &ingested);
+    bool ok = writer_run(queue->writer, insert_array, &storing, true, &error);
+    for (size_t i = 0; !ok && i < ingested.count; i++)
+        column_remove_file(store_folder(queue->store), ingested.columns[i].info.file);
     ingest_free(&ingested);
+    reply_stored(&storing, ok, &error);
 }
 
-struct append_exchange {
-    struct append_request append;
-    struct storing storing;
-};
-
-static bool check_append(struct db *db, void *context, struct error *error)
-{
-    return check_change(db, ((struct append_exchange *)context)->storing.request, error);
-}
-
-static bool describe_appended(struct db *db, void *context, struct error *error)
-{
-    struct append_exchange *exchange = context;
-    struct storing *storing = &exchange->storing;
-    snprintf(storing->id, sizeof storing->id, "arr_%" PRId64, exchange->append.receipt.array_id);
-    bytes_free(&storing->description);
-    return describe(db, storing->id, &storing->description, NULL, error);
-}
-
+/* Preconditions wait for the commit, since they do not bind the repeat of an append that landed. */
 void http_append_to_array(struct request *request)
 {
     struct queue *queue = request->queue;
     const char *key = upload_key(request->upload);
     struct ingested ingested;
     struct error error;
-    if ((key && !settings_check_key(key, &error)) ||
-        !reference_check_name(request->segment, &error) ||
-        !store_check_room(queue->store, &error) ||
-        !ingest_read(upload_content(request->upload), &ingested, &error)) {
+    if ((key && !settings_check_key(key, &error)) || !read_upload(request, &ingested, &error)) {
         reply_error(request, &error);
         return;
     }
-    struct append_exchange exchange = {
-        .append = {.rows = {.name = request->segment,
-                            .is_table = ingested.is_table,
-                            .report = ingested.report.data,
-                            .count = ingested.count,
-                            .columns = ingested.columns,
-                            .names = ingested.names},
-                   .receipt.key = key,
-                   .check = check_append,
-                   .then = describe_appended,
-                   .context = &exchange},
-        .storing.request = request,
-    };
-    bool ok = append_rows(queue->store, queue->writer, &exchange.append, &error);
+    struct storing storing = begin_storing(request, &ingested);
+    struct append_request append = {.rows = &storing.array,
+                                    .key = key,
+                                    .array_id = &storing.id,
+                                    .check = check_storing,
+                                    .then = describe_stored,
+                                    .context = &storing};
+    bool ok = append_rows(queue->store, queue->writer, &append, &error);
     ingest_free(&ingested);
-    if (ok) {
-        char location[48];
-        snprintf(location, sizeof location, "/arrays/%s", exchange.storing.id);
-        reply_json(request, MHD_HTTP_CREATED, &exchange.storing.description, location);
-        return;
-    }
-    bytes_free(&exchange.storing.description);
-    reply_error(request, &error);
+    reply_stored(&storing, ok, &error);
 }
 
 void http_get_array(struct request *request)

@@ -19,8 +19,8 @@ static bool open_prefix(const struct named_column *prefix, const struct named_co
 {
     const struct named_column *named = prefix + 1;
     size_t count = 0;
-    while (named + count < end && strcmp(named[count].name, SEGMENT_NAME) == 0)
-        count++;
+    for (uint64_t rows = 0; rows < prefix->info.rows && named + count < end; count++)
+        rows += named[count].info.rows;
     struct column *segments = calloc(count + 1, sizeof *segments);
     if (!segments)
         return error_memory(error);

@@ -12,6 +12,7 @@
 #include "column/series.h"
 #include "column/widening.h"
 #include "store/internal.h"
+#include "store/settings.h"
 
 /* A segment is merged while it has at most this many times the rows that follow it. */
 #define MERGE_RATIO 4
@@ -29,7 +30,8 @@ struct appended_column {
 };
 
 struct append {
-    struct append_request *request;
+    const struct append_request *request;
+    struct idempotency receipt;
     struct column_folder *folder;
     struct array old; /* without an id if the name is free */
     struct appended_column *columns;
@@ -49,7 +51,7 @@ static bool names_match(const char *a, const char *b, bool are_alone)
 
 static bool match_columns(struct append *append, struct error *error)
 {
-    const struct new_array *rows = &append->request->rows;
+    const struct new_array *rows = append->request->rows;
     const struct array *old = &append->old;
     bool are_alone = old->count == 1 && rows->count == 1;
     for (size_t i = 0; i < rows->count; i++) {
@@ -128,12 +130,12 @@ static bool plan_column(struct append *append, struct db *db, struct appended_co
 
 static bool plan(struct append *append, struct db *db, struct error *error)
 {
-    struct append_request *request = append->request;
-    if (request->receipt.key && !settings_recall_key(db, &request->receipt, error))
+    const struct append_request *request = append->request;
+    if (append->receipt.key && !settings_recall_key(db, &append->receipt, error))
         return false;
-    if (request->receipt.array_id)
+    if (append->receipt.array_id)
         return true;
-    if (!arrays_resolve(db, request->rows.name, &append->old, error))
+    if (!arrays_resolve(db, request->rows->name, &append->old, error))
         return error->code == ERROR_UNKNOWN_ARRAY;
     append->columns = calloc(append->old.count + 1, sizeof *append->columns);
     if (!append->columns)
@@ -236,7 +238,7 @@ static int64_t insert_longer_array(struct db *db, struct append *append)
             add_segment(db, append->folder, &append->columns[i]);
     }
     struct new_array array = {
-        .name = old->name, .is_table = old->is_table, .report = append->request->rows.report};
+        .name = old->name, .is_table = old->is_table, .report = append->request->rows->report};
     int64_t id = arrays_insert(db, &array);
     db_run(db, "UPDATE arrays SET appended_to = ? WHERE id = ?", db_int(old->array_id), db_int(id));
     for (size_t i = 0; i < old->count; i++) {
@@ -253,27 +255,28 @@ static int64_t insert_longer_array(struct db *db, struct append *append)
 static bool commit(struct db *db, void *context, struct error *error)
 {
     struct append *append = context;
-    struct append_request *request = append->request;
-    struct idempotency *receipt = &request->receipt;
+    const struct append_request *request = append->request;
+    struct idempotency *receipt = &append->receipt;
     receipt->array_id = 0;
     if (receipt->key && !settings_recall_key(db, receipt, error))
         return false;
     append->is_repeat = receipt->array_id != 0;
     int64_t named =
-        db_integer(db, "SELECT id FROM arrays WHERE name = ?", db_text(request->rows.name));
+        db_integer(db, "SELECT id FROM arrays WHERE name = ?", db_text(request->rows->name));
     append->is_stale = !append->is_repeat && named != append->old.array_id;
     if (append->is_stale)
         return error_set(error, ERROR_CONFLICT, "%s keeps being replaced; try again",
-                         request->rows.name);
+                         request->rows->name);
 
     if (!append->is_repeat) {
         if (!request->check(db, request->context, error))
             return false;
         receipt->array_id =
-            named ? insert_longer_array(db, append) : arrays_insert(db, &request->rows);
+            named ? insert_longer_array(db, append) : arrays_insert(db, request->rows);
         if (receipt->key)
             settings_remember_key(db, receipt);
     }
+    *request->array_id = receipt->array_id;
     return request->then(db, request->context, error);
 }
 
@@ -322,19 +325,20 @@ static void hash_rows(const struct new_array *rows, uint64_t hash[2])
     hash[1] = sum.high64;
 }
 
-bool append_rows(struct store *store, struct writer *writer, struct append_request *request,
+bool append_rows(struct store *store, struct writer *writer, const struct append_request *request,
                  struct error *error)
 {
     /* Appends to one name take turns, or all but one would be stale. */
     static pthread_mutex_t turns[] = {[0 ... 63] = PTHREAD_MUTEX_INITIALIZER};
-    const struct new_array *rows = &request->rows;
+    const struct new_array *rows = request->rows;
     pthread_mutex_t *turn = &turns[XXH3_64bits(rows->name, strlen(rows->name)) % COUNT_OF(turns)];
     bool ok = false, is_stored = false, is_stale = true;
-    hash_rows(rows, request->receipt.body_hash);
+    struct idempotency receipt = {.key = request->key};
+    hash_rows(rows, receipt.body_hash);
     pthread_mutex_lock(turn);
     for (int tries = 0; is_stale && tries < MOST_TRIES; tries++) {
-        struct append append = {.request = request, .folder = store_folder(store)};
-        request->receipt.array_id = 0;
+        struct append append = {
+            .request = request, .receipt = receipt, .folder = store_folder(store)};
         ok = prepare(store, &append, error);
         if (ok)
             ok = writer_run(writer, commit, &append, true, error);

@@ -9,12 +9,13 @@
 #pragma once
 
 #include "store/arrays.h"
-#include "store/settings.h"
+
 #include "store/writer.h"
 
 struct append_request {
-    struct new_array rows;      /* under the name that they are for */
-    struct idempotency receipt; /* its key may be NULL; `array_id` is filled in */
+    const struct new_array *rows; /* under the name that they are for */
+    const char *key;              /* an Idempotency-Key, or NULL */
+    int64_t *array_id;            /* is set before `then` is called */
 
     /* In the same transaction: `check` may refuse a new append, and `then` follows any. */
     writer_change *check, *then;
@@ -22,5 +23,5 @@ struct append_request {
 };
 
 /* Waits for the commit. Whatever the outcome, the rows' files are no longer the caller's. */
-bool append_rows(struct store *store, struct writer *writer, struct append_request *request,
+bool append_rows(struct store *store, struct writer *writer, const struct append_request *request,
                  struct error *error);

@@ -44,7 +44,11 @@ uint64_t ready_bytes_among(struct db *db, int64_t id, const uint64_t *files, siz
     sqlite3_stmt *rows =
         db_query(db,
                  "SELECT file, bytes FROM job_inputs JOIN columns ON id = column_id"
-                 " WHERE job_inputs.job_id = ? AND file != 0",
+                 " WHERE job_inputs.job_id = ?1 AND file != 0"
+                 " UNION ALL SELECT segment.file, segment.bytes FROM job_inputs"
+                 " CROSS JOIN columns AS prefix ON prefix.id = column_id"
+                 " CROSS JOIN columns AS segment ON segment.series = prefix.series"
+                 " WHERE job_inputs.job_id = ?1 AND segment.first_row < prefix.rows",
                  db_int(id));
     while (db_next(db, rows)) {
         size_t at = 0;

@@ -5,7 +5,7 @@ import pytest
 from answers import assert_same
 from bingo_rules import deal_cards
 from hamming import near_copies
-from harness import SANITIZED_BINARY, Daemon
+from harness import SANITIZED_BINARY, Daemon, npy_bytes
 from machines import ONE_THREAD, parts_of
 
 
@@ -42,6 +42,13 @@ def check(daemon, release, kind, **fields):
 )
 def test_pair_match(daemon, release, codes, fields):
     check(daemon, release, "pair_match", values=codes, algorithm="all_pairs", **fields)
+
+
+def test_pair_match_of_appended_codes(daemon, release, codes):
+    for piece in np.split(codes, [24_000]):
+        for each in (daemon, release):
+            each.post("/arrays/split-codes/append", npy_bytes(piece)).expect(201)
+    check(daemon, release, "pair_match", values="split-codes", algorithm="all_pairs")
 
 
 def test_pair_match_with_other(daemon, release, codes):
