@@ -98,8 +98,9 @@ TIDIED = $(filter %.c,$(FORMATTED))
 TYPED = $(shell find $(wildcard server clients) -name '*.py')
 SHELL_SCRIPTS = $(shell grep -rlIE '^\#!/.*\b(ba)?sh$$' .ci server clients tests --exclude='*.py')
 
-lint: build/lint-tools/ready $(TIDIED:%=build/tidy/%.ok)
+lint: build/clerkd build/lint-tools/ready $(TIDIED:%=build/tidy/%.ok)
 	.ci/check-layers
+	@.ci/check-tangles $(SOURCES:%.c=build/release/%.o)
 	shellcheck $(SHELL_SCRIPTS)
 	clang-format --dry-run --Werror $(FORMATTED)
 	build/lint-tools/bin/ruff check .

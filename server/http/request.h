@@ -2,6 +2,7 @@
 #pragma once
 
 #include <microhttpd.h>
+#include <string.h>
 
 #include "base/pool.h"
 #include "http/access.h"
@@ -80,7 +81,10 @@ extern const struct route routes[];
 
 /* Sets request->route and ->segment. */
 bool route_find(struct request *request, const char *method, struct error *error);
-bool route_only_reads(const struct route *route);
+static inline bool route_only_reads(const struct route *route)
+{
+    return strcmp(route->method, "GET") == 0;
+}
 
 /* `target` is the request line's, not yet decoded. */
 struct request *request_create(struct http *http, struct MHD_Connection *connection,

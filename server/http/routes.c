@@ -59,11 +59,6 @@ static bool decode_segment(struct request *request, struct span segment, struct 
            error_invalid(error, "", "a path cannot hold %%00");
 }
 
-bool route_only_reads(const struct route *route)
-{
-    return strcmp(route->method, "GET") == 0;
-}
-
 bool route_find(struct request *request, const char *method, struct error *error)
 {
     const char *path = request->path;

@@ -13,7 +13,7 @@
 #define PIECE_BYTES (4 * MIB)
 #define DAY_MS INT64_C(86400000)
 
-struct decoder {
+struct file_decoder {
     const struct field *field;
     const struct ArrowArray *array;
     bool is_spelled;
@@ -22,7 +22,7 @@ struct decoder {
     struct bytes *room; /* for each of its buffers */
 };
 
-static void *make_buffer(struct decoder *decoder, enum arrow_buffer buffer, size_t size)
+static void *make_buffer(struct file_decoder *decoder, enum arrow_buffer buffer, size_t size)
 {
     void *data = program_resize(&decoder->room[buffer], size);
     decoder->piece.buffers[buffer] = data;
@@ -30,7 +30,7 @@ static void *make_buffer(struct decoder *decoder, enum arrow_buffer buffer, size
     return data;
 }
 
-static void mark_missing(struct decoder *decoder, uint64_t row)
+static void mark_missing(struct file_decoder *decoder, uint64_t row)
 {
     struct arrow_piece *piece = &decoder->piece;
     if (piece->sizes[ARROW_PRESENT] == 0)
@@ -39,7 +39,7 @@ static void mark_missing(struct decoder *decoder, uint64_t row)
 }
 
 /* Of an array that is neither a dictionary nor runs. */
-static void mark_nulls(struct decoder *decoder)
+static void mark_nulls(struct file_decoder *decoder)
 {
     const struct ArrowArray *array = decoder->array;
     for (uint64_t row = 0; array->null_count != 0 && row < decoder->piece.rows; row++) {
@@ -48,7 +48,7 @@ static void mark_nulls(struct decoder *decoder)
     }
 }
 
-static void take_in_place(struct decoder *decoder)
+static void take_in_place(struct file_decoder *decoder)
 {
     const struct ArrowArray *array = decoder->array;
     struct arrow_piece *piece = &decoder->piece;
@@ -81,7 +81,7 @@ static void convert_element(const struct field *field, struct field_value value,
     }
 }
 
-static void take_elements(struct decoder *decoder, size_t size)
+static void take_elements(struct file_decoder *decoder, size_t size)
 {
     uint64_t rows = decoder->piece.rows;
     char *elements = make_buffer(decoder, ARROW_ELEMENTS, rows * size);
@@ -115,7 +115,7 @@ static void put_hex(struct bytes *words, const char *bytes, size_t length)
     }
 }
 
-static void put_word(struct decoder *decoder, struct field_value value)
+static void put_word(struct file_decoder *decoder, struct field_value value)
 {
     const struct field *field = decoder->field;
     struct bytes *words = &decoder->room[ARROW_WORDS];
@@ -139,7 +139,7 @@ static void put_word(struct decoder *decoder, struct field_value value)
         program_append(words, bytes, length);
 }
 
-static void end_words(struct decoder *decoder, uint64_t count)
+static void end_words(struct file_decoder *decoder, uint64_t count)
 {
     decoder->piece.sizes[ARROW_STARTS] = (count + 1) * sizeof(uint64_t);
     decoder->piece.sizes[ARROW_WORDS] = decoder->room[ARROW_WORDS].length;
@@ -147,7 +147,7 @@ static void end_words(struct decoder *decoder, uint64_t count)
 }
 
 /* A word for each row. Long ones end the piece early. */
-static void take_words(struct decoder *decoder)
+static void take_words(struct file_decoder *decoder)
 {
     struct arrow_piece *piece = &decoder->piece;
     const struct bytes *words = &decoder->room[ARROW_WORDS];
@@ -167,7 +167,7 @@ static void take_words(struct decoder *decoder)
 }
 
 /* Plain text already lies end to end. False if there is too much of it for one piece. */
-static bool take_words_in_place(struct decoder *decoder)
+static bool take_words_in_place(struct file_decoder *decoder)
 {
     const struct field *field = decoder->field;
     const struct ArrowArray *array = decoder->array;
@@ -189,7 +189,7 @@ static bool take_words_in_place(struct decoder *decoder)
 }
 
 /* Sends the dictionary itself, and indices. False if that would be the longer way. */
-static bool take_dictionary(struct decoder *decoder)
+static bool take_dictionary(struct file_decoder *decoder)
 {
     const struct ArrowArray *array = decoder->array, *dictionary = array->dictionary;
     uint64_t rows = decoder->piece.rows;
@@ -224,7 +224,7 @@ static bool take_dictionary(struct decoder *decoder)
     return true;
 }
 
-static void take_piece(struct decoder *decoder)
+static void take_piece(struct file_decoder *decoder)
 {
     const struct field *field = decoder->field;
     size_t size = dtype_size(field->type.dtype) * MAX(field->type.width, 1);
@@ -254,10 +254,10 @@ void decode_part(const struct library_file *file, const struct arrow_request *re
     batches_open(&batches, file, (int)request->part, fields, request->choices);
     while (batches_next(&batches)) {
         for (uint32_t i = 0; i < request->choices; i++) {
-            struct decoder decoder = {.field = &batches.fields[i],
-                                      .array = batches.batch.children[i],
-                                      .is_spelled = choices[i].is_spelled,
-                                      .room = room};
+            struct file_decoder decoder = {.field = &batches.fields[i],
+                                           .array = batches.batch.children[i],
+                                           .is_spelled = choices[i].is_spelled,
+                                           .room = room};
             for (; decoder.first < decoder.array->length;
                  decoder.first += (int64_t)decoder.piece.rows) {
                 decoder.piece = (struct arrow_piece){.kind = ARROW_PIECE, .choice = i};

@@ -100,7 +100,7 @@ static bool open_columns(struct import *import, struct arrow_upload *upload)
     if (!header_find_dtypes(import, given))
         return false;
     for (size_t i = 0; i < upload->count; i++) {
-        struct destination *column = &upload->columns[i];
+        struct arrow_destination *column = &upload->columns[i];
         const struct arrow_field *field = &upload->fields[column->choice.field];
         enum dtype dtype = given[i].given ? given[i].dtype : field->type.dtype;
         column->cast.name = import->ingested->names[i];
@@ -113,7 +113,7 @@ static bool open_columns(struct import *import, struct arrow_upload *upload)
 }
 
 struct finishing {
-    struct destination *columns;
+    struct arrow_destination *columns;
     struct column *finished;
 };
 

@@ -21,8 +21,8 @@ static uint32_t index_at(const struct checked_piece *piece, size_t row)
     return piece->indices ? piece->indices[row] : (uint32_t)row;
 }
 
-bool destination_open(struct destination *column, const struct arrow_field *field, enum dtype dtype,
-                      struct column_folder *folder, struct error *error)
+bool destination_open(struct arrow_destination *column, const struct arrow_field *field,
+                      enum dtype dtype, struct column_folder *folder, struct error *error)
 {
     struct cast *cast = &column->cast;
     cast->from = column_type_of(&field->type);
@@ -78,7 +78,7 @@ static bool check_piece(const struct column_info *type, const struct arrow_piece
     return piece->sizes[ARROW_ELEMENTS] == piece->rows * column_row_bytes(type);
 }
 
-static bool append_cast(struct destination *column, const struct checked_piece *piece,
+static bool append_cast(struct arrow_destination *column, const struct checked_piece *piece,
                         struct error *error)
 {
     const struct cast *cast = &column->cast;
@@ -138,7 +138,7 @@ static bool append_text(struct column_writer *writer, const struct checked_piece
     return ok;
 }
 
-bool destination_append(struct destination *column, const struct arrow_piece *piece,
+bool destination_append(struct arrow_destination *column, const struct arrow_piece *piece,
                         struct error *error)
 {
     const struct cast *cast = &column->cast;
@@ -158,14 +158,15 @@ bool destination_append(struct destination *column, const struct arrow_piece *pi
     return ok;
 }
 
-bool destination_finish(struct destination *column, struct column *finished, struct error *error)
+bool destination_finish(struct arrow_destination *column, struct column *finished,
+                        struct error *error)
 {
     struct column_writer *writer = column->writer;
     column->writer = NULL;
     return column_writer_finish(writer, finished, error);
 }
 
-void destination_close(struct destination *column)
+void destination_close(struct arrow_destination *column)
 {
     column_writer_abort(column->writer);
 }

@@ -5,16 +5,17 @@
 #include "ingest/arrow/cast.h"
 
 /* Start from {0}, with the choice's field and the cast's name. */
-struct destination {
+struct arrow_destination {
     struct arrow_choice choice;
     struct cast cast;
     struct column_writer *writer;
     uint64_t rows;
 };
 
-bool destination_open(struct destination *column, const struct arrow_field *field, enum dtype dtype,
-                      struct column_folder *folder, struct error *error);
-bool destination_append(struct destination *column, const struct arrow_piece *piece,
+bool destination_open(struct arrow_destination *column, const struct arrow_field *field,
+                      enum dtype dtype, struct column_folder *folder, struct error *error);
+bool destination_append(struct arrow_destination *column, const struct arrow_piece *piece,
                         struct error *error);
-bool destination_finish(struct destination *column, struct column *finished, struct error *error);
-void destination_close(struct destination *column);
+bool destination_finish(struct arrow_destination *column, struct column *finished,
+                        struct error *error);
+void destination_close(struct arrow_destination *column);

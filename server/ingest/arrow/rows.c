@@ -42,7 +42,7 @@ static bool check_room(const struct loading *loading, uint64_t used, uint64_t ro
                      loading->upload->format, loading->max_bytes);
 }
 
-static bool append_piece(struct loading *loading, struct destination *column,
+static bool append_piece(struct loading *loading, struct arrow_destination *column,
                          const struct arrow_piece *piece, struct error *error)
 {
     uint64_t row_bytes = column_row_bytes(&column->cast.to);

@@ -12,7 +12,7 @@ struct arrow_upload {
     struct arrow_table table;
     struct arrow_field *fields;
     size_t count; /* of the fields that are not left out */
-    struct destination *columns;
+    struct arrow_destination *columns;
 };
 
 /* `max_bytes` limits the decoded size. */

@@ -169,7 +169,7 @@ static bool any_stands_above(const struct comparison *comparison, unsigned first
 }
 
 /* The first row's numbers, as a series from left to right. */
-struct series {
+struct progression {
     size_t count;
     double first, last;
     bool ascends;
@@ -182,15 +182,15 @@ static bool is_same_step(double a, double b, double c)
     return fabs((c - b) - (b - a)) <= 1e-9 * fabs(b - a);
 }
 
-static struct series find_series(const struct comparison *comparison)
+static struct progression find_series(const struct comparison *comparison)
 {
-    struct series series = {.ascends = true,
-                            .has_even_steps = true,
-                            .second_row_has_even_steps = true,
-                            .all_years = true,
-                            .above_years = true,
-                            .above_small = true,
-                            .whole_above_fractions = true};
+    struct progression series = {.ascends = true,
+                                 .has_even_steps = true,
+                                 .second_row_has_even_steps = true,
+                                 .all_years = true,
+                                 .above_years = true,
+                                 .above_small = true,
+                                 .whole_above_fractions = true};
     const struct compared_column *previous = NULL, *before = NULL;
     for (size_t i = 0; i < comparison->width; i++) {
         const struct compared_column *column = &comparison->columns[i];
@@ -217,7 +217,7 @@ static struct series find_series(const struct comparison *comparison)
 }
 
 /* 0,1,2 or 1,2,3. */
-static bool is_count(const struct series *series)
+static bool is_count(const struct progression *series)
 {
     return (series->first == 0 || series->first == 1) && series->has_even_steps &&
            series->last - series->first + 1 == (double)series->count;
@@ -247,13 +247,13 @@ static bool has_text_of_another_style(const struct comparison *comparison)
            any_stands_above(comparison, TRAIT_NO_DIGITS, TRAIT_DIGITS, 2);
 }
 
-static bool is_pandas_header(const struct comparison *comparison, const struct series *series)
+static bool is_pandas_header(const struct comparison *comparison, const struct progression *series)
 {
     return is_count(series) && series->first == 0 && series->count + 1 == comparison->width &&
            stands_above(&comparison->columns[0], TRAIT_EMPTY, TRAIT_INDEX, 1);
 }
 
-static bool are_labels(const struct comparison *comparison, const struct series *series)
+static bool are_labels(const struct comparison *comparison, const struct progression *series)
 {
     bool are_years = series->all_years && !series->above_years;
     if (are_years && series->count >= 2 && series->has_even_steps &&
@@ -266,7 +266,7 @@ static bool are_labels(const struct comparison *comparison, const struct series 
     return (are_years || counts) && comparison->width > 1 && has_misplaced_cell(comparison, 2);
 }
 
-static bool may_be_labels(const struct comparison *comparison, const struct series *series)
+static bool may_be_labels(const struct comparison *comparison, const struct progression *series)
 {
     if (has_misplaced_cell(comparison, comparison->width > 1 ? 1 : 2) ||
         has_text_of_another_style(comparison))
@@ -284,7 +284,7 @@ static bool may_be_labels(const struct comparison *comparison, const struct seri
 
 static enum first_row_verdict judge_numbers(const struct comparison *comparison)
 {
-    struct series series = find_series(comparison);
+    struct progression series = find_series(comparison);
     if (series.count == 0)
         return FIRST_ROW_PLAIN;
     if (is_pandas_header(comparison, &series))
