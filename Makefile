@@ -8,7 +8,8 @@ CFLAGS ?= -O2 -g
 BUILD_PACKAGES = gcc libc6-dev libmicrohttpd-dev libcjson-dev libsqlite3-dev ocl-icd-opencl-dev \
 	pocl-opencl-icd zlib1g-dev libxxhash-dev librandom123-dev libnats-dev libcurl4-openssl-dev \
 	libunistring-dev libzstd-dev libzip-dev
-TEST_PACKAGES = curl openssl zstd python3-numpy python3-pytest python3-pytest-xdist python3-hypothesis
+TEST_PACKAGES = curl openssl zstd python3-numpy python3-pytest python3-pytest-xdist python3-hypothesis \
+	python3-pip
 LINT_PACKAGES = clang-format clang-tidy shellcheck python3-venv
 
 # CI sets WERROR=-Werror. Elsewhere a newer compiler's warning must not stop the build.
@@ -69,11 +70,18 @@ build/faults.so: tests/support/faults.c | build-packages
 	@mkdir -p $(@D)
 	$(CC) $(C_FLAGS) $(CFLAGS) -shared -fPIC $< -o $@
 
-test: build/clerkd build/clerkd-asan build/faults.so test-packages
+# The tests of tables compare with DuckDB, which Debian lacks. A Python that has its own needs none.
+build/duckdb/ready: | test-packages
+	$(PYTHON) -c 'import duckdb' 2>/dev/null || \
+		$(PYTHON) -m pip install --quiet --no-deps --only-binary :all: --upgrade --target $(@D) duckdb==2.0.1
+	@mkdir -p $(@D) && touch $@
+
+test: build/clerkd build/clerkd-asan build/faults.so build/duckdb/ready test-packages
 	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests --ignore tests/system
 
 # The slower tests of the product as a whole, each of which needs some large tool.
-test-system: build/clerkd build/clerkd-asan build/clerkd-tsan build/nginx test-packages
+test-system: build/clerkd build/clerkd-asan build/clerkd-tsan build/nginx build/duckdb/ready \
+		test-packages
 	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests/system \
 		--ignore tests/system/test_python_frames.py --ignore tests/system/test_arrow_frames.py
 

@@ -1,9 +1,12 @@
 import itertools
+import sys
 
 import numpy as np
 import pytest
-from harness import BINARY, SANITIZED_BINARY, Daemon
+from harness import BINARY, ROOT, SANITIZED_BINARY, Daemon
 from hypothesis import HealthCheck, settings
+
+sys.path.append(str(ROOT / "build/duckdb"))  # last, so that an installed one wins
 
 settings.register_profile(
     "seeded",
