@@ -250,8 +250,8 @@ def test_nothing_is_written_while_the_steps_fit_and_a_spill_reports_a_full_disk(
 
 def test_repeats_keep_to_the_file_numbers_of_their_task(start):
     """Each task has 65,536, and a file beyond them would go when another task's are swept."""
-    daemon = start("--device-memory", "1M")
-    steps = [step("s", "scan", values=random(n=200_000, max=9)), step("t", "scan", values="s")]
+    daemon = start("--device-memory", "3M")  # on an NVIDIA GPU, the shortest slice takes 2M
+    steps = [step("s", "scan", values=random(n=500_000, max=9)), step("t", "scan", values="s")]
     for repeat in (1, 3):
         assert daemon.job("pipeline", steps=steps, repeat=repeat)["status"] == "succeeded"
     (once,), (thrice,) = sql(daemon.data, "SELECT file FROM columns ORDER BY job_id")
