@@ -114,6 +114,7 @@ static bool start_scheduler(struct queue *queue, struct error *error)
     if (!queue->writer)
         return false;
     scheduler_attach(queue->scheduler, queue->writer);
+    writer_wake(queue->writer); /* the last run may have left dependents unsettled */
     return true;
 }
 

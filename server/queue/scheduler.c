@@ -71,6 +71,7 @@ void scheduler_before_commit(struct scheduler *scheduler, struct db *db)
     pthread_mutex_lock(&scheduler->lock);
     advance_clock(scheduler);
     settle_all(scheduler, db);
+    jobs_settle_dependents(db);
     dispatch_all(scheduler, db);
     pthread_mutex_unlock(&scheduler->lock);
 }

@@ -16,7 +16,7 @@ enum {
 #define IN_USE(owner, id)                                                                          \
     "EXISTS (SELECT 1 FROM columns JOIN job_inputs ON column_id = columns.id WHERE columns." owner \
     " = " id ")"
-#define JOB_IN_USE IN_USE("job_id", "ended.id")
+#define JOB_IN_USE "(ended.id IN endings OR " IN_USE("job_id", "ended.id") ")"
 #define ARRAY_IN_USE IN_USE("array_id", "arrays.id")
 
 struct expiry_item {

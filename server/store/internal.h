@@ -66,6 +66,16 @@ bool columns_open_segments(struct db *db, const struct column_folder *folder, in
 /* Deletes the columns that nothing refers to any more, and dooms their files. */
 void columns_collect(struct db *db);
 
+/* Once, for the writer's connection. */
+void endings_recover(struct db *db);
+bool endings_is_awaited(struct db *db, int64_t id);
+/* Puts an ended job in line, if another waits for it. */
+void endings_add(struct db *db, int64_t id);
+/* Whose turn it is, or 0. */
+int64_t endings_first(struct db *db);
+/* Sends a job to the back of the line, or out of it if none waits for it any more. */
+void endings_end_turn(struct db *db, int64_t id);
+
 /* Fails the jobs whose start or outcome the database has refused. */
 void jobs_fail_refused(struct db *db);
 /* Queues all running jobs again, in a transaction of its own that no hook hears of. */

@@ -11,6 +11,12 @@
 #include "store/internal.h"
 #include "store/ready.h"
 
+/* What one transaction spends on dependents, at most. */
+enum {
+    SETTLED_INPUTS = 1000,
+    SETTLING_MS = 50
+};
+
 static const char *const status_names[] = {"queued", "running",   "succeeded",
                                            "failed", "cancelled", "deleted"};
 
@@ -80,6 +86,8 @@ static int64_t change_state(struct db *db, struct job_change change, sqlite3_stm
         change.id = sqlite3_last_insert_rowid(db->handle);
     change.total_ms = change.batch_size ? age_ms : 0;
     bytes_append(&db->changes, &change, sizeof change);
+    if (job_status_has_ended(change.to) && change.to != JOB_ABSENT)
+        endings_add(db, change.id);
     return change.id;
 }
 
@@ -166,8 +174,8 @@ static void drop_inputs(struct db *db, int64_t id)
     db->dropped_references = true;
 }
 
-/* Ends a job that has no outcome: cancelled, or with an error, failed. */
-static void stop(struct db *db, int64_t id, const struct error *error)
+/* Without an error, it cancels the job. */
+void jobs_fail(struct db *db, int64_t id, const struct error *error)
 {
     struct job_change change = {.id = id, .to = error ? JOB_FAILED : JOB_CANCELLED};
     struct bytes json = {0};
@@ -182,12 +190,21 @@ static void stop(struct db *db, int64_t id, const struct error *error)
     bytes_free(&json);
 }
 
+/* A step's input has a path such as steps[1].values, and its errors name the step first. */
+static bool blame_input(struct error *error, const char *path)
+{
+    error_name_field(error, path);
+    if (strncmp(path, "steps[", strlen("steps[")) == 0)
+        error_prepend(error, "%.*s", (int)strcspn(path, "."), path);
+    return false;
+}
+
 static void fail_for_source(struct db *db, int64_t id, const char *field, int64_t source)
 {
     struct error error;
     error_fill(&error, ERROR_DEPENDENCY_FAILED, field,
                "%s comes from job %" PRId64 ", which did not succeed", field, source);
-    stop(db, id, &error);
+    jobs_fail(db, id, &error);
 }
 
 static void stop_waiting(struct db *db, int64_t id)
@@ -202,8 +219,8 @@ static void settle_input(struct db *db, int64_t id, const char *field, const cha
     struct array array;
     struct error error;
     if (!arrays_resolve_input(db, ref, &array, &error)) {
-        error_name_field(&error, field);
-        stop(db, id, &error);
+        blame_input(&error, field);
+        jobs_fail(db, id, &error);
         return;
     }
     if (array.pending) {
@@ -239,7 +256,7 @@ static void settle_table(struct db *db, int64_t id, const char *field, int64_t s
     if (jobs_status(db, source) != JOB_SUCCEEDED) {
         fail_for_source(db, id, field, source);
     } else if (!hold_outputs(db, id, field, source, &error)) {
-        stop(db, id, &error);
+        jobs_fail(db, id, &error);
     } else {
         db_run(db, "DELETE FROM job_inputs WHERE job_id = ? AND field = ?", db_int(id),
                db_text(field));
@@ -247,13 +264,13 @@ static void settle_table(struct db *db, int64_t id, const char *field, int64_t s
     }
 }
 
-static bool settle_next_input(struct db *db, int64_t source)
+static void settle_next_input(struct db *db, int64_t source)
 {
     sqlite3_stmt *row =
         db_query(db, "SELECT job_id, field, source_ref FROM job_inputs WHERE source_job = ?",
                  db_int(source));
     if (!db_next(db, row))
-        return false;
+        return;
     int64_t id = db_int_at(row, 0);
     bool is_table = sqlite3_column_type(row, 2) == SQLITE_NULL;
     char *field = db_copy_at(db, row, 1), *ref = db_copy_at(db, row, 2);
@@ -264,16 +281,19 @@ static bool settle_next_input(struct db *db, int64_t source)
         settle_input(db, id, field, ref);
     free(field);
     free(ref);
-    return true;
+    blame_if_refused(db, id);
 }
 
-/* Passes on the endings noted from `mark`. Failures add to the notes, so chains need no stack. */
-static void settle_dependents(struct db *db, size_t mark)
+/* The sources take turns, so one with many dependents holds up no other's. */
+void jobs_settle_dependents(struct db *db)
 {
-    for (; mark < db->changes.length; mark += sizeof(struct job_change)) {
-        int64_t source = ((const struct job_change *)(db->changes.data + mark))->id;
-        while (settle_next_input(db, source))
-            continue;
+    double deadline = clock_ms() + SETTLING_MS;
+    for (int settled = 0; settled < SETTLED_INPUTS && clock_ms() < deadline; settled++) {
+        int64_t source = endings_first(db);
+        if (!source)
+            return;
+        settle_next_input(db, source);
+        endings_end_turn(db, source);
     }
 }
 
@@ -282,7 +302,7 @@ bool jobs_add_input(struct db *db, int64_t id, const char *field, const char *re
 {
     struct array array;
     if (!arrays_resolve_input(db, ref, &array, error))
-        return error_blame(error, field);
+        return blame_input(error, field);
     int64_t source = array.pending ? array.job_id : 0;
     int64_t column = array.pending ? 0 : array.columns[0].id;
     arrays_free(&array);
@@ -317,7 +337,7 @@ bool jobs_add_table(struct db *db, int64_t id, const char *field, const char *re
 {
     struct array array;
     if (!arrays_resolve(db, ref, &array, error))
-        return error_blame(error, field);
+        return blame_input(error, field);
     int64_t source = array.job_id;
     arrays_free(&array);
     if (jobs_status(db, id) != JOB_QUEUED)
@@ -326,15 +346,8 @@ bool jobs_add_table(struct db *db, int64_t id, const char *field, const char *re
            db_text(field), db_int(source));
     db_run(db, "UPDATE jobs SET waiting_for = waiting_for + 1 WHERE id = ?", db_int(id));
     if (job_status_has_ended(jobs_status(db, source)))
-        settle_table(db, id, field, source);
+        endings_add(db, source);
     return true;
-}
-
-void jobs_fail(struct db *db, int64_t id, const struct error *error)
-{
-    size_t mark = db->changes.length;
-    stop(db, id, error);
-    settle_dependents(db, mark);
 }
 
 void jobs_fail_refused(struct db *db)
@@ -384,7 +397,6 @@ static bool record_outcome(struct db *db, int64_t id, const struct job_ending *e
 bool jobs_end(struct db *db, int64_t id, const struct job_ending *ending)
 {
     const struct outcome *outcome = ending->outcome;
-    size_t mark = db->changes.length;
     if (!db_ok(db) || !record_outcome(db, id, ending))
         return false;
     for (uint32_t i = 0; i < outcome->output_count; i++) {
@@ -392,13 +404,17 @@ bool jobs_end(struct db *db, int64_t id, const struct job_ending *ending)
         columns_insert(db, 0, id, output->name, &output->info, output->image.data);
     }
     drop_inputs(db, id);
-    settle_dependents(db, mark);
     blame_if_refused(db, id);
     return true;
 }
 
 bool jobs_delete(struct db *db, int64_t id, struct error *error)
 {
+    if (endings_is_awaited(db, id) && job_status_has_ended(jobs_status(db, id)))
+        return error_set(error, ERROR_OVERLOADED,
+                         "job %" PRId64 " is still being passed on to the jobs that wait for it; "
+                         "try again",
+                         id);
     if (change_state(db, (struct job_change){.id = id, .to = JOB_ABSENT},
                      db_query(db, "DELETE FROM jobs WHERE id = :id"))) {
         db->dropped_references = true;

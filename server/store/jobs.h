@@ -85,6 +85,11 @@ void jobs_fail(struct db *db, int64_t id, const struct error *error);
 void jobs_cancel(struct db *db, int64_t id);
 /* Queues a running job again, with no more company than this. */
 void jobs_requeue(struct db *db, int64_t id, enum job_company company);
+/*
+ * Gives the outputs of ended jobs to those that wait for them, or fails those. It stops after a
+ * while, so that others can write; the writer then comes back for the rest.
+ */
+void jobs_settle_dependents(struct db *db);
 /* Counts a lost worker against a job, and returns how many that makes. */
 int64_t jobs_count_crash(struct db *db, int64_t id);
 bool jobs_delete(struct db *db, int64_t id, struct error *error);

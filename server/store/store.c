@@ -209,6 +209,7 @@ static bool recover(struct store *store, struct error *error)
         return false;
     if (!sweep(store, 0, UINT64_MAX, store->writer, error))
         return false;
+    endings_recover(store->writer);
     jobs_requeue_running(store->writer);
     if (!db_check(store->writer, error))
         return false;

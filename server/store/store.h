@@ -4,9 +4,10 @@
  *
  * store.c opens the folder, through schema.c's migrations, and lends connections to readers. Every
  * change is made on the one thread of writer.c. Either way the caller holds a `struct db`, and
- * passes it to the file for the rows that it wants: jobs.c changes jobs; records.c, ready.c and
- * timings.c read them; arrays.c, over columns.c, has the data, which append.c adds to; settings.c
- * and expiry.c the rest. offline.c checks and copies a folder from outside its daemon.
+ * passes it to the file for the rows that it wants: jobs.c changes jobs, and endings.c lists those
+ * that others have yet to hear of; records.c, ready.c and timings.c read them; arrays.c, over
+ * columns.c, has the data, which append.c adds to; settings.c and expiry.c the rest. offline.c
+ * checks and copies a folder from outside its daemon.
  */
 #pragma once
 

@@ -101,6 +101,7 @@ static bool try_once(struct writer *writer, struct write *writes, enum transacti
     if (scope != SCOPE_OLD_WRITES)
         writer->hooks.before_commit(writer->hooks.context, db);
     columns_collect(db);
+    bool has_backlog = endings_first(db);
     if (bytes_check(&db->changes, &db->error) && bytes_check(&db->doomed_files, &db->error))
         db_run(db, "COMMIT");
 
@@ -113,6 +114,8 @@ static bool try_once(struct writer *writer, struct write *writes, enum transacti
     bytes_free(&db->doomed_files);
     writer->next_turn =
         writer->hooks.after_commit(writer->hooks.context, ok, changes_of(db), change_count(db));
+    if (has_backlog)
+        writer->next_turn = 0;
     for (struct write *write = writes; write && !ok; write = write->next) {
         write->ok = false;
         if (!write->was_refused)
