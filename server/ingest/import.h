@@ -5,7 +5,8 @@
 #include "ingest/source.h"
 
 enum {
-    IMPORT_MAX_COLUMNS = 1000
+    IMPORT_MAX_COLUMNS = 1000,
+    IMPORT_MAX_NAME_BYTES = 1000,
 };
 
 struct import {

@@ -8,8 +8,8 @@
  *
  * The readers are binary.c, npz.c, json.c, jsonl.c, arrow/ and csv/. Each is handed the import
  * (import.h), through which it makes its columns, reports its guesses and warns, as of texts that
- * look alike (lookalike.c). Memory does not grow with the file, except for the distinct values of
- * text columns.
+ * look alike (lookalike.c). Those of tables share names.c. Memory does not grow with the file,
+ * except for the distinct values of text columns.
  */
 #pragma once
 

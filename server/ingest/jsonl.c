@@ -9,9 +9,9 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "ingest/csv/header.h"
 #include "ingest/jsonl_column.h"
 #include "ingest/lookalike.h"
+#include "ingest/names.h"
 
 #define SPACES " \t\r\n"
 
@@ -167,7 +167,7 @@ static bool name_columns(struct jsonl *jsonl)
 
 static bool choose_types(struct jsonl *jsonl)
 {
-    if (!header_find_dtypes(jsonl->import, jsonl->dtypes))
+    if (!names_find_dtypes(jsonl->import, jsonl->dtypes))
         return false;
     const struct given_dtype *dtype = jsonl->dtypes;
     bool has_timestamps = false;

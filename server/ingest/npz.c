@@ -7,8 +7,8 @@
 #include "base/utf8.h"
 #include "codecs/zip.h"
 #include "ingest/binary.h"
-#include "ingest/csv/header.h"
 #include "ingest/lookalike.h"
+#include "ingest/names.h"
 
 #define SUFFIX ".npy"
 
@@ -16,8 +16,6 @@ enum {
     /* In the header of a zip archive's first member. */
     NAME_LENGTH_AT = 26,
     NAME_AT = 30,
-
-    MAX_NAME_BYTES = 1000
 };
 
 static bool has_suffix(const char *name, size_t length)
@@ -47,9 +45,10 @@ static bool name_column(struct import *import, struct zip_reader *archive, size_
             import->error, ERROR_UNSUPPORTED_FORMAT,
             "the .npz file holds \"%.200s\", which is no array; make it with numpy.savez", name);
     length -= strlen(SUFFIX);
-    if (length > MAX_NAME_BYTES)
+    if (length > IMPORT_MAX_NAME_BYTES)
         return error_set(import->error, ERROR_BAD_FILE,
-                         "a name in the .npz file is over %d bytes; shorten it", MAX_NAME_BYTES);
+                         "a name in the .npz file is over %d bytes; shorten it",
+                         IMPORT_MAX_NAME_BYTES);
     names[index] = strndup(name, length);
     if (!names[index])
         return error_memory(import->error);
@@ -117,7 +116,7 @@ static bool read_table(struct import *import, struct zip_reader *archive)
 {
     struct given_dtype dtypes[IMPORT_MAX_COLUMNS];
     uint64_t inflated = 0;
-    if (!name_columns(import, archive) || !header_find_dtypes(import, dtypes))
+    if (!name_columns(import, archive) || !names_find_dtypes(import, dtypes))
         return false;
     for (size_t i = 0; i < import->ingested->count; i++) {
         if (!read_column(import, archive, i, &dtypes[i], &inflated))

@@ -7,13 +7,14 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "ingest/arrow/rows.h"
-#include "ingest/csv/header.h"
 #include "ingest/foreign.h"
 #include "ingest/lookalike.h"
+#include "ingest/names.h"
 
 #define COPIED_BYTES (256 * KIB)
 
 _Static_assert(ARROW_MAX_FIELDS == (int)IMPORT_MAX_COLUMNS, "the limits on a table are one");
+_Static_assert(ARROW_MAX_NAME_BYTES == (int)IMPORT_MAX_NAME_BYTES, "the limits on a name are one");
 _Static_assert(ARROW_MAX_WIDTH == (int)IMPORT_MAX_WIDTH, "the limits on a code are one");
 
 /* Text could start with the word too. */
@@ -91,13 +92,13 @@ static bool name_columns(struct import *import, struct arrow_upload *upload)
         if (name[0] && !(import->ingested->names[i] = strdup(name)))
             return error_memory(import->error);
     }
-    return header_complete_names(import);
+    return names_complete(import);
 }
 
 static bool open_columns(struct import *import, struct arrow_upload *upload)
 {
     struct given_dtype given[IMPORT_MAX_COLUMNS];
-    if (!header_find_dtypes(import, given))
+    if (!names_find_dtypes(import, given))
         return false;
     for (size_t i = 0; i < upload->count; i++) {
         struct arrow_destination *column = &upload->columns[i];

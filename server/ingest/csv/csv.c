@@ -13,6 +13,7 @@
 #include "ingest/csv/header.h"
 #include "ingest/csv/pass.h"
 #include "ingest/lookalike.h"
+#include "ingest/names.h"
 
 #define TRIAL_BYTES (64 * KIB)
 #define FINISH_APART_BYTES MIB
@@ -53,10 +54,10 @@ static bool describe_columns(struct csv_table *table)
         if (names[i])
             table->named = i + 1;
     }
-    if (!header_complete_names(import))
+    if (!names_complete(import))
         return false;
     struct given_dtype dtypes[IMPORT_MAX_COLUMNS];
-    if (!header_find_dtypes(import, dtypes))
+    if (!names_find_dtypes(import, dtypes))
         return false;
     bool all_typed = true, any_marks_missing = false;
     for (size_t i = 0; i < table->count; i++) {
