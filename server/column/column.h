@@ -40,7 +40,9 @@ struct column_info {
     uint32_t words;           /* text: the dictionary's size */
     uint64_t word_bytes;      /* text: its words' total length */
     struct spelling spelling; /* text: of its words */
-    bool keeps_blanks; /* text: "" is a value like any other, and no way to write a missing one */
+    /* text: "" is a value like any other, and no way to write a missing one.
+     * float64 without values: they were empty cells; see column_is_blank. */
+    bool keeps_blanks;
 
     uint8_t time_digits;            /* timestamp: its unit is a second with 0, 3, 6 or 9 decimals */
     char time_zone[TIME_ZONE_SIZE]; /* timestamp: if there is one, the values are in UTC */

@@ -33,7 +33,7 @@ static bool convert(const struct segment *segment, const struct column_info *typ
 {
     const struct column_info *own = &segment->column->info;
     const union scalar missing = {.f = dtype_is_float(type->dtype) ? NAN : 0};
-    if (column_has_no_values(own)) {
+    if (column_has_no_values(own)) { /* or is blank, and "" is always the first word */
         for (uint64_t i = 0; i < count; i++)
             dtype_store(type->dtype, out, i, missing);
         return true;
@@ -101,7 +101,7 @@ static bool fill_validity(const struct column *column, uint64_t first, uint64_t 
         if (column_has_validity(own) &&
             !(validity = column_validity(segment->column, row - segment->first, stop - row, error)))
             return false;
-        for (bool has_values = !column_has_no_values(own); row < stop; row++) {
+        for (bool has_values = widening_missing(own, &column->info) == 0; row < stop; row++) {
             bool present = validity ? validity_has(validity, row - segment->first) : has_values;
             ((uint8_t *)all)[row / 8] |= present << row % 8;
         }
@@ -205,9 +205,10 @@ bool series_join(struct column *column, const struct column_info *prefix, struct
         const struct column_info *own = &segments[i].info;
         series->segments[i] =
             (struct segment){&segments[i], rows, MIN(rows + own->rows, prefix->rows)};
-        ok &= rows < prefix->rows && own->rows > 0 && own->width == prefix->width &&
+        ok &= rows < prefix->rows && own->rows > 0 &&
               (column_has_no_values(own) ||
-               (own->dtype == DTYPE_TEXT) == (prefix->dtype == DTYPE_TEXT));
+               (own->width == prefix->width &&
+                (own->dtype == DTYPE_TEXT) == (prefix->dtype == DTYPE_TEXT)));
         rows += own->rows;
     }
     if (!ok || rows < prefix->rows)

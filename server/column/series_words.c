@@ -5,10 +5,11 @@
 #include "column/segment.h"
 #include "column/widening.h"
 
-/* A segment of another type may stand in a series of text, if all its rows are missing. */
+/* A segment of another type may stand in a series of text, if all its rows are missing, or blank.
+ */
 static uint32_t words_in(const struct segment *segment)
 {
-    return segment->column->info.words;
+    return column_is_blank(&segment->column->info) ? 1 : segment->column->info.words;
 }
 
 /* Sets `in_use` for each word in a segment's first rows: by its own code, or by the series'. */
@@ -16,7 +17,7 @@ static bool mark_words(const struct segment *segment, uint64_t rows, const uint3
                        uint32_t *in_use, struct error *error)
 {
     const struct column *column = segment->column;
-    if (rows == column->info.rows || words_in(segment) == 0) {
+    if (rows == column->info.rows || column_has_no_values(&column->info)) {
         for (uint32_t code = 0; code < words_in(segment); code++)
             in_use[codes ? codes[code] : code] = true;
         return true;
@@ -37,11 +38,12 @@ static bool mark_words(const struct segment *segment, uint64_t rows, const uint3
 
 static bool select_words(struct segment *segment, struct dictionary *words, struct error *error)
 {
-    struct dictionary own = {0};
+    static const uint64_t starts[2];
+    struct dictionary own = {.count = words_in(segment), .starts = starts, .text = ""};
     segment->codes = calloc(words_in(segment) + 1UL, sizeof *segment->codes);
     if (!segment->codes)
         return error_memory(error);
-    if (words_in(segment) > 0 && !column_dictionary(segment->column, &own, error))
+    if (segment->column->info.words > 0 && !column_dictionary(segment->column, &own, error))
         return false;
     if (!mark_words(segment, segment->end - segment->first, NULL, segment->codes, error))
         return false;
@@ -101,7 +103,9 @@ static bool find_order(const struct column *column, bool *sorted, struct error *
         uint64_t count = MIN(present, segment->end) - first;
         const uint32_t *codes = NULL;
         const uint8_t *validity = NULL;
-        if (own->sorted && count == own->rows && own->missing == 0) {
+        if (column_is_blank(own)) {
+            *sorted = last == 0;
+        } else if (own->sorted && count == own->rows && own->missing == 0) {
             *sorted = last <= segment->codes[0];
             last = segment->codes[own->words - 1];
         } else if (count == own->rows || column_has_no_values(own)) {

@@ -75,23 +75,32 @@ static bool meet_as_times(const struct column_info *a, const struct column_info 
         type->time_digits);
 }
 
+static bool refuse_widths(uint32_t old, uint32_t fresh, struct error *error)
+{
+    if (old == 0)
+        return error_invalid(error, "",
+                             "it has one dimension, and the new rows are bit codes (2-D)");
+    if (fresh == 0)
+        return error_invalid(error, "",
+                             "it holds bit codes (2-D), and the new rows have one dimension");
+    return error_invalid(error, "", "its rows have %u element%s, and the new ones %u", old,
+                         old == 1 ? "" : "s", fresh);
+}
+
 /* A column without values has no say: a file cannot show the type of one that is all blank. */
 static bool meet(const struct column_info *a, const struct column_info *b, struct column_info *type,
                  struct error *error)
 {
     *type = column_type_of(a->rows == 0 && b->rows > 0 ? b : a);
-    if (a->rows == 0 || b->rows == 0)
-        return true;
-    if (a->width != b->width)
-        return error_invalid(error, "", "its rows have %u elements, and the new ones %u",
-                             MAX(a->width, 1), MAX(b->width, 1));
-    if (column_has_no_values(b))
+    if (a->rows == 0 || column_has_no_values(b))
         return true;
     if (column_has_no_values(a)) {
         *type = column_type_of(b);
         return true;
     }
 
+    if (a->width != b->width)
+        return refuse_widths(a->width, b->width, error);
     type->keeps_blanks |= b->keeps_blanks;
     if (dtype_is_time(a->dtype) && dtype_is_time(b->dtype))
         return meet_as_times(a, b, type, error);
@@ -101,11 +110,25 @@ static bool meet(const struct column_info *a, const struct column_info *b, struc
     bool are_numbers = dtype_is_number(a->dtype) && dtype_is_number(b->dtype) && a->width == 0;
     if (are_numbers && widening_of_numbers(a, b, &type->dtype))
         return true;
-    return error_invalid(
-        error, "", "it is %s and the new rows are %s%s; give them its type, with dtype.COLUMN=%s",
-        dtype_name(a->dtype), dtype_name(b->dtype),
-        are_numbers ? ", and no one type holds all those values exactly" : "",
-        dtype_name(a->dtype));
+    return error_invalid(error, "", "it is %s and the new rows are %s%s", dtype_name(a->dtype),
+                         dtype_name(b->dtype),
+                         are_numbers ? ", and no one type holds all those values exactly" : "");
+}
+
+/* A blank column that meets text is text too. */
+static struct column_info seen_beside(const struct column_info *part,
+                                      const struct column_info *other)
+{
+    if (!column_is_blank(part) || other->dtype != DTYPE_TEXT || part->rows == 0 || other->rows == 0)
+        return *part;
+    return (struct column_info){.dtype = DTYPE_TEXT, .rows = part->rows, .words = 1};
+}
+
+uint64_t widening_missing(const struct column_info *part, const struct column_info *whole)
+{
+    if (column_is_blank(part) && whole->dtype == DTYPE_TEXT)
+        return 0;
+    return column_has_no_values(part) ? part->rows * MAX(whole->width, 1) : part->missing;
 }
 
 static void add_bounds(struct column_info *both, const struct column_info *part, bool is_first)
@@ -134,18 +157,18 @@ static void add_words(struct column_info *both, const struct column_info *part, 
 bool widening_describe(const struct column_info *earlier, const struct column_info *later,
                        struct column_info *both, struct error *error)
 {
-    if (!meet(earlier, later, both, error))
+    struct column_info parts[] = {seen_beside(earlier, later), seen_beside(later, earlier)};
+    if (!meet(&parts[0], &parts[1], both, error))
         return false;
-    const struct column_info *parts[] = {earlier, later};
     both->sorted = both->dtype != DTYPE_TEXT && both->width == 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        if (!column_has_no_values(parts[i])) {
-            both->sorted &= parts[i]->sorted && both->missing == 0;
-            (both->dtype == DTYPE_TEXT ? add_words : add_bounds)(both, parts[i],
+        if (!column_has_no_values(&parts[i])) {
+            both->sorted &= parts[i].sorted && both->missing == 0;
+            (both->dtype == DTYPE_TEXT ? add_words : add_bounds)(both, &parts[i],
                                                                  column_has_no_values(both));
         }
-        both->rows += parts[i]->rows;
-        both->missing += parts[i]->missing;
+        both->rows += parts[i].rows;
+        both->missing += widening_missing(&parts[i], both);
     }
     return true;
 }

@@ -11,6 +11,7 @@
 #include "column/column_copy.h"
 #include "column/series.h"
 #include "column/widening.h"
+#include "store/append_match.h"
 #include "store/internal.h"
 #include "store/settings.h"
 
@@ -37,44 +38,6 @@ struct append {
     struct appended_column *columns;
     bool is_stale, is_repeat;
 };
-
-static const char *name_of(const struct new_array *rows, size_t index)
-{
-    return rows->names ? rows->names[index] : NULL;
-}
-
-/* A lone column matches another unless both have names, and those differ. */
-static bool names_match(const char *a, const char *b, bool are_alone)
-{
-    return a && b ? strcmp(a, b) == 0 : are_alone;
-}
-
-static bool match_columns(struct append *append, struct error *error)
-{
-    const struct new_array *rows = append->request->rows;
-    const struct array *old = &append->old;
-    bool are_alone = old->count == 1 && rows->count == 1;
-    for (size_t i = 0; i < rows->count; i++) {
-        size_t at = 0, match = i % MAX(old->count, 1); /* they mostly come in the same order */
-        for (;
-             at < old->count && !names_match(old->columns[match].name, name_of(rows, i), are_alone);
-             at++)
-            match = (match + 1) % old->count;
-        if (at == old->count)
-            return error_invalid(
-                error, "", "the new rows have a column \"%.200s\", and %s has none of that name",
-                name_of(rows, i) ? name_of(rows, i) : "1", rows->name);
-        append->columns[match].fresh = &rows->columns[i];
-    }
-    for (size_t i = 0; i < old->count; i++) {
-        append->columns[i].old = &old->columns[i];
-        if (!append->columns[i].fresh)
-            return error_invalid(
-                error, "", "%s has a column \"%.200s\", and the new rows have none of that name",
-                rows->name, old->columns[i].name ? old->columns[i].name : "1");
-    }
-    return true;
-}
 
 /* Takes one more segment into the merge, if that is worth it. */
 static bool extend_merge(struct appended_column *column, const struct column_info *segment,
@@ -114,14 +77,12 @@ static bool plan_column(struct append *append, struct db *db, struct appended_co
 {
     const struct array_column *old = column->old;
     const struct column_info *fresh = &column->fresh->info;
-    if (!widening_describe(&old->info, fresh, &column->prefix, error))
-        return error_wrap(error, "cannot append to %s%s%.200s", append->old.name,
-                          old->name ? ":" : "", old->name ? old->name : "");
     if (old->info.rows == 0 || fresh->rows == 0)
         return true;
     choose_merge(db, column);
-    column->is_merged =
-        column->from < old->info.rows || !column_types_agree(fresh, &column->prefix);
+    column->is_merged = column->from < old->info.rows ||
+                        !column_types_agree(fresh, &column->prefix) ||
+                        column_is_blank(fresh) != column_is_blank(&column->prefix);
     if (column->from == old->info.rows)
         return true;
     return columns_open_segments(db, append->folder, old->id, &old->info, column->from,
@@ -137,12 +98,17 @@ static bool plan(struct append *append, struct db *db, struct error *error)
         return true;
     if (!arrays_resolve(db, request->rows->name, &append->old, error))
         return error->code == ERROR_UNKNOWN_ARRAY;
+    struct append_match *matches = calloc(append->old.count + 1, sizeof *matches);
     append->columns = calloc(append->old.count + 1, sizeof *append->columns);
-    if (!append->columns)
-        return error_memory(error);
-    bool ok = match_columns(append, error);
-    for (size_t i = 0; ok && i < append->old.count; i++)
+    bool ok = matches && append->columns ? append_match_columns(&append->old, request->rows,
+                                                                append->folder, matches, error)
+                                         : error_memory(error);
+    for (size_t i = 0; ok && i < append->old.count; i++) {
+        append->columns[i] = (struct appended_column){
+            .old = matches[i].old, .fresh = matches[i].fresh, .prefix = matches[i].both};
         ok = plan_column(append, db, &append->columns[i], error);
+    }
+    free(matches);
     return ok;
 }
 
@@ -162,7 +128,7 @@ static bool merge(struct column_folder *folder, struct appended_column *column, 
     struct column_info all = column_type_of(&column->prefix);
     for (size_t i = 0; i < count; i++) {
         all.rows += segments[i].info.rows;
-        all.missing += segments[i].info.missing;
+        all.missing += widening_missing(&segments[i].info, &all);
     }
     column->tail = (struct bytes){0};
     if (!series_join(&joined, &all, segments, count, folder, error))
@@ -316,9 +282,12 @@ static void hash_rows(const struct new_array *rows, uint64_t hash[2])
     XXH128_hash_t sum = XXH3_128bits(rows->name, strlen(rows->name));
     for (size_t i = 0; i < rows->count; i++) {
         const struct column_info *info = &rows->columns[i].info;
-        const char *name = name_of(rows, i) ? name_of(rows, i) : "";
-        uint64_t parts[] = {sum.low64,   sum.high64, XXH3_64bits(name, strlen(name)),
-                            info->dtype, info->rows, info->checksum};
+        const char *name = rows->names && rows->names[i] ? rows->names[i] : "";
+        uint64_t named = XXH3_64bits(name, strlen(name));
+        uint64_t zone = XXH3_64bits(info->time_zone, strlen(info->time_zone));
+        uint64_t parts[] = {sum.low64,   sum.high64,        named,         info->dtype,
+                            info->width, info->time_digits, zone,          info->keeps_blanks,
+                            info->rows,  info->missing,     info->checksum};
         sum = XXH3_128bits(parts, sizeof parts);
     }
     hash[0] = sum.low64;

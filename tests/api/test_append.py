@@ -1,8 +1,10 @@
 """POST /arrays/NAME/append: whatever the pieces, the array is that of one upload of their rows."""
 
 import gzip
+import io
 import itertools
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -30,6 +32,12 @@ def grow(daemon, pieces, query=""):
 
 def data(daemon, ref, query=""):
     return daemon.get(f"/arrays/{ref}/data{query}")
+
+
+def npz(**arrays):
+    file = io.BytesIO()
+    np.savez(file, **arrays)
+    return file.getvalue()
 
 
 def folder_bytes(daemon):
@@ -170,7 +178,7 @@ def test_dates_widen_to_timestamps_and_a_blank_column_takes_any_type(server):
     name, _ = grow(server, ["n,at,note\n1,2024-02-29,\n"], "?dtype.at=date")
     post(server, name, "note,at,n\nhi,2024-03-01 12:00:00,2\n", "?dtype.at=timestamp").expect(201)
     assert data(server, f"{name}:at") == ["2024-02-29T00:00:00", "2024-03-01T12:00:00"]
-    assert data(server, f"{name}:note") == [None, "hi"]
+    assert data(server, f"{name}:note") == ["", "hi"]
 
 
 @pytest.mark.parametrize(
@@ -182,6 +190,15 @@ def test_dates_widen_to_timestamps_and_a_blank_column_takes_any_type(server):
         (f"a,b\n1,{2**53 + 1}\n", "a,b\n1,0.5\n", "no one type holds"),
         (np.zeros((2, 8), np.uint8), np.zeros((2, 4), np.uint8), "8 elements"),
         (np.zeros((2, 8), np.uint8), np.zeros((9000, 8), np.uint16), "uint16"),
+        (np.uint8([1, 2]), np.ones((2, 2), np.uint8), "one dimension, and the new rows are bit"),
+        (np.ones((2, 2), np.uint8), np.uint8([1, 2]), "(2-D), and the new rows have one dim"),
+        (npz(a=[1, 2], b=[3]), "a,b\n1,2\n", 'in which "a" has 2 rows and "b" 1'),
+        ("a,b\n1,2\n", npz(b=[3], a=[1, 2]), 'but "b" has 1 rows and "a" 2'),
+        ("a,b\n1,2\n", "[1, 2]", "the new rows are one column without a name"),
+        ("[1, 2]", "a,b\n1,2\n", "without a name, and the new rows have 2 columns"),
+        ("a,b\n1,2\n", "", "the upload is empty"),
+        ("a,b\n1,2\n", "3,4\n5,6\n", "if their first line is one, add header=true"),
+        ("x,1\ny,2\n", "z,\n", "if their first line is data, add header=false"),
     ],
 )
 def test_a_mismatch_is_refused_and_nothing_changes(server, old, new, words):
@@ -190,6 +207,91 @@ def test_a_mismatch_is_refused_and_nothing_changes(server, old, new, words):
     assert words in post(server, name, new).error()["message"]
     assert server.get(f"/arrays/{name}") == before
     assert set(column_files(server.data)) <= set(files)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"), [("city", "Oslo", "Rome"), ("2024", 5, 6), ("0", 0.5, 1.5)]
+)
+def test_a_lone_header_is_not_stored_as_a_row(server, name, old, new):
+    ref, _ = grow(server, [f"{name}\n{old}\n"], "?header=true")
+    more = f"{name}\n{new}\n{new}\n"
+    assert post(server, ref, more).error()["field"] == "header"
+    post(server, ref, more, "?header=true").expect(201)
+    post(server, ref, f"{old}\n").expect(201)
+    assert data(server, ref) == [old, new, new, old]
+    assert post(server, ref, more, "?header=false").expect(201)["shape"] == [7]
+
+
+def test_a_suggested_dtype_mends_the_append(server):
+    values = {"text": "x", "int64": 7, "bool": True, "date": "2024-01-01"}
+    cells = ["x", 7, 1, 0.5, True, "2024-01-02"]
+    files = [(cell, np.array([cell])) for cell in cells]
+    files += [(cell, json.dumps([cell])) for cell in cells if cell is not True]
+    files += [(cell, json.dumps({"v": cell}) + "\n") for cell in cells]
+    files += [(cell, f"v,w\n{cell},1\n") for cell in cells]
+    mended = 0
+    for (dtype, value), (cell, file) in itertools.product(values.items(), files):
+        row = {"v": value, "w": 1} if str(file).startswith("v,w") else {"v": value}
+        name, _ = grow(server, [json.dumps(row)], f"?format=jsonl&dtype.v={dtype}")
+        reply = post(server, name, file)
+        mend = reply.status != 201 and re.search(r"dtype\S*=\w+", reply.error()["message"])
+        misspelled = {"date": ["x", "True"], "bool": ["x", "2024-01-02"]}.get(dtype, [])
+        if mend and str(cell) not in misspelled:
+            post(server, name, file, f"?{mend[0]}").expect(201)
+            mended += 1
+    assert mended == 11
+    for old, new in [("v\n1\n", '["x"]'), (f"v\n{2**53 + 1}\n", "v\n0.5\n")]:
+        name, _ = grow(server, [old])
+        assert "dtype" not in post(server, name, new).error()["message"]
+
+
+@pytest.mark.parametrize("sizes", [(1, 2, 1, 3), (9000, 2000, 300, 40), (2, 9000, 9000, 1)])
+@pytest.mark.parametrize(
+    "cells", [("", "b", "", "a"), ("", "", "a", "b"), ("a", "", "", "a"), ("", "0.5", "", "")]
+)
+def test_blank_pieces_are_read_as_in_one_upload(server, sizes, cells):
+    pieces = [f"1,{cell}\n" * size for size, cell in zip(sizes, cells, strict=True)]
+    _, arrays = grow(server, ["n,note\n" + piece for piece in pieces], "?header=true")
+    for count, array in enumerate(arrays, 1):
+        whole = server.upload(("n,note\n" + "".join(pieces[:count])).encode())
+        refs = [f"{each['id']}:note" for each in (array, whole)]
+        grown, one = (server.get(f"/arrays/{ref}") for ref in refs)
+        assert (grown["dtype"], grown["missing"]) == (one["dtype"], one["missing"])
+        assert data(server, refs[0]) == data(server, refs[1])
+        grown, one = (server.job("sort", keys=ref)["result"]["keys"]["id"] for ref in refs)
+        assert data(server, grown) == data(server, one)
+
+
+def test_nulls_stay_apart_from_blanks(server):
+    blank, null, text = "n,note\n1,\n", '{"n": 1, "note": null}\n', "n,note\n1,x\n"
+    name, _ = grow(server, [blank, text, null, blank])
+    assert data(server, f"{name}:note") == ["", "x", None, ""]
+    name, _ = grow(server, [null, text])
+    assert data(server, f"{name}:note") == [None, "x"]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float64"])
+def test_missing_rows_go_with_bit_codes(server, dtype):
+    nulls = '["NaN", "NaN"]' if dtype == "float64" else "[null, null]"
+    name, _ = grow(server, [nulls], f"?dtype={dtype}")
+    post(server, name, np.uint8([[1, 2, 3], [4, 5, 6]])).expect(201)
+    array = post(server, name, nulls, f"?dtype={dtype}").expect(201)
+    assert (array["dtype"], array["shape"], array["missing"]) == ("uint8", [6, 3], 12)
+    assert data(server, name) == [None, None, [1, 2, 3], [4, 5, 6], None, None]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "query"),
+    [
+        (np.array([1], "M8[s]"), np.array([1], "M8[ms]"), ""),
+        ('["2024-01-01T00:00Z"]', '["2024-01-01T00:00"]', "?dtype=timestamp"),
+        (np.zeros((2, 2), np.uint8), np.zeros((2, 4), np.uint8), ""),
+    ],
+)
+def test_the_same_bytes_of_another_type_are_no_repeat(server, first, second, query):
+    name = next(NAMES)
+    post(server, name, first, query, key=name).expect(201)
+    assert post(server, name, second, query, key=name).error(409)["field"] == "Idempotency-Key"
 
 
 def test_times_with_a_zone_and_without_do_not_mix(server):

@@ -229,6 +229,17 @@ static bool store_the_rest(struct csv_table *table)
     return finish_writers(table);
 }
 
+/* Such a column is all NaN, unless text is appended to it, or it to text. */
+static void mark_blank_columns(const struct csv_table *table)
+{
+    struct ingested *ingested = table->import->ingested;
+    for (size_t i = 0; i < ingested->count; i++) {
+        struct column_info *info = &ingested->columns[i].info;
+        if (!table->columns[i].typed && !table->columns[i].tally.has_content)
+            info->keeps_blanks = info->dtype == DTYPE_FLOAT64;
+    }
+}
+
 static bool uses_decimal_comma(const struct csv_table *table)
 {
     for (size_t i = 0; i < table->import->ingested->count; i++) {
@@ -329,6 +340,7 @@ static bool read_table(struct csv_table *table)
         return false;
     if (!store_the_rest(table))
         return false;
+    mark_blank_columns(table);
     ingested->is_table = ingested->count > 1;
     report_guesses(table);
     warn_of_odd_rows(table);
