@@ -151,6 +151,34 @@ def test_frames_of_each_library_are_appended(client):
     assert stored.to_arrow().to_pydict() == {"n": [1, None, None, 2]}
 
 
+@pytest.mark.parametrize("frame", FRAMES)
+def test_appended_frames_are_tables_whatever_their_types(client, frame):
+    for label, a, b in [("uint", np.uint8([1, 2]), np.uint8([3, 4])), ("bool", [True], [False])]:
+        name = f"{label} {FRAMES.index(frame)}"
+        client.append(name, frame({"a": a, "b": b}))
+        stored = client.append(name, frame({"b": b, "a": a}))
+        assert stored.to_arrow().equals(pa.table({"a": np.tile(a, 2), "b": np.tile(b, 2)}))
+
+
+def test_appended_bools_keep_the_type_of_those_before(client):
+    forms = [np.array, pd.Series, pl.Series, pa.array, lambda v: pl.Series("ok", v)]
+    forms += [lambda v: pd.DataFrame({"ok": v})]
+    client.append("truths", pl.Series("ok", [None, False]))
+    client.upload(pd.Series([False]), "bytes")
+    for form in forms:
+        assert client.append("truths", form([True])).to_arrow()["ok"].type == pa.bool_()
+        assert client.append("bytes", form([True])).description["dtype"] == "uint8"
+    assert client.download("truths").tolist() == [None, False] + [True] * len(forms)
+    assert client.append("new truths", np.array([True])).description["dtype"] == "bool"
+
+
+def test_an_appended_series_keeps_its_name(client):
+    assert client.append("named", pd.Series([1], name=0)).to_arrow().to_pydict() == {"0": [1]}
+    for other in (pd.Series([2], name="m"), pl.Series("m", [2])):
+        with pytest.raises(clerkd.RequestError, match='column "m"'):
+            client.append("named", other)
+
+
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_a_series_arrives_with_its_nulls(client, form):
     for values in ([ODD, -1, ODD], ["NaN", "", "雪"], [0.1, -2.0, 0.1]):

@@ -17,7 +17,15 @@ from numpy.typing import NDArray
 from ._bodies import UNNAMED, body_of, npy, pack
 from ._errors import RequestError, UploadWarning
 from ._exact import is_series
-from ._frames import Tabular, columns_of, has_arrow_interface, write_stream
+from ._frames import (
+    Tabular,
+    columns_of,
+    has_arrow_interface,
+    holds_bools,
+    name_of,
+    warn_of_index,
+    write_stream,
+)
 from ._session import Body, Session
 
 
@@ -64,40 +72,65 @@ def send(
     return Array(session, session.request(method, path, options, body, headers))
 
 
-def first_column(session: Session, name: str) -> str:
-    """What to call a series without a name, so that it can be appended to `name`."""
-    with contextlib.suppress(RequestError):  # the name may be new
-        description = session.request("GET", path_of(name))
-        columns = description.get("columns")
-        return str(columns[0]["name"] if columns else description["column"] or UNNAMED)
-    return UNNAMED
+def is_in_memory(data: Any) -> bool:
+    return not isinstance(data, str | os.PathLike | bytes | list | tuple)
 
 
-def upload(
-    session: Session,
-    data: Any,
-    name: str | None,
-    options: Mapping[str, object],
-    append: bool = False,
+def wants_arrow(data: Any, options: Mapping[str, object]) -> bool:
+    is_tabular = is_series(data) or bool(columns_of(data)) or has_arrow_interface(data)
+    return is_tabular and options.get("format") == "arrow"
+
+
+def send_file(
+    session: Session, file: Any, name: str | None, options: Mapping[str, object], append: bool
 ) -> Array:
-    if isinstance(data, str | os.PathLike):
-        with open(data, "rb") as file:
-            return send(session, file, name, options, append)
-    if isinstance(data, bytes):
-        return send(session, data, name, options, append)
-    if isinstance(data, list | tuple):
+    if isinstance(file, list | tuple):
         raise TypeError("make the list a NumPy array first, which settles its dtype")
-    columns = columns_of(data)
-    is_tabular = is_series(data) or columns or has_arrow_interface(data)
-    may_lack_name = append and is_tabular and not columns
-    unnamed = first_column(session, name) if name and may_lack_name else UNNAMED
-    wants_arrow = is_tabular and options.get("format") == "arrow"
-    packed = write_stream(data, unnamed) if wants_arrow else pack(data, unnamed)
-    if isinstance(packed, np.ndarray) and len(columns) > 1:
+    if isinstance(file, bytes):
+        return send(session, file, name, options, append)
+    with open(file, "rb") as opened:
+        return send(session, opened, name, options, append)
+
+
+def upload(session: Session, data: Any, name: str | None, options: Mapping[str, object]) -> Array:
+    if not is_in_memory(data):
+        return send_file(session, data, name, options, append=False)
+    packed = write_stream(data, UNNAMED) if wants_arrow(data, options) else pack(data)
+    if isinstance(packed, np.ndarray) and len(columns_of(data)) > 1:
         text = 'this frame is stored as a 2-D array of codes; format="arrow" makes it a table'
         warnings.warn(text, UploadWarning, stacklevel=3)
     body, needed = body_of(packed)
-    return send(session, body, name, {**needed, **options}, append)
+    return send(session, body, name, {**needed, **options}, append=False)
+
+
+def first_column(session: Session, name: str) -> dict[str, Any]:
+    """Its name and dtype. Empty if the name is free."""
+    with contextlib.suppress(RequestError):
+        array = session.request("GET", path_of(name))
+        return dict(
+            array["columns"][0] if "columns" in array else array | {"name": array["column"]}
+        )
+    return {}
+
+
+def append(session: Session, data: Any, name: str, options: Mapping[str, object]) -> Array:
+    """Columns match by name and type, so whatever has names travels with them, as a table."""
+    if not is_in_memory(data):
+        return send_file(session, data, name, options, append=True)
+    is_frame = bool(columns_of(data))
+    is_bools = holds_bools(data)
+    is_nameless = (
+        not is_frame and not name_of(data) and (is_series(data) or has_arrow_interface(data))
+    )
+    target = first_column(session, name) if is_nameless or is_bools else {}
+    unnamed = target.get("name") or UNNAMED
+    if is_frame:
+        warn_of_index(data)
+    as_table = is_frame or name_of(data) or wants_arrow(data, options)
+    body, needed = body_of(write_stream(data, unnamed) if as_table else pack(data, unnamed))
+    if is_bools:  # of which an upload may have made bytes
+        needed["dtype"] = "uint8" if target.get("dtype") == "uint8" else "bool"
+    return send(session, body, name, {**needed, **options}, append=True)
 
 
 def pass_on_warnings(array: Array, stacklevel: int) -> None:

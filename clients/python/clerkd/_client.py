@@ -177,7 +177,7 @@ class Client:
         if not isinstance(name, str):
             raise TypeError("give the array's name first, and then the rows")
         given = {**dtype_options(dtype), **options}
-        array = _arrays.upload(self._session, data, name, given, append=True)
+        array = _arrays.append(self._session, data, name, given)
         _arrays.pass_on_warnings(array, stacklevel=2)
         return array
 

@@ -55,6 +55,22 @@ def as_codes(columns: list[Any]) -> NDArray[Any] | None:
     return None
 
 
+def holds_bools(data: Any) -> bool:
+    """Whether it is one column of them, with none missing."""
+    if isinstance(data, np.ndarray):
+        return data.dtype == bool and data.ndim == 1 and not isinstance(data, np.ma.MaskedArray)
+    [column, *others] = columns_of(data) or [data]
+    if others or not is_series(column):
+        return False
+    return declared_type(column).startswith("bool") and not nulls_of(column).any()
+
+
+def name_of(data: object) -> str | None:
+    """A series' own, if it has one."""
+    name = getattr(data, "name", None) if is_series(data) else None
+    return None if name is None else str(name) or None
+
+
 def lacks_pyarrow(data: object) -> bool:
     return is_from("pandas", data) and importlib.util.find_spec("pyarrow") is None
 
@@ -105,9 +121,7 @@ def times_from_objects(pa: Any, series: Any, column: Any) -> Any:
 
 def as_arrow_table(pa: Any, data: Any, unnamed: str) -> Any:
     if is_from("pandas", data):
-        series = (
-            data.items() if data.ndim == 2 else [(getattr(data, "name", None) or unnamed, data)]
-        )
+        series = data.items() if data.ndim == 2 else [(name_of(data) or unnamed, data)]
         named = [(str(name), column) for name, column in series]
         columns = [column_from_pandas(pa, name, column) for name, column in named]
         return pa.table(columns, names=[name for name, _ in named])
