@@ -6,10 +6,19 @@
 #include "base/log.h"
 #include "codecs/json.h"
 #include "engine/results.h"
+#include "http/record.h"
 #include "store/arrays.h"
 
 #define ARRAY_START "{\"id\":"
 #define TEXT_SHAPE ",\"dtype\":\"text\",\"shape\":["
+
+#define RESULT_NAME ",\"result\":"
+#define SHORTEST_SLICE (256 * KIB)
+#define LONGEST_GAP (16 * KIB) /* from its array's start, with every byte of the name escaped */
+
+enum {
+    MOST_SLICES = 32 /* SQLite finds each by walking from the start of the row */
+};
 
 struct text_gap {
     const char *array; /* where the array's object starts */
@@ -40,20 +49,55 @@ static bool find_gap(const char *text, const char *end, struct text_gap *gap)
     return false;
 }
 
-void large_text_hold_back(struct large_text *text, struct bytes *out, size_t result_at)
+/* Moves on by one slice, and gives its length. */
+static size_t take_slice(struct stored_text *stored)
 {
+    size_t length = MAX(SHORTEST_SLICE, divide_up(stored->length, MOST_SLICES));
+    length = MIN(length, stored->length - stored->fetched);
+    stored->fetched += length;
+    return length;
+}
+
+static bool has_more(const struct stored_text *stored)
+{
+    return stored->fetched < stored->length;
+}
+
+static bool fetch_slice(int64_t job_id, struct stored_text *stored, struct store *store,
+                        struct bytes *out, struct error *error)
+{
+    struct db *db = store_begin_read(store, error);
+    if (!db)
+        return false;
+    size_t offset = stored->fetched;
+    bool exists = records_read_text(db, job_id, stored->field, offset, take_slice(stored), out);
+    return store_end_read(store, db, error) && (exists || jobs_not_found(job_id, error));
+}
+
+void large_text_begin(struct large_text *text, struct queue *queue, const struct record *record,
+                      struct bytes *out)
+{
+    const char *result = record->result ? record->result : "null";
+    text->job_id = record->id;
+    text->request = (struct stored_text){"request", strlen(record->request)};
+    text->result = (struct stored_text){"result", strlen(result)};
+    record_print_head(out, queue, record);
+    bytes_puts(out, ",\"request\":");
+    bytes_append(out, record->request, take_slice(&text->request));
+
     struct text_gap gap;
-    if (out->failed || !find_gap(out->data + result_at, out->data + out->length, &gap))
-        return;
-    size_t kept = (size_t)(gap.array - out->data);
-    bytes_append(&text->held, gap.array, out->length - kept);
-    out->failed = text->held.failed;
-    bytes_resize(out, kept);
+    size_t length = take_slice(&text->result);
+    bool is_whole = !has_more(&text->request) && !has_more(&text->result) &&
+                    !find_gap(result, result + length, &gap);
+    bytes_puts(is_whole ? out : &text->held, RESULT_NAME);
+    bytes_append(is_whole ? out : &text->held, result, length);
+    record_print_tail(is_whole ? out : &text->tail, record);
+    out->failed |= text->held.failed || text->tail.failed;
 }
 
 bool large_text_is_pending(const struct large_text *text)
 {
-    return text->held.length > 0;
+    return text->tail.length > 0;
 }
 
 static bool open_column(struct large_text *text, struct store *store, const char *ref,
@@ -109,9 +153,24 @@ static bool begin_gap(struct large_text *text, struct store *store, const struct
     return true;
 }
 
+/* The end of what is held stays, since a gap may begin there. */
+static bool slide_result(struct large_text *text, struct store *store, struct bytes *out,
+                         struct error *error)
+{
+    struct bytes *held = &text->held;
+    size_t left = held->length - text->sent, kept = MIN(left, LONGEST_GAP);
+    bytes_append(out, held->data + text->sent, left - kept);
+    memmove(held->data, held->data + held->length - kept, kept);
+    bytes_resize(held, kept);
+    text->sent = 0;
+    return fetch_slice(text->job_id, &text->result, store, held, error);
+}
+
 bool large_text_put(struct large_text *text, struct store *store, struct bytes *out,
                     struct error *error)
 {
+    if (has_more(&text->request))
+        return fetch_slice(text->job_id, &text->request, store, out, error);
     if (text->export) {
         bool ok = export_next(text->export, out, error);
         if (export_is_finished(text->export))
@@ -120,19 +179,23 @@ bool large_text_put(struct large_text *text, struct store *store, struct bytes *
     }
     struct text_gap gap;
     const char *rest = text->held.data + text->sent;
-    if (!find_gap(rest, text->held.data + text->held.length, &gap)) {
-        bytes_puts(out, rest);
-        large_text_free(text);
-        return true;
+    if (find_gap(rest, text->held.data + text->held.length, &gap)) {
+        bytes_append(out, rest, (size_t)(gap.at - rest));
+        text->sent = (size_t)(gap.at - text->held.data);
+        return begin_gap(text, store, &gap, out, error);
     }
-    bytes_append(out, rest, (size_t)(gap.at - rest));
-    text->sent = (size_t)(gap.at - text->held.data);
-    return begin_gap(text, store, &gap, out, error);
+    if (has_more(&text->result))
+        return slide_result(text, store, out, error);
+    bytes_puts(out, rest);
+    bytes_puts(out, text->tail.data);
+    large_text_free(text);
+    return true;
 }
 
 void large_text_free(struct large_text *text)
 {
     close_export(text);
     bytes_free(&text->held);
+    bytes_free(&text->tail);
     text->sent = 0;
 }

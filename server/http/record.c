@@ -90,7 +90,7 @@ static double progress_of(struct queue *queue, const struct record *record)
     return record->status == JOB_SUCCEEDED;
 }
 
-size_t record_print(struct bytes *out, struct queue *queue, const struct record *record)
+void record_print_head(struct bytes *out, struct queue *queue, const struct record *record)
 {
     put_integer(out, "{\"id\":", record->id);
     put_string(out, ",\"kind\":", record->kind);
@@ -99,15 +99,14 @@ size_t record_print(struct bytes *out, struct queue *queue, const struct record 
     put_integer(out, ",\"attempts\":", record->attempts);
     put_integer(out, ",\"priority\":", record->priority);
     put_string(out, ",\"label\":", record->label);
-    put_json(out, ",\"request\":", record->request);
-    bytes_puts(out, ",\"result\":");
-    size_t result_at = out->length;
-    put_json(out, "", record->result);
+}
+
+void record_print_tail(struct bytes *out, const struct record *record)
+{
     put_json(out, ",\"error\":", record->error);
     put_execution(out, record);
     put_time(out, ",\"created_at\":", record->created_at);
     put_time(out, ",\"started_at\":", record->started_at);
     put_time(out, ",\"finished_at\":", record->finished_at);
     bytes_putc(out, '}');
-    return result_at;
 }

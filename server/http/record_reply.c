@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "http/large_text.h"
-#include "http/record.h"
 #include "http/stream.h"
 
 struct record_reply {
@@ -37,8 +36,7 @@ static bool put_record(void *context, const struct record *record)
     struct record_reply *reply = context;
     if (reply->printed++ > 0)
         bytes_putc(reply->piece, ',');
-    size_t result_at = record_print(reply->piece, reply->queue, record);
-    large_text_hold_back(&reply->text, reply->piece, result_at);
+    large_text_begin(&reply->text, reply->queue, record, reply->piece);
     return wants_record(reply);
 }
 

@@ -173,6 +173,19 @@ char *db_copy_at(struct db *db, sqlite3_stmt *rows, int index)
     return copy;
 }
 
+void db_read_stretch(struct db *db, const char *table, const char *column, int64_t row,
+                     size_t offset, size_t length, struct bytes *out)
+{
+    sqlite3_blob *blob;
+    char *end = bytes_reserve(out, length);
+    if (!db_ok(db) || !bytes_check(out, &db->error) ||
+        !check(db, sqlite3_blob_open(db->handle, "main", table, column, row, 0, &blob)))
+        return;
+    if (check(db, sqlite3_blob_read(blob, end, (int)length, (int)offset)))
+        bytes_resize(out, out->length + length);
+    sqlite3_blob_close(blob);
+}
+
 bool db_check(const struct db *db, struct error *error)
 {
     if (db_ok(db))

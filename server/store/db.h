@@ -81,6 +81,10 @@ void db_script(struct db *db, const char *sql);
 /* A copy for the caller to free; NULL for NULL, or after a failure. */
 char *db_copy_at(struct db *db, sqlite3_stmt *rows, int index);
 
+/* Appends a stretch of a long value, without loading the rest as a query would. */
+void db_read_stretch(struct db *db, const char *table, const char *column, int64_t row,
+                     size_t offset, size_t length, struct bytes *out);
+
 static inline bool db_ok(const struct db *db)
 {
     return db->error.code == ERROR_NONE;

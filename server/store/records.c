@@ -52,6 +52,15 @@ void records_visit(struct db *db, int64_t first, int64_t last, record_visitor *v
     db_done(row);
 }
 
+bool records_read_text(struct db *db, int64_t id, const char *field, size_t offset, size_t length,
+                       struct bytes *out)
+{
+    if (jobs_status(db, id) == JOB_ABSENT)
+        return false;
+    db_read_stretch(db, "jobs", field, id, offset, length, out);
+    return true;
+}
+
 bool records_any_unfinished(struct db *db, int64_t first, int64_t last)
 {
     return db_integer(db, "SELECT 1 FROM jobs WHERE id BETWEEN ? AND ? AND finished_at IS NULL",

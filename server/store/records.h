@@ -30,6 +30,9 @@ typedef bool record_visitor(void *context, const struct record *record);
 /* Visits those that exist of the ids from `first` to `last`. */
 void records_visit(struct db *db, int64_t first, int64_t last, record_visitor *visit,
                    void *context);
+/* Appends a stretch of a job's "request" or "result". False if the job has been deleted. */
+bool records_read_text(struct db *db, int64_t id, const char *field, size_t offset, size_t length,
+                       struct bytes *out);
 bool records_any_unfinished(struct db *db, int64_t first, int64_t last);
 /* Appends the int64_t ids of a page of matches, newest first. True if there are more. */
 bool records_find(struct db *db, const struct record_filter *filter, struct bytes *ids);

@@ -1,6 +1,7 @@
 """However large one request or one answer is, it costs the daemon little, and others nothing."""
 
 import contextlib
+import http.client
 import itertools
 import json
 import os
@@ -114,6 +115,39 @@ def test_listings_are_sent_in_pieces(start):
     page = daemon.get("/arrays?limit=5")
     assert page["arrays"] + daemon.get(f"/arrays?cursor={page['next']}")["arrays"] == arrays[::-1]
     assert memory.peak() < 10 * MB, "the listing is 18 MB"
+
+
+def test_a_long_record_is_sent_in_pieces(start):
+    daemon = start()
+    request = {"kind": "sort", "keys": texts(1, 30_000) * 1000}
+    record = daemon.job(**request)
+    assert record["request"] == request and record["result"]["keys"]["data"] == request["keys"]
+    memory = Memory(daemon)
+    with contextlib.ExitStack() as stack:
+        responses = []
+        for _ in range(8):
+            connection = stack.enter_context(contextlib.closing(daemon.connect()))
+            connection.request("GET", f"/jobs/{record['id']}")
+            responses.append(connection.getresponse())
+        assert memory.kept() < 30 * MB, "which is one copy of the request"
+        assert json.load(responses[0]) == record
+        daemon.request("DELETE", f"/jobs/{record['id']}").expect(204)
+        with pytest.raises(http.client.IncompleteRead):
+            responses[1].read()
+
+
+def test_gaps_are_filled_wherever_a_long_result_is_cut(server):
+    """The result is 300 KB without its long texts, and one of those moves across its first cut."""
+    short, long = ["x" * 60_000, "y"], texts(2, 40_000)
+    names = [f"n{i}" for i in range(4)]
+    for length in range(21_710, 21_870, 20):
+        columns = dict.fromkeys(names, short) | {"shift": ["x" * length, "y"]}
+        columns |= {"long": long, "after": short, "last": long}
+        record = server.job("reduce_by_key", keys={"columns": columns}, op="count")
+        assert {name: record["result"][name]["data"] for name in columns} == columns
+        query = "SELECT instr(result, ?) FROM jobs WHERE id = ?"
+        [(at,)] = sql(server.data, query, ':long","dtype"', record["id"])
+        assert abs(at - 2**18) < 100
 
 
 def test_a_long_reply_is_accepted_while_its_last_job_waits(start):
