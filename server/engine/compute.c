@@ -28,7 +28,7 @@ static bool plan_step(struct run *run, struct job *step)
 {
     struct step_opener earlier = {.opener = {.open = open_by_spilling, .peek = peek}, .run = run};
     for (struct input *input = step->inputs; input < step->inputs + step->input_count; input++) {
-        if (input->origin != INPUT_STEP)
+        if (input->origin != INPUT_STEP || input->is_unused)
             continue;
         input->intermediate = input->source->intermediate;
         input->info = input->intermediate->info;

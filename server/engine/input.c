@@ -133,6 +133,13 @@ struct buffer *input_parked_buffer(const struct input *input)
     return input->intermediate ? intermediate_buffer(input->intermediate) : NULL;
 }
 
+const uint8_t *input_validity(struct run *run, struct input *input)
+{
+    if (!run_ok(run) || !column_has_validity(&input->info))
+        return NULL;
+    return column_validity(input_host_column(input), 0, input->info.rows, &run->error);
+}
+
 const struct column *input_inspect(struct input *input, struct error *error)
 {
     if (column_is_open(input_host_column(input)))

@@ -182,8 +182,10 @@ static bool check_tables(const struct job *job, struct error *error)
     for (const struct param *param = job->kind->params; param->name; param++) {
         struct input *columns;
         size_t count = param->type == PARAM_TABLE ? job_inputs(job, param->name, &columns) : 0;
-        for (size_t i = 1; i < count; i++) {
-            if (!input_require_same_rows(&columns[i], &columns[0], error))
+        for (size_t i = 1, model = 0; i < count; i++) {
+            if (columns[model].known < KNOWN_LENGTH)
+                model = i;
+            else if (!input_require_same_rows(&columns[i], &columns[model], error))
                 return false;
         }
     }

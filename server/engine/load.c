@@ -201,6 +201,19 @@ struct device_table inputs_load(struct run *run, struct input *const *inputs, si
     return table;
 }
 
+static void generate_rows(struct run *run, struct input *input, uint64_t first, uint64_t count,
+                          char *rows)
+{
+    uint64_t size = column_row_bytes(&input->info);
+    uint64_t step = MAX(MIN(run_memory_left(run) / 2, run->info->largest_buffer) / size, 1);
+    for (uint64_t done = 0; done < count && run_ok(run); done += step) {
+        uint64_t part = MIN(step, count - done);
+        struct buffer *buffer = random_generate(run, input, first + done, part);
+        run_read(run, buffer, 0, part * size, rows + done * size);
+        run_release(run, buffer);
+    }
+}
+
 const void *input_rows(struct run *run, struct input *input, uint64_t first, uint64_t count)
 {
     uint64_t row_bytes = column_row_bytes(&input->info), bytes = count * row_bytes;
@@ -213,13 +226,10 @@ const void *input_rows(struct run *run, struct input *input, uint64_t first, uin
         return column_rows(input_host_column(input), first, count, &run->error);
 
     void *rows = run_host_alloc(run, count, row_bytes);
-    if (input_parked_buffer(input)) {
+    if (input_parked_buffer(input))
         run_read(run, input_parked_buffer(input), first * row_bytes, bytes, rows);
-    } else {
-        struct buffer *buffer = random_generate(run, input, first, count);
-        run_read(run, buffer, 0, bytes, rows);
-        run_release(run, buffer);
-    }
+    else
+        generate_rows(run, input, first, count, rows);
     return run_ok(run) ? rows : NULL;
 }
 

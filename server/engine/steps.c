@@ -101,7 +101,8 @@ static bool tie_inputs(struct job *job, struct job *step, struct error *error)
         input->source = choose_array(source, colon ? colon + 1 : NULL);
         if (!input->source)
             return refuse_reference(input, source, colon, error);
-        input->source->last_reader = (size_t)(step - job->steps);
+        if (!input->is_unused)
+            input->source->last_reader = (size_t)(step - job->steps);
     }
     return true;
 }
@@ -155,6 +156,12 @@ bool steps_add(struct job *job, const cJSON *request, struct error *error)
     if (parsed && name_step(job, step, error) && tie_inputs(job, step, error))
         return true;
     return job_blame_step(step, error);
+}
+
+bool steps_want_output(struct job *step, const char *name)
+{
+    bool is_last = !step->place[0] || !step->request->next;
+    return is_last || CONTAINER_OF(output_form(step, name), struct output, form)->last_reader > 0;
 }
 
 /* Tells the readers of a planned step what can be said of its arrays. */

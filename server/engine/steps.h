@@ -9,6 +9,8 @@ bool steps_begin(struct job *job, size_t count, struct error *error);
 bool steps_add(struct job *job, const cJSON *request, struct error *error);
 /* The step that a reference would name if it did not come too late, or NULL. */
 const struct job *steps_find(const struct job *job, const char *reference);
+/* Whether an array is a result, or a later step reads it. A kind may leave any other empty. */
+bool steps_want_output(struct job *step, const char *name);
 
 /* Plans each step as far as its inputs are known, to refuse a bad job before it is accepted. */
 bool steps_foresee(struct job *job, struct error *error);
