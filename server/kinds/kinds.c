@@ -13,6 +13,7 @@
     X(set_op)        \
     X(sort)          \
     X(scan)          \
+    X(join)          \
     X(pipeline)
 
 #define DECLARE(name) extern const struct kind name##_kind;

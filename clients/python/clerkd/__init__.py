@@ -14,6 +14,7 @@ from ._jobs import Job, Result
 from ._kinds import (
     BingoResult,
     CountIfResult,
+    JoinResult,
     PairMatchResult,
     ReduceByKeyResult,
     ScanResult,
@@ -35,6 +36,7 @@ __all__ = [
     "Job",
     "JobError",
     "Kind",
+    "JoinResult",
     "PairMatchResult",
     "Pipeline",
     "PipelineResult",

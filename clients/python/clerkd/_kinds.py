@@ -194,6 +194,28 @@ def scan(
     return fields_of(locals())
 
 
+class JoinResult(Result):
+    """An array for each column of the joined table."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NDArray[Any]: ...
+
+
+def join(
+    a: Input,
+    b: Input,
+    *,
+    on: str | Sequence[str] | Mapping[str, str],
+    how: Literal["inner", "left", "full", "semi", "anti"] | None = None,
+    max_rows: Integer | None = None,
+    **common: Unpack[Common],
+) -> Fields:
+    """Pairs the rows of two tables whose keys are equal."""
+    a, b = as_table(a), as_table(b)
+    return fields_of(locals())
+
+
 def pipeline(steps: Sequence[Mapping[str, Any]], **common: Unpack[Common]) -> Fields:
     """Runs steps, each a dict with its "kind", as one job. With no arguments, starts a Pipeline."""
     return fields_of(locals())

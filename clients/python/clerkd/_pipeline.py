@@ -58,6 +58,7 @@ class Pipeline:
         self.set_op = self._adder(_kinds.set_op)
         self.sort = self._adder(_kinds.sort)
         self.scan = self._adder(_kinds.scan)
+        self.join = self._adder(_kinds.join)
 
     def __repr__(self) -> str:
         return f"<clerkd.Pipeline [{', '.join(step._kind for step in self._steps)}]>"
