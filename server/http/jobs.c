@@ -112,6 +112,12 @@ static void on_submitted(struct submission *submission)
         waiters_add(request->queue->waiters, &exchange->waiter);
 }
 
+static void check_more_jobs(struct request *request)
+{
+    if (!submission_resume(&((struct job_exchange *)request->context)->submission))
+        request_continue(request, check_more_jobs);
+}
+
 void http_submit_jobs(struct request *request)
 {
     struct error error;
@@ -123,8 +129,9 @@ void http_submit_jobs(struct request *request)
     exchange->is_post = true;
     exchange->was_large = request->body.length >= REQUEST_LARGE_BYTES / 4;
     exchange->submission.done = on_submitted;
-    submission_start(&exchange->submission, request->queue, &request->body,
-                     request_header(request, "Idempotency-Key"));
+    if (!submission_start(&exchange->submission, request->queue, &request->body,
+                          request_header(request, "Idempotency-Key")))
+        request_continue(request, check_more_jobs);
 }
 
 void http_get_job(struct request *request)

@@ -43,6 +43,7 @@ struct queue {
     size_t worker_count;
     struct unused_devices unused;                      /* on this machine */
     _Atomic int64_t counts[KINDS_MAX][JOB_ABSENT + 1]; /* in the order of `kinds` */
+    _Atomic uint64_t unstored_arrays;                  /* that the submissions under way read */
     atomic_bool paused;
     pthread_mutex_t pause_lock;
 };

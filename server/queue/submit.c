@@ -6,6 +6,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/clock.h"
 #include "engine/steps.h"
 #include "queue/candidate.h"
 #include "store/arrays.h"
@@ -14,7 +15,9 @@
 
 enum {
     ARRAYS_PER_JOB = 2 * JOB_MAX_COLUMNS + 1, /* as in the widest reduce_by_key */
-    FEWEST_JOBS = 32                          /* allowed for, so that any one pipeline fits */
+    FEWEST_JOBS = 32,                         /* allowed for, so that any one pipeline fits */
+    WIDEST_POSTS = 8,                         /* that may be under way at once */
+    TURN_MS = 20
 };
 
 /* The stored arrays, while a submission is checked. */
@@ -33,6 +36,8 @@ static bool open_stored(struct input_opener *opener, struct input *input, struct
         return false;
     bool ok = arrays_open_column(catalogue->db, store_folder(catalogue->store), array.columns,
                                  &input->column, error);
+    if (ok)
+        column_drop_descriptor(&input->column); /* a pipeline may look into hundreds */
     arrays_free(&array);
     return ok;
 }
@@ -144,41 +149,53 @@ static bool check_job(struct queue *queue, struct catalogue *catalogue, const cJ
 }
 
 /* A few bytes can name a whole table, and each array costs memory and the writer's time. */
-static bool check_array_count(const struct queue *queue, uint64_t count, struct error *error)
+static bool count_arrays(struct submission *submission, uint64_t count, struct error *error)
 {
+    struct queue *queue = submission->queue;
     uint64_t jobs = MAX(queue->options.max_list, FEWEST_JOBS);
-    if (divide_up(count, ARRAYS_PER_JOB) <= jobs)
-        return true;
-    return error_set(error, ERROR_TOO_LARGE,
-                     "the jobs of one POST may read %" PRIu64
-                     " arrays in all (%d times --max-list); post the rest separately",
-                     jobs * ARRAYS_PER_JOB, ARRAYS_PER_JOB);
+    uint64_t in_all = atomic_fetch_add(&queue->unstored_arrays, count) + count;
+    submission->arrays += count;
+    if (divide_up(submission->arrays, ARRAYS_PER_JOB) > jobs)
+        return error_set(error, ERROR_TOO_LARGE,
+                         "the jobs of one POST may read %" PRIu64
+                         " arrays in all (%d times --max-list); post the rest separately",
+                         jobs * ARRAYS_PER_JOB, ARRAYS_PER_JOB);
+    if (submission->arrays > ARRAYS_PER_JOB && in_all / ARRAYS_PER_JOB / WIDEST_POSTS > jobs)
+        return error_set(error, ERROR_OVERLOADED,
+                         "the POSTs under way read too many arrays (--max-list); try again");
+    return true;
 }
 
 /* Only one job at a time is a tree, and the body goes as soon as the last has become one. */
-static bool check_all(struct submission *submission, struct json_items *items, struct bytes *body,
-                      struct error *error)
+static bool check_next(struct submission *submission, struct catalogue *catalogue,
+                       struct error *error)
 {
-    struct queue *queue = submission->queue;
+    size_t index = submission->checked++;
+    struct candidate *candidate = &submission->candidates[index];
+    cJSON *request = json_items_next(&submission->items, MAX_JOB_NODES, error);
+    if (submission->checked == submission->count)
+        bytes_free(submission->body);
+    bool ok = request && check_job(submission->queue, catalogue, request, candidate, error);
+    cJSON_Delete(request);
+    if (ok && count_arrays(submission, candidate->input_count, error))
+        return true;
+    return blame_position(submission, index, error);
+}
+
+static bool check_for_a_turn(struct submission *submission, struct error *error)
+{
     struct catalogue catalogue = {
         .opener.open = open_stored,
         .lister.list = list_table,
-        .store = queue->store,
+        .store = submission->queue->store,
     };
+    double deadline = clock_ms() + TURN_MS;
     bool ok = true;
-    uint64_t arrays = 0;
-    for (size_t i = 0; ok && i < submission->count; i++) {
-        cJSON *request = json_items_next(items, MAX_JOB_NODES, error);
-        if (i + 1 == submission->count)
-            bytes_free(body);
-        if (!request || !check_job(queue, &catalogue, request, &submission->candidates[i], error))
-            ok = blame_position(submission, i, error);
-        cJSON_Delete(request);
-        arrays += submission->candidates[i].input_count;
-        if (ok && !check_array_count(queue, arrays, error))
-            ok = blame_position(submission, i, error);
+    for (bool has_time = true; ok && has_time && submission->checked < submission->count;) {
+        ok = check_next(submission, &catalogue, error);
+        has_time = clock_ms() < deadline;
     }
-    return (!catalogue.db || store_end_read(queue->store, catalogue.db, error)) && ok;
+    return (!catalogue.db || store_end_read(catalogue.store, catalogue.db, error)) && ok;
 }
 
 static bool apply(struct write *write, struct db *db)
@@ -213,6 +230,7 @@ static void finish(struct write *write)
         candidate_free(&submission->candidates[i]);
     }
     free(submission->candidates);
+    submission->queue->unstored_arrays -= submission->arrays;
     submission->done(submission);
 }
 
@@ -259,29 +277,44 @@ static bool is_self_contained(const struct submission *submission)
     return !submission->receipt.key;
 }
 
-static bool prepare(struct submission *submission, struct bytes *body, struct error *error)
+static bool prepare(struct submission *submission, struct error *error)
 {
+    const struct bytes *body = submission->body;
     if (body->length == 0)
         return error_set(error, ERROR_INVALID_JSON,
                          "the body is empty; GET /kinds shows example jobs");
-    struct json_items items;
-    if (!json_items_open(&items, body->data, body->length, submission->queue->options.max_depth,
+    struct json_items *items = &submission->items;
+    if (!json_items_open(items, body->data, body->length, submission->queue->options.max_depth,
                          error))
         return false;
-    submission->is_list = items.is_list;
+    submission->is_list = items->is_list;
     if (submission->receipt.key && !recall(submission, body, error))
         return false;
     if (submission->is_repeat)
         return true;
-    submission->count = items.count;
+    submission->count = items->count;
     if (!check_limits(submission, error))
         return false;
     submission->candidates = calloc(submission->count + 1, sizeof *submission->candidates);
-    return submission->candidates ? check_all(submission, &items, body, error)
-                                  : error_memory(error);
+    return submission->candidates || error_memory(error);
 }
 
-void submission_start(struct submission *submission, struct queue *queue, struct bytes *body,
+bool submission_resume(struct submission *submission)
+{
+    struct write *write = &submission->write;
+    write->ok = check_for_a_turn(submission, &write->error);
+    if (!write->ok) {
+        finish(write);
+        return true;
+    }
+    if (submission->checked < submission->count)
+        return false;
+    write->is_certain = is_self_contained(submission);
+    writer_post(submission->queue->writer, write);
+    return true;
+}
+
+bool submission_start(struct submission *submission, struct queue *queue, struct bytes *body,
                       const char *key)
 {
     struct write *write = &submission->write;
@@ -290,12 +323,11 @@ void submission_start(struct submission *submission, struct queue *queue, struct
         .write = {.apply = apply, .done = finish, .is_new_work = true},
         .receipt.key = key,
         .queue = queue,
+        .body = body,
     };
-    write->ok = prepare(submission, body, &write->error);
-    if (!write->ok || submission->is_repeat) {
-        finish(write);
-        return;
-    }
-    write->is_certain = is_self_contained(submission);
-    writer_post(queue->writer, write);
+    write->ok = prepare(submission, &write->error);
+    if (write->ok && !submission->is_repeat)
+        return submission_resume(submission);
+    finish(write);
+    return true;
 }

@@ -1,6 +1,7 @@
 /* Takes in the body of a POST: one job or a list, all or none. */
 #pragma once
 
+#include "codecs/json.h"
 #include "queue/queue.h"
 #include "store/settings.h"
 
@@ -15,12 +16,17 @@ struct submission {
     /* Not for callers. */
     struct queue *queue;
     struct candidate *candidates;
-    size_t count;
+    struct bytes *body;
+    struct json_items items;
+    size_t count, checked;
+    uint64_t arrays; /* that the checked jobs read */
 };
 
 /*
  * Checks the jobs on the calling thread, then hands them to the writer. It may empty `body`. `key`
- * may be NULL.
+ * may be NULL. False means that it has had the thread for long enough: let others have a turn, and
+ * call submission_resume until that is true.
  */
-void submission_start(struct submission *submission, struct queue *queue, struct bytes *body,
+bool submission_start(struct submission *submission, struct queue *queue, struct bytes *body,
                       const char *key);
+bool submission_resume(struct submission *submission);

@@ -90,9 +90,8 @@ static void load_column(struct db *db, sqlite3_stmt *row, char *name, struct tas
     };
 }
 
-static void load_input(struct db *db, sqlite3_stmt *row, struct task_job *job)
+static void load_segments(struct db *db, sqlite3_stmt *row, struct task_job *job)
 {
-    load_column(db, row, db_copy_at(db, row, COLUMN_INFO_FIELD_COUNT + 1), job);
     struct column_info info = columns_read_info(db, row);
     if (!info.series)
         return;
@@ -101,7 +100,8 @@ static void load_input(struct db *db, sqlite3_stmt *row, struct task_job *job)
         load_column(db, segments, strdup(SEGMENT_NAME), job);
 }
 
-void ready_load(struct db *db, int64_t id, struct task_job *job)
+/* A plan needs only the inputs' descriptions. */
+static void load_job(struct db *db, int64_t id, bool with_contents, struct task_job *job)
 {
     *job = (struct task_job){id};
     sqlite3_stmt *row = db_query(db, "SELECT request FROM jobs WHERE id = ?", db_int(id));
@@ -109,13 +109,21 @@ void ready_load(struct db *db, int64_t id, struct task_job *job)
         job->request = copy_span(db, row, 0);
     db_done(row);
     row = db_query(db,
-                   "SELECT " COLUMN_INFO_FIELDS ", image, field FROM job_inputs"
+                   "SELECT " COLUMN_INFO_FIELDS ", iif(?, image, NULL), field FROM job_inputs"
                    " JOIN columns ON id = column_id WHERE job_inputs.job_id = ?"
                    " AND field NOT GLOB '" HELD_SEGMENT_MARK "*'"
                    " ORDER BY column_id", /* which is a table's order */
-                   db_int(id));
-    while (db_next(db, row))
-        load_input(db, row, job);
+                   db_int(with_contents), db_int(id));
+    while (db_next(db, row)) {
+        load_column(db, row, db_copy_at(db, row, COLUMN_INFO_FIELD_COUNT + 1), job);
+        if (with_contents)
+            load_segments(db, row, job);
+    }
+}
+
+void ready_load(struct db *db, int64_t id, struct task_job *job)
+{
+    load_job(db, id, true, job);
 }
 
 void ready_unload(struct task_job *job)
@@ -135,7 +143,7 @@ void ready_plan(struct db *db, int64_t id)
     struct task_job task_job;
     struct parsed_job parsed = {0};
     struct error ignored;
-    ready_load(db, id, &task_job);
+    load_job(db, id, false, &task_job);
     if (db_ok(db) && task_job_parse(&parsed, &task_job, NULL, &ignored))
         db_run(db, "UPDATE jobs SET company = ?, split_ms = ? WHERE id = ?",
                db_int(job_may_join_batch(&parsed.job) ? COMPANY_BATCH : COMPANY_INTERRUPTIONS),

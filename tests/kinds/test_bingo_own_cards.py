@@ -260,3 +260,10 @@ def test_refusals(server, fields, field, words):
     job = server.with_uploads({"kind": "bingo", "own_cards": CARDS.tolist(), **fields})
     error = server.post("/jobs", job).json["error"]
     assert error["field"] == field and words in error["message"]
+
+
+def test_a_table_of_much_text_is_checked_when_the_job_runs(server):
+    cards = changed(CARDS, 3, c0=99)
+    rows = [[f"{row}".ljust(800_000, "x"), *card] for row, card in enumerate(cards)]
+    ref = server.upload(sheet(rows), query="?header=false&delimiter=comma")["id"]
+    assert "row 3 of own_cards" in server.failure("bingo", own_cards=ref)["message"]

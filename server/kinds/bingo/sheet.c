@@ -8,6 +8,8 @@
 #include "codecs/number.h"
 #include "engine/output.h"
 
+#define INSPECTED_WORD_BYTES (4 * MIB) /* at most; opening a text column checks all its words */
+
 void sheet_allow_blanks(struct job *job, const char *field)
 {
     struct input *inputs;
@@ -48,11 +50,13 @@ static uint64_t count_rows(const struct sheet_column *column, uint64_t rows)
 
 bool sheet_is_at_hand(const struct sheet *sheet)
 {
+    uint64_t word_bytes = 0;
     for (uint64_t i = 0; i < sheet->width; i++) {
         if (!input_is_at_hand(sheet->columns[i].input))
             return false;
+        word_bytes += sheet->columns[i].input->info.word_bytes;
     }
-    return true;
+    return word_bytes <= INSPECTED_WORD_BYTES;
 }
 
 static bool read_validity(struct sheet_column *each, uint64_t first, uint64_t count,

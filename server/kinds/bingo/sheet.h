@@ -38,7 +38,7 @@ void sheet_open(struct sheet *sheet, const struct job *job, const char *field);
 /* Takes a sheet of one short column as one row instead, which is how a file of one line is stored.
  */
 void sheet_turn_lone_column(struct sheet *sheet);
-/* For `plan`: whether it can read the whole sheet as one block, and doing so. */
+/* For `plan`: whether it can quickly read the whole sheet as one block, and doing so. */
 bool sheet_is_at_hand(const struct sheet *sheet);
 bool sheet_inspect(struct sheet *sheet, struct error *error);
 bool sheet_read_block(struct run *run, struct sheet *sheet, uint64_t first, uint64_t count);
