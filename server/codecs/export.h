@@ -25,6 +25,7 @@ struct export;
 
 struct export_format {
     const char *name, *content_type;
+    bool reads_all_words; /* of a text column, however few of its rows are asked for */
     /* Refuses what the format cannot hold. May be NULL. */
     bool (*check)(const struct export_request *request, struct error *error);
     /* Appends a little more, such as one cell, and sets `finished` after the last. */

@@ -71,13 +71,13 @@ static bool is_present(const struct export_column *column, uint64_t row)
     return !column->validity || validity_has(column->validity, column->row + row);
 }
 
-/* Of one of the next rows. Empty if it is missing. */
+/* Of one of the next rows, which fit_batch has checked. Empty if it is missing. */
 static const char *word_at(const struct export_column *column, uint64_t row, size_t *length)
 {
     *length = 0;
     if (!is_present(column, row))
         return "";
-    return dictionary_word(&column->dictionary, ((const uint32_t *)column->window)[row], length);
+    return dictionary_word(&column->text.words, ((const uint32_t *)column->window)[row], length);
 }
 
 /* Lowers `rows` to what the column's window holds, and to its share of a batch. */
@@ -94,9 +94,9 @@ static bool fit_batch(struct export_column *column, uint64_t share, uint64_t *ro
     const uint32_t *codes = window;
     uint64_t row = 0;
     for (size_t bytes = 0, length; row < *rows && bytes < share; row++, bytes += length) {
-        if (is_present(column, row) && codes[row] >= column->dictionary.count)
-            return error_set(error, ERROR_DAMAGED_ARRAY, "a stored text is not in its dictionary");
-        word_at(column, row, &length);
+        length = 0;
+        if (is_present(column, row) && !word_reader_get(&column->text, codes[row], &length, error))
+            return false;
         if (length > ARROW_MAX_TEXT_BYTES)
             return error_set(error, ERROR_TOO_LARGE, "a text is too long; ask for format=json");
     }

@@ -21,7 +21,8 @@ bool export_column_open(struct export_column *column, const struct export_reques
         .end = first + MIN(request->limit, info->rows - first),
         .row = first,
     };
-    if (info->dtype == DTYPE_TEXT && !column_dictionary(stored, &column->dictionary, error))
+    bool checks_all = column->end - first == info->rows || request->format->reads_all_words;
+    if (info->dtype == DTYPE_TEXT && !word_reader_open(&column->text, stored, checks_all, error))
         return false;
     column->step = info->series && request->count > 1 ? SERIES_STEP_BYTES : COLUMN_BLOCK_BYTES;
     if (!info->series && (!info->file || request->count > 1))
@@ -33,6 +34,7 @@ bool export_column_open(struct export_column *column, const struct export_reques
 
 void export_column_close(struct export_column *column)
 {
+    word_reader_close(&column->text);
     free(column->buffer);
 }
 
@@ -97,12 +99,7 @@ const char *export_column_take_text(struct export_column *column, size_t *length
                                     struct error *error)
 {
     const uint32_t *code = export_column_take_rows(column, &(uint64_t){1}, error);
-    if (!code)
-        return NULL;
-    if (*code < column->dictionary.count)
-        return dictionary_word(&column->dictionary, *code, length);
-    error_fill(error, ERROR_DAMAGED_ARRAY, "", "a stored text is not in its dictionary");
-    return NULL;
+    return code ? word_reader_get(&column->text, *code, length, error) : NULL;
 }
 
 bool export_refuse_table(const struct export_request *request, const char *fault,

@@ -3,11 +3,12 @@
 
 #include "codecs/export.h"
 #include "codecs/moment.h"
+#include "column/word_reader.h"
 
 struct export_column {
     const struct column *stored;
     const char *name; /* NULL in an array */
-    struct dictionary dictionary;
+    struct word_reader text;
     uint64_t first, end; /* the rows asked for */
     uint64_t row;        /* the next to take */
 

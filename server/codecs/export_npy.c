@@ -44,7 +44,7 @@ static void put_header(struct export *export, struct bytes *out)
     const struct column_info *info = &column->stored->info;
     char descr[NPY_DESCR_SIZE];
     if (info->dtype == DTYPE_TEXT) {
-        export->characters = most_characters(&column->dictionary);
+        export->characters = most_characters(&column->text.words);
         snprintf(descr, sizeof descr, "<U%zu", export->characters);
     } else if (dtype_is_time(info->dtype)) {
         static const char *const units[] = {"s", "ms", "us", "ns"};
@@ -139,6 +139,7 @@ static bool check_raw(const struct export_request *request, struct error *error)
 const struct export_format export_npy = {
     .name = "npy",
     .content_type = "application/octet-stream",
+    .reads_all_words = true, /* the longest gives the type, which all pages share */
     .check = check_npy,
     .step = step_npy,
 };

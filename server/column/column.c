@@ -7,20 +7,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/log.h"
 #include "base/parallel.h"
 #include "column/hash.h"
 #include "column/npy_header.h"
+#include "column/word_reader.h"
 
 #define MAX_PART_BYTES (UINT64_C(1) << 56)
 
@@ -314,6 +311,15 @@ bool column_read(const struct column *column, uint64_t offset, size_t length, vo
     return true;
 }
 
+/* Where the words lie; nothing of them is checked. */
+static struct dictionary locate_dictionary(const struct column *column)
+{
+    const struct column_info *info = &column->info;
+    const uint64_t *starts = (const void *)(column->image + round_up(column_data_bytes(info), 8));
+    return (struct dictionary){
+        .count = info->words, .starts = starts, .text = (const char *)(starts + info->words + 1)};
+}
+
 bool column_dictionary(const struct column *column, struct dictionary *dictionary,
                        struct error *error)
 {
@@ -327,13 +333,65 @@ bool column_dictionary(const struct column *column, struct dictionary *dictionar
     uint64_t offset = round_up(column_data_bytes(info), 8);
     if (info->file && !check_stretch(column, offset, validity_offset(info) - offset, error))
         return false;
-    const uint64_t *starts = (const void *)(column->image + offset);
-    *dictionary = (struct dictionary){
-        .count = info->words, .starts = starts, .text = (const char *)(starts + info->words + 1)};
+    *dictionary = locate_dictionary(column);
+    const uint64_t *starts = dictionary->starts;
     bool ordered = starts[0] == 0 && starts[info->words] == info->word_bytes;
     for (uint32_t i = 0; i < info->words; i++)
         ordered &= starts[i] <= starts[i + 1];
     return ordered || damaged(info, "has a malformed dictionary", error);
+}
+
+bool word_reader_open(struct word_reader *reader, const struct column *column, bool checks_all,
+                      struct error *error)
+{
+    *reader = (struct word_reader){.column = column};
+    if (checks_all || !column->info.file || !column->image)
+        return column_dictionary(column, &reader->words, error);
+    reader->words = locate_dictionary(column);
+    reader->is_checked = calloc(divide_up(validity_offset(&column->info), COLUMN_BLOCK_BYTES), 1);
+    return reader->is_checked || error_memory(error);
+}
+
+static bool check_once(struct word_reader *reader, const void *start, uint64_t length,
+                       struct error *error)
+{
+    uint64_t offset = (uint64_t)((const char *)start - reader->column->image);
+    for (uint64_t block = offset / COLUMN_BLOCK_BYTES;
+         length > 0 && block * COLUMN_BLOCK_BYTES < offset + length; block++) {
+        if (!reader->is_checked[block] &&
+            !check_stretch(reader->column, block * COLUMN_BLOCK_BYTES, 1, error))
+            return false;
+        reader->is_checked[block] = true;
+    }
+    return true;
+}
+
+static bool check_word(struct word_reader *reader, uint32_t code, struct error *error)
+{
+    const struct column_info *info = &reader->column->info;
+    const uint64_t *starts = reader->words.starts + code;
+    if (!check_once(reader, starts, 2 * sizeof *starts, error))
+        return false;
+    if (starts[0] > starts[1] || starts[1] > info->word_bytes)
+        return damaged(info, "has a malformed dictionary", error);
+    return check_once(reader, reader->words.text + starts[0], starts[1] - starts[0], error);
+}
+
+const char *word_reader_get(struct word_reader *reader, uint32_t code, size_t *length,
+                            struct error *error)
+{
+    if (code >= reader->words.count) {
+        error_fill(error, ERROR_DAMAGED_ARRAY, "", "a stored text is not in its dictionary");
+        return NULL;
+    }
+    if (reader->is_checked && !check_word(reader, code, error))
+        return NULL;
+    return dictionary_word(&reader->words, code, length);
+}
+
+void word_reader_close(struct word_reader *reader)
+{
+    free(reader->is_checked);
 }
 
 const uint8_t *column_validity(const struct column *column, uint64_t first, uint64_t count,
@@ -372,61 +430,4 @@ bool column_verify(const struct column *column, struct error *error)
     if (!check_stretch(column, 0, column_hashed_bytes(&column->info), error))
         return false;
     return !column->info.file || check_header(column, error);
-}
-
-void column_file_name(uint64_t file, char name[COLUMN_FILE_NAME_SIZE])
-{
-    snprintf(name, COLUMN_FILE_NAME_SIZE, "%016" PRIx64 ".npy", file);
-}
-
-bool column_file_number(const char *name, uint64_t *file)
-{
-    char expected[COLUMN_FILE_NAME_SIZE];
-    *file = strtoull(name, NULL, 16);
-    column_file_name(*file, expected);
-    return *file != 0 && strcmp(name, expected) == 0;
-}
-
-int column_create_file(struct column_folder *folder, uint64_t *file, struct error *error)
-{
-    for (;;) {
-        char name[COLUMN_FILE_NAME_SIZE];
-        uint64_t number = folder->next_file++;
-        if (number == 0)
-            continue;
-        column_file_name(number, name);
-        int fd = openat(folder->fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-        if (fd >= 0) {
-            *file = number;
-            return fd;
-        }
-        if (errno != EEXIST && errno != EINTR) {
-            error_fill_errno(error, "cannot make a file in the data folder");
-            return -1;
-        }
-    }
-}
-
-bool column_check_room(const struct column_folder *folder, uint64_t bytes, struct error *error)
-{
-    struct statvfs disk;
-    if (fstatvfs(folder->fd, &disk) != 0 || disk.f_blocks == 0)
-        return true; /* the writes will tell */
-    uint64_t room = (uint64_t)disk.f_bavail * disk.f_frsize;
-    if (bytes <= room)
-        return true;
-    return error_set(error, ERROR_STORAGE,
-                     "an array of %" PRIu64 " bytes does not fit the data folder's disk, which "
-                     "has %" PRIu64 " free",
-                     bytes, room);
-}
-
-void column_remove_file(const struct column_folder *folder, uint64_t file)
-{
-    char name[COLUMN_FILE_NAME_SIZE];
-    if (file == 0)
-        return;
-    column_file_name(file, name);
-    if (unlinkat(folder->fd, name, 0) != 0 && errno != ENOENT)
-        log_warning("cannot remove the array file %s: %s", name, strerror(errno));
 }

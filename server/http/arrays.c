@@ -211,7 +211,7 @@ static bool read_upload(const struct request *request, struct ingested *ingested
         return false;
     if (!store_check_room(request->queue->store, error))
         return false;
-    return ingest_read(upload_content(request->upload), ingested, error);
+    return upload_ingest(request->upload, ingested, error);
 }
 
 void http_store_array(struct request *request)

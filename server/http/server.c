@@ -9,6 +9,7 @@
  */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <malloc.h>
 #include <math.h>
 #include <stdlib.h>
@@ -19,6 +20,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "column/folder.h"
 #include "http/body.h"
 #include "http/framing.h"
 #include "http/headers.h"
@@ -31,6 +33,8 @@ enum {
     POOL_THREADS = 8,
     SPARE_CONNECTIONS = 256, /* past the limit, on which to say so */
     SPARE_DESCRIPTORS = 512,
+    FEWEST_UPLOAD_FILES = 2048, /* the widest table's columns, with the spools of their rows */
+    FILES_PER_UPLOAD = 64,
     STOP_PATIENCE_MS = 3000,
 };
 #define CONNECTION_MEMORY (64 * KIB)
@@ -197,21 +201,26 @@ static bool load_tls(struct http *http, struct error *error)
     return file_slurp(AT_FDCWD, options->tls_key, &http->tls_key, error);
 }
 
-/* Connections must never take the descriptors that the store needs. */
+/* Neither connections nor uploads may take the descriptors that the store or the other needs. */
 static void claim_descriptors(struct http_options *options)
 {
     struct rlimit limit;
-    uint64_t spare = SPARE_CONNECTIONS + SPARE_DESCRIPTORS;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return;
     if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
         limit.rlim_cur = limit.rlim_max;
-    if (limit.rlim_cur >= options->max_connections + spare)
-        return;
-    options->max_connections =
-        limit.rlim_cur > 2 * spare ? limit.rlim_cur - spare : limit.rlim_cur / 4;
-    log_warning("the limit on open files leaves room for %" PRIu64 " connections",
-                options->max_connections);
+    uint64_t all = MIN(limit.rlim_cur, INT_MAX), spare = SPARE_CONNECTIONS + SPARE_DESCRIPTORS;
+    uint64_t others = all - MIN(FEWEST_UPLOAD_FILES, all / 2);
+    if (others >= options->max_connections + spare) {
+        others = options->max_connections + spare;
+    } else {
+        options->max_connections =
+            MIN(options->max_connections, others > 2 * spare ? others - spare : others / 4);
+        log_warning("the limit on open files leaves room for %" PRIu64 " connections",
+                    options->max_connections);
+    }
+    uint64_t wanted = MAX(options->max_uploads * FILES_PER_UPLOAD, FEWEST_UPLOAD_FILES);
+    folder_limit_descriptors((int)others, (int)MIN(wanted, all - others));
 }
 
 /*

@@ -17,6 +17,7 @@
 
 #define BUFFER_BYTES MIB
 #define HANG_UP_CHECK_MS 250
+#define COLUMNS_PER_WEIGHT 32 /* whose buffers take about as much as an upload's own */
 
 struct http_upload {
     struct stream stream;
@@ -27,6 +28,8 @@ struct http_upload {
     struct http_upload *next;
     struct bytes emptying; /* the handler's own */
     size_t emptied;
+    const struct ingested *table; /* while it is being read */
+    uint64_t weight;              /* its share of uploads->weight */
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
@@ -44,6 +47,25 @@ bool upload_check_size(const struct http_options *options, uint64_t bytes, struc
            error_set(error, ERROR_TOO_LARGE,
                      "an upload may be %" PRIu64 " bytes at most (--max-upload)",
                      options->max_upload);
+}
+
+/* The very widest go one at a time, and leave about half of the room to others. */
+static bool claim_room(struct http_upload *upload, size_t columns, struct error *error)
+{
+    struct uploads *uploads = &upload->request->http->uploads;
+    uint64_t limit = upload->request->http->options.max_uploads;
+    uint64_t weight = 1 + MIN(columns / COLUMNS_PER_WEIGHT, limit / 2);
+    if (weight <= upload->weight)
+        return true;
+    pthread_mutex_lock(&uploads->lock);
+    bool has_room = uploads->weight - upload->weight + weight <= limit;
+    if (has_room) {
+        uploads->weight += weight - upload->weight;
+        upload->weight = weight;
+    }
+    pthread_mutex_unlock(&uploads->lock);
+    return has_room || error_set(error, ERROR_OVERLOADED,
+                                 "too many uploads are under way (--max-uploads); try again");
 }
 
 static void suspend(struct http_upload *upload)
@@ -84,6 +106,8 @@ static ssize_t read_body(struct stream *stream, void *destination, size_t capaci
                          struct error *error)
 {
     struct http_upload *upload = CONTAINER_OF(stream, struct http_upload, stream);
+    if (upload->table && !claim_room(upload, upload->table->count, error))
+        return -1;
     if (upload->emptied == upload->emptying.length && !swap_buffers(upload, error))
         return -1;
     size_t size = MIN(capacity, upload->emptying.length - upload->emptied);
@@ -138,6 +162,15 @@ const struct ingest_request *upload_content(const struct http_upload *upload)
     return &upload->content;
 }
 
+bool upload_ingest(struct http_upload *upload, struct ingested *ingested, struct error *error)
+{
+    *ingested = (struct ingested){0};
+    upload->table = ingested;
+    bool ok = ingest_read(&upload->content, ingested, error);
+    upload->table = NULL;
+    return ok;
+}
+
 const char *upload_key(const struct http_upload *upload)
 {
     return upload->key.data;
@@ -151,7 +184,7 @@ static void destroy(struct http_upload *upload)
     while (*link != upload)
         link = &(*link)->next;
     *link = upload->next;
-    uploads->count--;
+    uploads->weight -= upload->weight;
     pthread_mutex_unlock(&uploads->lock);
 
     const struct ingest_option *options = (const struct ingest_option *)upload->options.data;
@@ -258,23 +291,19 @@ static struct http_upload *create(struct request *request)
 bool upload_begin(struct request *request, struct error *error)
 {
     struct uploads *uploads = &request->http->uploads;
-    uint64_t limit = request->http->options.max_uploads;
     struct http_upload *upload = create(request);
     if (!upload)
         return error_memory(error);
     pthread_mutex_lock(&uploads->lock);
     upload->next = uploads->all;
     uploads->all = upload;
-    bool has_room = ++uploads->count <= limit;
     pthread_mutex_unlock(&uploads->lock);
 
     pthread_t thread;
     request->upload = upload;
-    if (!has_room)
-        error_fill(error, ERROR_OVERLOADED, "",
-                   "%" PRIu64 " uploads are under way (--max-uploads); try again", limit);
-    else if (bytes_check(&upload->options, error) && bytes_check(&upload->key, error) &&
-             thread_start(&thread, "upload", run_handler, upload, error)) {
+    if (claim_room(upload, 0, error) && bytes_check(&upload->options, error) &&
+        bytes_check(&upload->key, error) &&
+        thread_start(&thread, "upload", run_handler, upload, error)) {
         pthread_detach(thread);
         return true;
     }

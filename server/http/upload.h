@@ -11,7 +11,7 @@ struct http_upload;
 struct uploads {
     pthread_mutex_t lock;
     struct http_upload *all;
-    size_t count;
+    uint64_t weight; /* of them all, against --max-uploads */
 };
 
 bool upload_check_size(const struct http_options *options, uint64_t bytes, struct error *error);
@@ -30,6 +30,8 @@ void upload_disconnect(struct http_upload *upload);
  * arguments: this has them, with the body.
  */
 const struct ingest_request *upload_content(const struct http_upload *upload);
+/* As ingest_read on that. A table that proves wide may be refused for lack of room. */
+bool upload_ingest(struct http_upload *upload, struct ingested *ingested, struct error *error);
 /* Its Idempotency-Key, or NULL. */
 const char *upload_key(const struct http_upload *upload);
 void upload_note_reply(struct http_upload *upload);

@@ -219,6 +219,18 @@ def test_a_large_dictionary_is_sorted(server):
     assert server.run("sort", keys=ref)["keys"][::2].tolist() == sorted(words)
 
 
+def test_some_rows_of_text_read_only_their_words(start):
+    daemon = start(binary=SANITIZED_BINARY)
+    words = sorted(texts(100, 100_000))
+    daemon.upload(words, "words")
+    flip_a_bit(daemon.data / "columns" / column_files(daemon.data)[0])  # in the middle word
+    assert daemon.get("/arrays/words/data?limit=30") == words[:30]
+    assert daemon.get("/arrays/words/data?offset=70") == words[70:]
+    for query in ("", "?offset=49&limit=2", "?offset=49&limit=2&format=csv", "?limit=1&format=npy"):
+        response = daemon.request("GET", f"/arrays/words/data{query}")
+        assert response.error(500)["code"] == "damaged_array"
+
+
 def test_distinct_texts_past_their_memory_are_refused(start):
     daemon = start("--max-text", "1M", binary=SANITIZED_BINARY)
     for _ in range(3):

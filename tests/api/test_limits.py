@@ -2,11 +2,19 @@
 
 import contextlib
 import gzip
+import json
+import select
 import socket
+import sqlite3
+import subprocess
 
-from chores import answer, small, start_endless
+import numpy as np
+import pytest
+from bingo_rules import deal_cards
+from chores import answer, column_files, has_no_orphans, small, start_endless
 from harness import SANITIZED_BINARY, until
 
+BINGO = {"kind": "bingo", "own_cards": "cards"}
 ASKING_UPLOAD = (
     "POST /arrays HTTP/1.1\nHost: localhost\nExpect: 100-continue\nContent-Length: {}\n\n"
 )
@@ -92,3 +100,96 @@ def test_cut_off_bodies_give_up_their_room(start):
         client = raw_request(stack, daemon, head + body)
         client.shutdown(socket.SHUT_WR)
         assert client.recv(12) == b"HTTP/1.1 202"
+
+
+def csv_of(rows):
+    lines = [[f"c{i}" for i in range(len(rows[0]))], *rows]
+    return "".join(",".join(map(str, line)) + "\n" for line in lines).encode()
+
+
+def ones(columns, rows):
+    return csv_of([[1] * columns]) + (b"1," * (columns - 1) + b"1\n") * (rows - 1)
+
+
+def test_a_wide_upload_counts_for_its_columns(start):
+    daemon = start("--max-uploads", "8")
+    wide = ones(200, 60_000)
+    head = f"POST /arrays HTTP/1.1\nHost: localhost\nContent-Length: {len(wide)}\n\n"
+    with contextlib.ExitStack() as stack:
+        client = raw_request(stack, daemon, head)
+        client.sendall(wide[:-1])
+        until(lambda: column_files(daemon.data))
+        assert refused_for(daemon.post("/arrays", wide), 429, "--max-uploads")
+        assert daemon.upload(ones(2, 2_000_000))["rows"] == 2_000_000
+        client.sendall(wide[-1:])
+        assert client.recv(12) == b"HTTP/1.1 201"
+    until(lambda: daemon.post("/arrays", wide).status == 201)
+    assert has_no_orphans(daemon.data)
+
+
+def test_uploads_and_checks_keep_to_their_descriptors(start):
+    daemon = start(wrapper=["prlimit", "--nofile=400"], binary=SANITIZED_BINARY)
+    assert refused_for(daemon.post("/arrays", ones(250, 9000)), 429, "200 open files")
+    assert column_files(daemon.data) == []
+    daemon.upload(ones(150, 9000))
+
+    daemon.post("/queue/pause").expect(200)
+    upload_cards(daemon, 9000)
+    daemon.submit("pipeline", steps=[BINGO] * 32)
+
+
+def upload_cards(daemon, count):
+    daemon.upload(csv_of(deal_cards(np.arange(count), seed=1, balls=75).tolist()), "cards")
+
+
+def post_without_waiting(stack, daemon, jobs):
+    body = json.dumps(jobs)
+    head = f"POST /jobs HTTP/1.1\nHost: localhost\nContent-Length: {len(body)}\n\n"
+    return raw_request(stack, daemon, head + body)
+
+
+def test_long_checks_let_others_have_a_turn(start):
+    daemon = start()
+    upload_cards(daemon, 10_000)
+    with contextlib.ExitStack() as stack:
+        # There are more than there are threads, and each has 100 million cards to check.
+        clients = [post_without_waiting(stack, daemon, [BINGO] * 10_000) for _ in range(9)]
+        for _ in range(10):
+            daemon.submit(**small())
+        assert select.select(clients, [], [], 0)[0] == []
+        daemon.kill()
+
+
+def test_the_arrays_that_all_posts_read_are_limited(start):
+    daemon = start("--max-list", "400")
+    daemon.post("/queue/pause").expect(200)
+    upload_cards(daemon, 9)
+    with contextlib.ExitStack() as stack:
+        with contextlib.closing(sqlite3.connect(daemon.data / "clerkd.db")) as db:
+            db.execute("BEGIN IMMEDIATE")  # so the writer takes none of them
+            clients = [post_without_waiting(stack, daemon, [BINGO] * 400) for _ in range(16)]
+            first = select.select(clients, [], [], 60)[0][0]
+            assert first.recv(12) == b"HTTP/1.1 429"
+        assert b"HTTP/1.1 202" in {client.recv(12) for client in clients}
+    until(lambda: daemon.post("/jobs", [BINGO] * 400).status == 202)
+
+
+def test_an_output_leaves_room_on_the_disk(start, tmp_path):
+    data = tmp_path / "small"
+    data.mkdir()
+    mount = 'mount -t tmpfs -o size=80M small "$0" && exec "$@"'
+    wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, data]
+    if subprocess.run([*wrapper, "true"]).returncode != 0:
+        pytest.skip("no small disk can be mounted here")
+    daemon = start("--device-memory", "8M", data=data, wrapper=wrapper)
+    values = {"random": {"n": 10**8, "max": 9}}
+    matches = {"kind": "count_if", "values": values, "where": "x > 0", "output": "matches"}
+    steps = [
+        {"name": "most", **matches},
+        {"kind": "count_if", "values": "most:1", "where": "x > 1"},
+    ]
+    for job in (matches, {"kind": "pipeline", "steps": steps}):
+        error = daemon.failure(**job)
+        assert error["code"] == "storage_error" and "32 MiB stay so" in error["message"]
+    values["random"]["n"] = 10**6
+    assert daemon.job(**matches)["status"] == "succeeded"
