@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +21,7 @@
 enum {
     SURVEY_STRIDE = 256, /* a fixed trip count, which the compiler vectorises at -O2 */
     WAITING_ROWS = 256,
+    FOUND_WORDS = 4096, /* at a time, so that new ones do not wait long for the lock */
     RECODED_ROWS = 1 << 18,
     RECODERS = 3, /* enough to keep one writer busy */
 };
@@ -32,6 +34,8 @@ struct column_writer {
     struct validity_writer validity;
 
     struct word_set words;          /* of appended words */
+    pthread_rwlock_t words_lock;    /* between adding many of them, and finding them */
+    atomic_bool words_recur;        /* most of the last were known */
     uint64_t charged;               /* for those, to the folder's text_held */
     const struct dictionary *given; /* with appended codes */
     uint32_t *codes;                /* by provisional number: first whether used, then the code */
@@ -121,6 +125,7 @@ struct column_writer *column_writer_open_as(struct column_folder *folder,
     *writer = (struct column_writer){
         .info = column_type_of(type),
         .last = dtype_lowest(type->dtype),
+        .words_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
         .image.folder = folder,
         .validity.words.folder = folder,
         .rows.folder = folder,
@@ -230,21 +235,73 @@ bool column_writer_append_word(struct column_writer *writer, const char *word, s
     return pass_on_waiting(writer, error);
 }
 
-bool column_writer_append_words(struct column_writer *writer, const struct dictionary *words,
-                                uint32_t *numbers, size_t count, struct error *error)
+bool column_writer_find_words(struct column_writer *writer, const struct dictionary *words,
+                              uint32_t *found)
+{
+    if (!writer->words_recur)
+        return false;
+    for (uint32_t first = 0; first < words->count; first += FOUND_WORDS) {
+        struct dictionary some = {.count = MIN(words->count - first, FOUND_WORDS),
+                                  .starts = words->starts + first,
+                                  .text = words->text};
+        pthread_rwlock_rdlock(&writer->words_lock);
+        word_set_find_all(&writer->words, &some, found + first);
+        pthread_rwlock_unlock(&writer->words_lock);
+    }
+    return true;
+}
+
+static bool add_unfound(struct word_set *set, const struct dictionary *words, uint32_t *found,
+                        struct error *error)
+{
+    for (uint32_t i = 0; i < words->count; i++) {
+        if (found[i] != NO_WORD)
+            continue;
+        size_t length;
+        const char *word = dictionary_word(words, i, &length);
+        if (!word_set_add(set, word, length, &found[i], error))
+            return false;
+    }
+    return true;
+}
+
+typedef bool word_adder(struct word_set *set, const struct dictionary *words, uint32_t *ours,
+                        struct error *error);
+
+static bool append_numbered(struct column_writer *writer, word_adder *add,
+                            const struct dictionary *words, uint32_t *ours, uint32_t *numbers,
+                            size_t count, struct error *error)
 {
     if (!pass_on_waiting(writer, error))
         return false;
+    uint32_t known = writer->words.count;
+    pthread_rwlock_wrlock(&writer->words_lock);
+    bool ok = add(&writer->words, words, ours, error);
+    pthread_rwlock_unlock(&writer->words_lock);
+    if (!ok || !charge_for_words(writer, error))
+        return false;
+    writer->words_recur = writer->words.count - known < words->count / 4;
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = numbers[i] == NO_WORD ? NO_WORD : ours[numbers[i]];
+    return spool_append(&writer->rows, numbers, count * sizeof *numbers, error);
+}
+
+bool column_writer_append_found(struct column_writer *writer, const struct dictionary *words,
+                                uint32_t *found, uint32_t *numbers, size_t count,
+                                struct error *error)
+{
+    return append_numbered(writer, add_unfound, words, found, numbers, count, error);
+}
+
+bool column_writer_append_words(struct column_writer *writer, const struct dictionary *words,
+                                uint32_t *numbers, size_t count, struct error *error)
+{
     uint32_t *ours = malloc((words->count + 1UL) * sizeof *ours);
     if (!ours)
         return error_memory(error);
-    bool ok = word_set_add_all(&writer->words, words, ours, error);
-    for (size_t i = 0; ok && i < count; i++)
-        numbers[i] = numbers[i] == NO_WORD ? NO_WORD : ours[numbers[i]];
+    bool ok = append_numbered(writer, word_set_add_all, words, ours, numbers, count, error);
     free(ours);
-    if (!ok || !charge_for_words(writer, error))
-        return false;
-    return spool_append(&writer->rows, numbers, count * sizeof *numbers, error);
+    return ok;
 }
 
 bool column_writer_append_codes(struct column_writer *writer, const struct dictionary *dictionary,

@@ -30,6 +30,16 @@ bool column_writer_append_word(struct column_writer *writer, const char *word, s
 bool column_writer_append_words(struct column_writer *writer, const struct dictionary *words,
                                 uint32_t *numbers, size_t count, struct error *error);
 /*
+ * The same in two steps, of which the first is most of the work, and may run on many threads
+ * while another appends. It fills `found` with NO_WORD or the writer's own number for each word,
+ * unless too many words have been new of late for that to pay, when it is false.
+ */
+bool column_writer_find_words(struct column_writer *writer, const struct dictionary *words,
+                              uint32_t *found);
+bool column_writer_append_found(struct column_writer *writer, const struct dictionary *words,
+                                uint32_t *found, uint32_t *numbers, size_t count,
+                                struct error *error);
+/*
  * Appends rows of text by their codes. Every call on a writer names the same dictionary, which
  * must outlive it; only the words in use are kept. Not to be mixed with appending words.
  */

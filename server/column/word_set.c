@@ -158,10 +158,9 @@ static bool append_word(struct word_set *set, const char *word, size_t length, s
     return true;
 }
 
-/* There is room for one more. */
-static inline __attribute__((always_inline)) bool add_hashed(struct word_set *set, const char *word,
-                                                             size_t length, uint32_t hash,
-                                                             uint32_t *number, struct error *error)
+/* The word's slot, or the free one that it would take. */
+static inline __attribute__((always_inline)) struct word_slot *
+find_slot(const struct word_set *set, const char *word, size_t length, uint32_t hash)
 {
     struct dictionary words = word_set_words(set);
     size_t mask = set->slot_count - 1, at = hash & mask;
@@ -169,15 +168,25 @@ static inline __attribute__((always_inline)) bool add_hashed(struct word_set *se
         if (set->slots[at].hash != hash)
             continue;
         size_t known_length;
-        *number = set->slots[at].number - 1;
-        const char *known = dictionary_word(&words, *number, &known_length);
+        const char *known = dictionary_word(&words, set->slots[at].number - 1, &known_length);
         if (known_length == length && are_equal(known, word, length))
-            return true;
+            break;
     }
-    if (!append_word(set, word, length, error))
-        return false;
-    *number = set->count++;
-    set->slots[at] = (struct word_slot){.hash = hash, .number = set->count};
+    return &set->slots[at];
+}
+
+/* There is room for one more. */
+static inline __attribute__((always_inline)) bool add_hashed(struct word_set *set, const char *word,
+                                                             size_t length, uint32_t hash,
+                                                             uint32_t *number, struct error *error)
+{
+    struct word_slot *slot = find_slot(set, word, length, hash);
+    if (slot->number == 0) {
+        if (!append_word(set, word, length, error))
+            return false;
+        *slot = (struct word_slot){.hash = hash, .number = ++set->count};
+    }
+    *number = slot->number - 1;
     return true;
 }
 
@@ -227,6 +236,21 @@ bool word_set_add_all(struct word_set *set, const struct dictionary *words, uint
         }
     }
     return true;
+}
+
+void word_set_find_all(const struct word_set *set, const struct dictionary *words,
+                       uint32_t *numbers)
+{
+    for (uint32_t first = 0; first < words->count; first += HASHED_WORDS) {
+        uint32_t hashes[HASHED_WORDS], count = MIN(words->count - first, HASHED_WORDS);
+        hash_words(set, words, first, count, hashes);
+        prefetch_known(set, hashes, count);
+        for (uint32_t i = 0; i < count; i++) {
+            size_t length;
+            const char *word = dictionary_word(words, first + i, &length);
+            numbers[first + i] = find_slot(set, word, length, hashes[i])->number - 1;
+        }
+    }
 }
 
 void word_set_clear(struct word_set *set)

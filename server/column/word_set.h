@@ -18,6 +18,9 @@ bool word_set_add(struct word_set *set, const char *word, size_t length, uint32_
 /* Quicker than one at a time. */
 bool word_set_add_all(struct word_set *set, const struct dictionary *words, uint32_t *numbers,
                       struct error *error);
+/* For a set that is not empty. A word that it lacks gets UINT32_MAX. */
+void word_set_find_all(const struct word_set *set, const struct dictionary *words,
+                       uint32_t *numbers);
 /* Forgets the words, and keeps their room. */
 void word_set_clear(struct word_set *set);
 /* The words by number, which unlike a true dictionary's are in no order. Valid until an add. */

@@ -280,6 +280,17 @@ def test_a_table_that_several_decoders_share_keeps_its_order(server, rng, write)
         assert part.equals(table.slice(131071, 140003))
 
 
+@pytest.mark.parametrize("nulls", [0, 0.1])
+def test_words_that_are_looked_up_ahead_stay_in_their_rows(server, rng, nulls):
+    """Most of a row group's words are known by then, and some are new to the end."""
+    numbers = rng.zipf(1.3, 1_200_000) % 10**9
+    numbers[600_000:660_000] = np.arange(60_000) + 10**9  # where all are new
+    words = pa.array(numbers, mask=rng.random(len(numbers)) < nulls).cast(pa.string())
+    table = pa.table({"word": words})
+    content = as_parquet(table, row_group_size=20_000, use_dictionary=False, compression="none")
+    assert stored(server, server.upload(content)).equals(table)
+
+
 def test_files_can_be_appended(server, rng):
     days = [large_table(rng, rows) for rows in (40_001, 3, 0, 70_000)]
     for day, write in zip(days, [as_parquet, as_ipc] * 2):

@@ -114,15 +114,20 @@ static bool open_columns(struct import *import, struct arrow_upload *upload)
 }
 
 struct finishing {
-    struct arrow_destination *columns;
+    struct arrow_upload *upload;
     struct column *finished;
 };
 
-static bool finish_column(void *context, size_t index, unsigned thread, struct error *error)
+/* The system takes a while to free a large file, so that is a step beside the columns'. */
+static bool finish_step(void *context, size_t index, unsigned thread, struct error *error)
 {
     (void)thread;
     const struct finishing *finishing = context;
-    return destination_finish(&finishing->columns[index], &finishing->finished[index], error);
+    if (index-- > 0)
+        return destination_finish(&finishing->upload->columns[index], &finishing->finished[index],
+                                  error);
+    release_file(finishing->upload);
+    return true;
 }
 
 static bool read_table(struct import *import, struct arrow_upload *upload)
@@ -139,10 +144,8 @@ static bool read_table(struct import *import, struct arrow_upload *upload)
         return false;
     if (!rows_load(upload, max_bytes, error))
         return false;
-    release_file(upload);
-    struct finishing finishing = {.columns = upload->columns,
-                                  .finished = import->ingested->columns};
-    if (!parallel_for(upload->count, finish_column, &finishing, error))
+    struct finishing finishing = {.upload = upload, .finished = import->ingested->columns};
+    if (!parallel_for(1 + upload->count, finish_step, &finishing, error))
         return false;
     return lookalike_check(import, NULL, NULL);
 }

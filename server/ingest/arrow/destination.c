@@ -1,15 +1,7 @@
 #include "ingest/arrow/destination.h"
 
 #include <stdlib.h>
-
-/* A piece whose sizes have been found to agree. */
-struct checked_piece {
-    size_t rows;
-    const uint8_t *present; /* NULL if all are */
-    const void *elements;
-    const uint32_t *indices; /* NULL if each row has its own word */
-    struct dictionary words;
-};
+#include <string.h>
 
 static bool is_present(const struct checked_piece *piece, size_t row)
 {
@@ -99,63 +91,75 @@ static bool append_cast(struct arrow_destination *column, const struct checked_p
 }
 
 /* A dictionary may have words that no row uses, and a missing row has a word of its own. */
-static bool append_used_words(struct column_writer *writer, const struct checked_piece *piece,
-                              uint32_t *numbers, struct error *error)
+static bool select_used_words(struct checked_piece *piece, struct error *error)
 {
-    uint32_t *renumbered = calloc(piece->words.count + 1UL, sizeof *renumbered);
-    if (!renumbered)
-        return error_memory(error);
+    uint32_t *renumbered = piece->found; /* which is not needed yet */
+    memset(renumbered, 0, piece->words.count * sizeof *renumbered);
     for (size_t row = 0; row < piece->rows; row++) {
         if (is_present(piece, row))
             renumbered[index_at(piece, row)] = true;
     }
-    struct dictionary used = {0};
-    bool ok = dictionary_select(&piece->words, renumbered, &used, error);
-    for (size_t row = 0; ok && row < piece->rows; row++)
-        numbers[row] = is_present(piece, row) ? renumbered[index_at(piece, row)] : NO_WORD;
-    if (ok)
-        ok = column_writer_append_words(writer, &used, numbers, piece->rows, error);
-    dictionary_free(&used);
-    free(renumbered);
-    return ok;
+    if (!dictionary_select(&piece->words, renumbered, &piece->used, error))
+        return false;
+    piece->words = piece->used;
+    for (size_t row = 0; row < piece->rows; row++)
+        piece->numbers[row] = is_present(piece, row) ? renumbered[index_at(piece, row)] : NO_WORD;
+    return true;
 }
 
-static bool append_text(struct column_writer *writer, const struct checked_piece *piece,
-                        struct error *error)
+static bool number_words(struct checked_piece *piece, struct error *error)
 {
-    uint32_t *numbers = malloc((piece->rows + 1) * sizeof *numbers);
-    if (!numbers)
+    piece->numbers = malloc((piece->rows + piece->words.count + 1) * sizeof *piece->numbers);
+    if (!piece->numbers)
         return error_memory(error);
-    bool ok;
-    if (piece->indices || piece->present) {
-        ok = append_used_words(writer, piece, numbers, error);
-    } else {
-        for (uint32_t row = 0; row < piece->rows; row++)
-            numbers[row] = row;
-        ok = column_writer_append_words(writer, &piece->words, numbers, piece->rows, error);
-    }
-    free(numbers);
-    return ok;
+    piece->found = piece->numbers + piece->rows;
+    if (piece->indices || piece->present)
+        return select_used_words(piece, error);
+    for (uint32_t row = 0; row < piece->rows; row++)
+        piece->numbers[row] = row;
+    return true;
 }
 
-bool destination_append(struct arrow_destination *column, const struct arrow_piece *piece,
-                        struct error *error)
+bool destination_check(const struct arrow_destination *column, const struct arrow_piece *piece,
+                       struct checked_piece *checked, struct error *error)
 {
     const struct cast *cast = &column->cast;
-    struct checked_piece checked;
-    if (!check_piece(&cast->from, piece, &checked))
+    if (!check_piece(&cast->from, piece, checked))
         return error_set(error, ERROR_BAD_FILE,
                          "the file is damaged in column \"%.200s\"; save it again", cast->name);
+    bool stays_text = cast->from.dtype == DTYPE_TEXT && cast->to.dtype == DTYPE_TEXT;
+    return !stays_text || number_words(checked, error);
+}
+
+void destination_work_ahead(const struct arrow_destination *column, struct checked_piece *piece)
+{
+    if (piece->numbers && !piece->has_found)
+        piece->has_found = column_writer_find_words(column->writer, &piece->words, piece->found);
+}
+
+bool destination_append(struct arrow_destination *column, struct checked_piece *piece,
+                        struct error *error)
+{
+    struct column_writer *writer = column->writer;
     bool ok;
-    if (cast->from.dtype != cast->to.dtype)
-        ok = append_cast(column, &checked, error);
-    else if (cast->to.dtype == DTYPE_TEXT)
-        ok = append_text(column->writer, &checked, error);
+    if (column->cast.from.dtype != column->cast.to.dtype)
+        ok = append_cast(column, piece, error);
+    else if (piece->has_found)
+        ok = column_writer_append_found(writer, &piece->words, piece->found, piece->numbers,
+                                        piece->rows, error);
+    else if (piece->numbers)
+        ok = column_writer_append_words(writer, &piece->words, piece->numbers, piece->rows, error);
     else
-        ok = column_writer_append_rows(column->writer, NULL, checked.elements, checked.present,
-                                       checked.rows, error);
-    column->rows += checked.rows;
+        ok = column_writer_append_rows(writer, NULL, piece->elements, piece->present, piece->rows,
+                                       error);
+    column->rows += piece->rows;
     return ok;
+}
+
+void destination_free_piece(struct checked_piece *piece)
+{
+    dictionary_free(&piece->used);
+    free(piece->numbers);
 }
 
 bool destination_finish(struct arrow_destination *column, struct column *finished,

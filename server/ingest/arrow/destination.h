@@ -12,10 +12,33 @@ struct arrow_destination {
     uint64_t rows;
 };
 
+/* A piece whose sizes have been found to agree. */
+struct checked_piece {
+    size_t rows;
+    const uint8_t *present; /* NULL if all are */
+    const void *elements;
+    const uint32_t *indices; /* NULL if each row has its own word */
+    struct dictionary words;
+
+    /* For text that stays text; see column_writer_find_words. */
+    struct dictionary used; /* holds `words`, if some were left out */
+    uint32_t *numbers, *found;
+    bool has_found;
+};
+
 bool destination_open(struct arrow_destination *column, const struct arrow_field *field,
                       enum dtype dtype, struct column_folder *folder, struct error *error);
-bool destination_append(struct arrow_destination *column, const struct arrow_piece *piece,
+
+/* These two may run while earlier pieces are appended. The second is optional, and may be repeated.
+ */
+bool destination_check(const struct arrow_destination *column, const struct arrow_piece *piece,
+                       struct checked_piece *checked, struct error *error);
+void destination_work_ahead(const struct arrow_destination *column, struct checked_piece *piece);
+bool destination_append(struct arrow_destination *column, struct checked_piece *piece,
                         struct error *error);
+/* Follows every check, also one that failed. */
+void destination_free_piece(struct checked_piece *piece);
+
 bool destination_finish(struct arrow_destination *column, struct column *finished,
                         struct error *error);
 void destination_close(struct arrow_destination *column);

@@ -1,8 +1,9 @@
 /*
  * A task is one part of the file, for one band of neighbouring columns. Each thread has a decoder
  * of its own, and takes the next task. Decoding runs ahead freely, but a band's parts are appended
- * in order, so a thread waits for its turn once its first piece has come. Tasks are taken in order
- * too, so the one that it waits for is always under way.
+ * in order, so a thread waits for its turn once its first piece has come, and meanwhile looks up
+ * that piece's words. Tasks are taken in order too, so the one that it waits for is always under
+ * way.
  */
 #include "ingest/arrow/rows.h"
 
@@ -31,6 +32,12 @@ struct loading {
     atomic_bool failed;
 };
 
+struct band_task {
+    size_t band;
+    uint32_t part;
+    uint32_t turn; /* the part that its band was last seen at */
+};
+
 static bool check_room(const struct loading *loading, uint64_t used, uint64_t rows,
                        uint64_t row_bytes, struct error *error)
 {
@@ -42,23 +49,36 @@ static bool check_room(const struct loading *loading, uint64_t used, uint64_t ro
                      loading->upload->format, loading->max_bytes);
 }
 
-static bool append_piece(struct loading *loading, struct arrow_destination *column,
-                         const struct arrow_piece *piece, struct error *error)
+/* Gives the band's part, once that is another than `turn` or a task has failed. */
+static uint32_t await_change(struct loading *loading, size_t band, uint32_t turn)
+{
+    pthread_mutex_lock(&loading->lock);
+    while (loading->turns[band] == turn && !loading->failed)
+        pthread_cond_wait(&loading->changed, &loading->lock);
+    turn = loading->turns[band];
+    pthread_mutex_unlock(&loading->lock);
+    return turn;
+}
+
+static bool append_in_turn(struct loading *loading, struct band_task *task,
+                           struct arrow_destination *column, const struct arrow_piece *piece,
+                           struct error *error)
 {
     uint64_t row_bytes = column_row_bytes(&column->cast.to);
     uint64_t bytes = piece->rows * row_bytes + piece->sizes[ARROW_WORDS];
     uint64_t used = atomic_fetch_add(&loading->bytes, bytes) + bytes;
     if (!check_room(loading, used, piece->rows_ahead, row_bytes, error))
         return false;
-    return destination_append(column, piece, error);
-}
-
-static void await_turn(struct loading *loading, size_t band, uint32_t part)
-{
-    pthread_mutex_lock(&loading->lock);
-    while (loading->turns[band] != part && !loading->failed)
-        pthread_cond_wait(&loading->changed, &loading->lock);
-    pthread_mutex_unlock(&loading->lock);
+    struct checked_piece checked;
+    bool ok = destination_check(column, piece, &checked, error);
+    while (ok && task->turn != task->part && !loading->failed) {
+        destination_work_ahead(column, &checked);
+        task->turn = await_change(loading, task->band, task->turn);
+    }
+    if (ok && !loading->failed)
+        ok = destination_append(column, &checked, error);
+    destination_free_piece(&checked);
+    return ok;
 }
 
 static void end_turn(struct loading *loading, size_t band, bool ok)
@@ -72,30 +92,31 @@ static void end_turn(struct loading *loading, size_t band, bool ok)
 }
 
 /* True too if it gave up because another task has failed. */
-static bool run_task(struct loading *loading, struct decoder *decoder, size_t band, uint32_t part,
+static bool run_task(struct loading *loading, struct decoder *decoder, struct band_task task,
                      struct error *error)
 {
     const struct arrow_upload *upload = loading->upload;
-    size_t first = band * upload->count / loading->bands;
-    size_t count = (band + 1) * upload->count / loading->bands - first;
+    size_t first = task.band * upload->count / loading->bands;
+    size_t count = (task.band + 1) * upload->count / loading->bands - first;
     struct arrow_choice choices[ARROW_MAX_FIELDS / MAX_BANDS + 1];
     for (size_t i = 0; i < count; i++)
         choices[i] = upload->columns[first + i].choice;
 
     struct arrow_piece piece;
-    if (!decoder_ask(decoder, part, choices, (uint32_t)count, error))
+    if (!decoder_ask(decoder, task.part, choices, (uint32_t)count, error))
         return false;
     if (!decoder_next(decoder, &piece, error))
         return false;
-    await_turn(loading, band, part);
     while (piece.kind == ARROW_PIECE && !loading->failed) {
         if (piece.choice >= count)
             return error_set(error, ERROR_INTERNAL, "clerkd-arrow sent a column unasked");
-        if (!append_piece(loading, &upload->columns[first + piece.choice], &piece, error))
+        if (!append_in_turn(loading, &task, &upload->columns[first + piece.choice], &piece, error))
             return false;
         if (!decoder_next(decoder, &piece, error))
             return false;
     }
+    while (task.turn != task.part && !loading->failed) /* a part may have no rows */
+        task.turn = await_change(loading, task.band, task.turn);
     return true;
 }
 
@@ -108,10 +129,11 @@ static bool run_tasks(void *context, size_t index, unsigned thread, struct error
     if (index > 0 && !decoder_start(&own, upload->format, upload->file, error))
         return true; /* the others take its share */
     bool ok = true;
-    for (size_t task; !loading->failed && (task = loading->next_task++) < loading->tasks;) {
-        size_t band = task % loading->bands;
-        ok = run_task(loading, decoder, band, (uint32_t)(task / loading->bands), error);
-        end_turn(loading, band, ok);
+    for (size_t next; !loading->failed && (next = loading->next_task++) < loading->tasks;) {
+        struct band_task task = {.band = next % loading->bands,
+                                 .part = (uint32_t)(next / loading->bands)};
+        ok = run_task(loading, decoder, task, error);
+        end_turn(loading, task.band, ok);
     }
     decoder_stop(decoder);
     return ok;
