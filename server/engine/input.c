@@ -20,9 +20,11 @@ static bool parse_list(struct input *input, const cJSON *list, const enum dtype 
         error_prepend(error, "%s", input->field);
         return error_blame(error, input->field);
     }
+    struct column_info *info = &input->column.info;
+    info->keeps_blanks = info->words > 0 && info->spelling.shortest == 0; /* JSON has null */
     input->origin = INPUT_LISTED;
     input->known = KNOWN_ALL;
-    input->info = input->column.info;
+    input->info = *info;
     return true;
 }
 

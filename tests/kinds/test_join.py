@@ -161,6 +161,8 @@ def test_an_empty_cell_is_missing_and_an_empty_text_is_not(clerkd):
     }
     assert lists(clerkd, a=cells, b=cells, on=["k"], how="anti") == {"k": [None], "note": ["two"]}
     assert lists(clerkd, a=texts, b=texts, on=["k"], how="semi")["n"] == [0, 1, 2]
+    for copies in 1, 1001:  # a long list is stored
+        assert lists(clerkd, a=texts, b=[""] * copies, on=["k"], how="semi")["n"] == [0]
 
 
 def test_a_key_without_values_goes_with_any_type(clerkd):

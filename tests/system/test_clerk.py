@@ -323,6 +323,15 @@ def test_a_file_is_a_whole_table(tmp_path):
         assert (result["card"]["data"], result["calls"]["data"]) == (["Ann"], [6])
 
 
+def test_two_files_are_joined(tmp_path):
+    (tmp_path / "cities.csv").write_text("name,people\nRome,2750\n京都,1460\n")
+    line = """run join --a sales.csv --b cities.csv --on '{"city": "name"}' -o out.csv"""
+    clerk(line)
+    assert (tmp_path / "out.csv").read_text().split("\n")[1:] == ["京都,2024,2.0,1460", ""]
+    assert "京都" in clerk("run join --a sales.csv --b sales.csv --on city --how semi")
+    assert "nearest name" in complaint("run join --a sales.csv --b cities.csv --on city", REFUSED)
+
+
 def test_several_files_are_stored_until_one_fails(release, tmp_path):
     for name in ("one.csv", "two.csv", "three.csv"):
         (tmp_path / name).write_text("n\n1\n")

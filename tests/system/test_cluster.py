@@ -182,6 +182,18 @@ def test_a_pipeline_spills_on_its_worker_and_only_its_result_travels(cluster, re
     until(lambda: len(worker.files) == len(stored))
 
 
+def test_tables_are_joined_on_a_worker(cluster):
+    cluster.add_worker()
+    cluster.front.upload(b"city,n\nOslo,1\nRome,2\n,3\n", "a")
+    cluster.front.upload(b"city,n\nRome,4\nCairo,5\n", "b")
+    result = cluster.front.job("join", a="a", b="b", on=["city"], how="full")["result"]
+    assert {name: array["data"] for name, array in result.items()} == {
+        "city": ["Oslo", "Rome", None, "Cairo"],
+        "n_a": [1, 2, 3, None],
+        "n_b": [None, 4, None, 5],
+    }
+
+
 def test_damage_on_the_way_or_in_the_cache_changes_no_answer(cluster, relay, rng):
     def damage_a_file(send, body):
         del relay.faults["files"]

@@ -48,7 +48,8 @@ def test_each_kind_has_the_daemons_fields_and_runs_its_example(client, release):
         result = method(**kind["example"])
         outputs = {name: np.asarray(value).tolist() for name, value in result.to_dict().items()}
         assert outputs == kind["example_result"]
-        assert set(outputs) <= set(type(result).__annotations__)
+        declared = type(result).__annotations__  # none, where the job names its own outputs
+        assert not declared or set(outputs) <= set(declared)
         if kind["name"] != "pipeline":
             add_step = getattr(pipeline := client.pipeline(), kind["name"])
             assert inspect.signature(add_step).parameters == parameters

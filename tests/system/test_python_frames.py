@@ -121,6 +121,20 @@ def test_each_column_passes_through_a_job_and_a_step(client, library):
             assert result.to_arrow()["values"].equals(every_type()[name]), name
 
 
+@pytest.mark.parametrize("frame", FRAMES)
+def test_frames_are_joined(client, frame):
+    a = frame({"name": ["", "x", None], "paid": [True, False, True]})
+    b = frame({"name": ["y", ""], "n": [1, ODD]})
+    assert client.join(a, b, on="name", how="left").to_arrow().to_pydict() == {
+        "name": ["", "x", None],
+        "paid": [True, False, True],
+        "n": [ODD, None, None],
+    }
+    steps = client.pipeline()
+    steps.join(frame({"n": [5, ODD]}), steps.join(a, b, on=["name"]), on=["n"])
+    assert steps.run().to_arrow().to_pydict() == {"n": [ODD], "name": [""], "paid": [True]}
+
+
 def test_results_as_frames(client):
     result = client.reduce_by_key(pl.Series(["b", "a", "b"]), pd.Series([1, 2, 3]), op=["sum"])
     expected = {"keys": ["a", "b"], "sum": [2, 4]}

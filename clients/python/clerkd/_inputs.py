@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Array, Reference, pass_on_warnings, send, upload
-from ._bodies import body_of, pack
+from ._bodies import UNNAMED, body_of, pack
 from ._errors import Error
 from ._exact import (
     TIMES,
@@ -24,7 +24,7 @@ from ._exact import (
     spell_float,
     spell_time,
 )
-from ._frames import columns_of, has_arrow_interface
+from ._frames import columns_of, has_arrow_interface, lacks_pyarrow, warn_of_index, write_stream
 from ._session import Session
 
 # Up to here an array travels inside its job, which saves a small job two commits.
@@ -69,8 +69,15 @@ Input: TypeAlias = (
 )
 
 
+class Frame:
+    """A data frame that travels whole, as Arrow, which keeps its bools, nulls and empty texts."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+
+
 def as_table(table: Any) -> Any:
-    """For a field that takes a table: a data frame's or a 2-D array's columns go each apart."""
+    """For a field that takes a table. Where Arrow is not at hand, columns go each apart."""
     if columns := columns_of(table):
         names = table.column_names if hasattr(type(table), "column_names") else table.columns
     elif isinstance(table, np.ndarray) and table.ndim == 2:
@@ -80,7 +87,10 @@ def as_table(table: Any) -> Any:
     by_name = dict(zip(map(str, names), columns, strict=True))
     if len(by_name) < len(columns):
         raise TypeError("two of the table's columns have one name; rename one")
-    return {"columns": by_name}
+    if isinstance(table, np.ndarray) or lacks_pyarrow(table):
+        return {"columns": by_name}
+    # One column alone is stored as an array, which has no name.
+    return Frame(table) if len(by_name) > 1 else {"columns": dict.fromkeys(by_name, Frame(table))}
 
 
 def inline(packed: object) -> TypedList | None:
@@ -158,6 +168,8 @@ class Inputs:
             if not has_dtype and needs_a_dtype(value):
                 return self._column(value)
             return [self.encode(item, has_dtype) for item in value]
+        if isinstance(value, Frame):
+            return self._frame(value)
         if isinstance(value, os.PathLike):
             if id(value) not in self._uploads:
                 self._keep(value, upload(self._session, value, None, {}))
@@ -165,6 +177,13 @@ class Inputs:
         if not hasattr(value, "__array__") and not has_arrow_interface(value):
             raise TypeError(f"a job cannot hold a {type(value).__name__}; give an array or a list")
         return self._column(value)
+
+    def _frame(self, frame: Frame) -> str:
+        if id(frame) not in self._uploads:
+            warn_of_index(frame.data)
+            body, options = body_of(write_stream(frame.data, UNNAMED))
+            self._keep(frame, send(self._session, body, None, options, append=False))
+        return self._uploads[id(frame)][1].id
 
     def _column(self, data: Any) -> dict[str, Any] | str:
         if id(data) not in self._uploads:
