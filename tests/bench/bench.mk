@@ -14,9 +14,11 @@ bench: build/clerkd build/beanstalkd $(PEERS) build/bench-tools/ready
 bench-packages: test-packages
 	@.ci/install-packages $(BENCH_PACKAGES)
 
-build/bench-tools/ready: | bench-packages
+# pyarrow 17 imports beside Debian 12's NumPy 1.
+build/bench-tools/ready: tests/bench/bench.mk | bench-packages
 	$(PYTHON) -m venv --system-site-packages $(@D)
-	$(@D)/bin/pip install --quiet duckdb faiss-cpu==1.8.0.post1 $(if $(shell command -v nvidia-smi),torch)
+	$(@D)/bin/pip install --quiet duckdb faiss-cpu==1.8.0.post1 pyarrow==17.0.0 tpchgen-cli==4.0.0 \
+		$(if $(shell command -v nvidia-smi),torch)
 	touch $@
 
 build/peers/%: tests/bench/%.cpp $(PEER_HEADERS) | bench-packages

@@ -1,4 +1,4 @@
-"""Prints clerkd beside its peers, checking every answer. Usage: bench.py [--size BITS] [SUITE...]
+"""Prints clerkd beside its peers, checking every answer. Usage: bench.py [FLAG...] [SUITE...]
 
 A suite is a module named bench_NAME.py with a function run(bench).
 """
@@ -21,12 +21,14 @@ RUNS = 5
 
 
 class Bench:
-    def __init__(self, scratch, size_bits):
+    def __init__(self, scratch, size_bits, only=()):
         self.scratch = Path(scratch)
         self.daemon = Daemon(self.scratch / "data")
         self.device = self.daemon.get("/devices")["devices"][0]
         self.on_gpu = self.device["type"] == "gpu"
         self.size = 1 << (size_bits or (28 if self.on_gpu else 24))
+        self.table_rows = self.size if size_bits else 10 ** (8 if self.on_gpu else 7)
+        self.only = set(only)
 
     def peer(self, name):
         """A peer's program, or None where it could not be built."""
@@ -72,10 +74,17 @@ def main():
     suites = sorted(path.stem.removeprefix("bench_") for path in HERE.glob("bench_*.py"))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, metavar="BITS", help="log2 of the element count")
+    parser.add_argument(
+        "--only",
+        type=lambda text: text.split(","),
+        default=[],
+        metavar="PART,...",
+        help="of the suite query: g1, sorted, k2, k10, missing, tpch, join; and q1 to q10",
+    )
     parser.add_argument("suites", nargs="*", help=", ".join(suites))
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(scratch, arguments.size)
+        bench = Bench(scratch, arguments.size, arguments.only)
         with bench.daemon:
             print("device:", bench.device["name"], flush=True)
             for suite in arguments.suites or suites:
