@@ -6,13 +6,13 @@ the tables in memory, with text as VARCHAR, and keeps each answer as a table.
 
 import contextlib
 import json
+import mmap
 import os
 import shutil
 import statistics
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -159,29 +159,24 @@ class Contest:
         for name in self.names:
             self.daemon.request("DELETE", f"/arrays/{name}")
 
-    def store(self, name, body, options=""):
+    def share(self, name, columns="*"):
+        """Sends DuckDB's table to the daemon, as Parquet, which both handle on every core."""
+        path = self.bench.scratch / "table.parquet"
+        self.duck.execute(f"COPY (SELECT {columns} FROM {name}) TO '{path}'")
         self.names.append(name)
-        return self.daemon.request("PUT", f"/arrays/{name}?{options}", body).expect(201)
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as pages:
+            path.unlink()
+            with memoryview(pages) as body:
+                return self.daemon.upload(body, name)
 
     def load(self, name, table):
-        """Integers travel narrow, and are int64 on both sides, as they would be from a CSV."""
+        """Integers are int64 on both sides, as they would be from a CSV."""
         integers = [field.name for field in table.schema if pa.types.is_integer(field.type)]
-        table = pa.Table.from_batches(table.to_batches(BATCH_ROWS))
-
-        def upload():
-            file = pa.BufferOutputStream()
-            with pa.ipc.new_file(file, table.schema) as writer:
-                writer.write_table(table)
-            options = "&".join(f"dtype.{column}=int64" for column in integers)
-            self.store(name, memoryview(file.getvalue()), options)
-
-        with ThreadPoolExecutor(1) as pool:
-            uploading = pool.submit(upload)
-            widened = ", ".join(f"{column}::BIGINT AS {column}" for column in integers)
-            self.duck.register("given", table)
-            self.duck.execute(f"CREATE TABLE {name} AS SELECT * REPLACE ({widened}) FROM given")
-            self.duck.unregister("given")
-            uploading.result()
+        widened = ", ".join(f"{column}::BIGINT AS {column}" for column in integers)
+        self.duck.register("given", pa.Table.from_batches(table.to_batches(BATCH_ROWS)))
+        self.duck.execute(f"CREATE TABLE {name} AS SELECT * REPLACE ({widened}) FROM given")
+        self.duck.unregister("given")
+        self.share(name)
 
     def download(self, ref, options=""):
         path = f"/arrays/{quote(ref, safe='')}/data?format=arrow{options}"
@@ -241,12 +236,13 @@ class Contest:
             )
             warm, peer = statistics.median(times[1:]), statistics.median(theirs[1:])
             compute = statistics.median(each["timings_ms"]["compute"] for each in records[1:])
-            steps = records[-1].get("steps") or [records[-1]]
+            steps = records[-1].get("steps") or []
+            ways = [f"{step['algorithm']} ({step['compute_ms']:.2f} ms)" for step in steps]
             self.bench.say(
                 label,
                 f"cold {times[0]:.0f} ms, warm {warm:.1f} ms, compute {compute:.2f} ms"
                 f"{note}, DuckDB {peer:.1f} ms ({peer / warm:.2f}x), "
-                f"by {' and '.join(str(step['algorithm']) for step in steps)}",
+                f"by {' and '.join(ways) or records[-1]['algorithm']}",
             )
             self.check(question, records[-1])
             return peer / warm
@@ -301,11 +297,10 @@ def run_tpch(bench):
         floats = ", ".join(f"{name}::DOUBLE AS {name}" for name in DECIMALS)
         tables.duck.execute(
             f"CREATE TABLE x AS SELECT {', '.join(DECIMALS + OTHERS)} "
-            f"FROM '{folder}/lineitem.parquet';"
-            f"COPY (SELECT * REPLACE ({floats}) FROM x) TO '{folder}/x.parquet'"
+            f"FROM '{folder}/lineitem.parquet'"
         )
-        columns = tables.store("x", (folder / "x.parquet").read_bytes())["columns"]
         shutil.rmtree(folder)
+        columns = tables.share("x", f"* REPLACE ({floats})")["columns"]
         for name, question in TPCH.items():
             named = [each for each in columns if each["name"] in question.sql]
             ms = sum(each["bytes"] for each in named) / READ_BYTES_PER_MS
