@@ -65,7 +65,7 @@ static int spawn(pid_t *pid, char *path, const char *format, int socket, int fil
 
 static int set_up_sockets(const int sockets[2])
 {
-    struct timeval patience = {.tv_sec = ARROW_PATIENCE_S};
+    struct timeval patience = {.tv_sec = ARROW_RECEIVE_S};
     int room = 2 * MIB; /* the system may grant less */
     if (setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0 ||
         setsockopt(sockets[1], SOL_SOCKET, SO_SNDBUF, &room, sizeof room) != 0)

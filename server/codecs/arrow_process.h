@@ -6,7 +6,8 @@
 #include "base/error.h"
 
 enum {
-    ARROW_PATIENCE_S = 300 /* for which it may say nothing */
+    ARROW_PATIENCE_S = 300, /* for which it may say nothing */
+    ARROW_RECEIVE_S = 3,    /* after which a receive from its socket fails, with EAGAIN */
 };
 
 /* Start from {0}. */

@@ -18,11 +18,24 @@ bool arrow_send(int socket, const void *data, size_t length)
     return true;
 }
 
-bool arrow_receive(int socket, void *data, size_t length)
+static ssize_t receive_some(int socket, struct arrow_patience *patience, void *data, size_t length)
+{
+    for (unsigned timeouts = 1;; timeouts++) {
+        errno = 0;
+        ssize_t step = TEMP_FAILURE_RETRY(recv(socket, data, length, 0));
+        if (step >= 0 || errno != EAGAIN || !patience)
+            return step;
+        if (!patience->lasts(patience, timeouts)) {
+            errno = EAGAIN;
+            return -1;
+        }
+    }
+}
+
+bool arrow_receive(int socket, struct arrow_patience *patience, void *data, size_t length)
 {
     for (size_t done = 0; done < length;) {
-        errno = 0;
-        ssize_t step = TEMP_FAILURE_RETRY(recv(socket, (char *)data + done, length - done, 0));
+        ssize_t step = receive_some(socket, patience, (char *)data + done, length - done);
         if (step <= 0)
             return false;
         done += (size_t)step;
@@ -38,9 +51,10 @@ bool arrow_send_piece(int socket, const struct arrow_piece *piece)
     return ok;
 }
 
-bool arrow_receive_piece(int socket, struct arrow_piece *piece, struct bytes *room)
+bool arrow_receive_piece(int socket, struct arrow_patience *patience, struct arrow_piece *piece,
+                         struct bytes *room)
 {
-    if (!arrow_receive(socket, piece, sizeof *piece))
+    if (!arrow_receive(socket, patience, piece, sizeof *piece))
         return false;
     size_t total = COPY_ALIGNMENT;
     for (size_t i = 0; i < ARROW_BUFFERS; i++) {
@@ -58,7 +72,7 @@ bool arrow_receive_piece(int socket, struct arrow_piece *piece, struct bytes *ro
     at += -(uintptr_t)at % COPY_ALIGNMENT;
     for (size_t i = 0; i < ARROW_BUFFERS; i++) {
         piece->buffers[i] = at;
-        if (!arrow_receive(socket, at, piece->sizes[i]))
+        if (!arrow_receive(socket, patience, at, piece->sizes[i]))
             return false;
         at += round_up(piece->sizes[i], COPY_ALIGNMENT);
     }

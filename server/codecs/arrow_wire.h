@@ -80,9 +80,16 @@ struct arrow_piece {
     const void *buffers[ARROW_BUFFERS]; /* the receiver sets them anew */
 };
 
+/* Is asked, each time in a row that the socket's timeout passes, whether to wait on. */
+struct arrow_patience {
+    bool (*lasts)(struct arrow_patience *patience, unsigned timeouts);
+};
+
 /* These block. They fail with errno, which is 0 if the other end has closed. */
 bool arrow_send(int socket, const void *data, size_t length);
-bool arrow_receive(int socket, void *data, size_t length);
+/* `patience` may be NULL. */
+bool arrow_receive(int socket, struct arrow_patience *patience, void *data, size_t length);
 bool arrow_send_piece(int socket, const struct arrow_piece *piece);
 /* The buffers lie in `room`, and last until it is used again. */
-bool arrow_receive_piece(int socket, struct arrow_piece *piece, struct bytes *room);
+bool arrow_receive_piece(int socket, struct arrow_patience *patience, struct arrow_piece *piece,
+                         struct bytes *room);

@@ -44,9 +44,14 @@ void framing_end(const struct request *request, bool is_whole)
         (void)connect(framing_socket(request), &nothing, sizeof nothing);
 }
 
-void framing_reveal_hang_up(int socket)
+bool framing_has_hung_up(int socket)
 {
     struct pollfd client = {.fd = socket, .events = POLLRDHUP};
-    if (poll(&client, 1, 0) > 0)
+    return poll(&client, 1, 0) > 0;
+}
+
+void framing_reveal_hang_up(int socket)
+{
+    if (framing_has_hung_up(socket))
         shutdown(socket, SHUT_RD);
 }

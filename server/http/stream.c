@@ -8,7 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/log.h"
+#include "http/framing.h"
+
+#define SILENCE_MS 3000 /* after which a client that has hung up is not waited for */
 
 struct body_stream {
     struct chore chore;
@@ -17,6 +21,8 @@ struct body_stream {
     struct body_maker *maker;
     struct bytes piece;
     size_t sent;
+    int socket;
+    double sent_ms; /* when it last had something to send */
     bool failed;
 };
 
@@ -50,6 +56,10 @@ static ssize_t read_piece(void *context, uint64_t position, char *buffer, size_t
         return MHD_CONTENT_READER_END_OF_STREAM;
     if (stream->http->stopping && !stream->maker->outlasts_stop)
         return MHD_CONTENT_READER_END_WITH_ERROR;
+    /* Only sending would show that the client has gone. */
+    if (size == 0 && stream->piece.length == 0 && clock_ms() - stream->sent_ms > SILENCE_MS &&
+        framing_has_hung_up(stream->socket))
+        return MHD_CONTENT_READER_END_WITH_ERROR;
     if (size == 0) {
         MHD_suspend_connection(stream->connection);
         pool_post(stream->http->pool, &stream->chore);
@@ -57,6 +67,7 @@ static ssize_t read_piece(void *context, uint64_t position, char *buffer, size_t
     }
     memcpy(buffer, stream->piece.data + stream->sent, size);
     stream->sent += size;
+    stream->sent_ms = clock_ms();
     return (ssize_t)size;
 }
 
@@ -84,6 +95,8 @@ static struct MHD_Response *respond_in_pieces(const struct request *request,
         .connection = request->connection,
         .maker = maker,
         .piece = *piece,
+        .socket = framing_socket(request),
+        .sent_ms = clock_ms(),
     };
     struct MHD_Response *response = MHD_create_response_from_callback(
         MHD_SIZE_UNKNOWN, 32 * KIB, read_piece, stream, free_stream);

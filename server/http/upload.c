@@ -117,6 +117,16 @@ static ssize_t read_body(struct stream *stream, void *destination, size_t capaci
     return (ssize_t)size;
 }
 
+/* A suspended connection is not watched, so libmicrohttpd would not tell. */
+static bool is_abandoned(struct stream *stream)
+{
+    struct http_upload *upload = CONTAINER_OF(stream, struct http_upload, stream);
+    pthread_mutex_lock(&upload->lock);
+    bool has_gone = !upload->connected || framing_has_hung_up(upload->socket);
+    pthread_mutex_unlock(&upload->lock);
+    return has_gone;
+}
+
 void upload_feed(struct http_upload *upload, const char *data, size_t *size)
 {
     pthread_mutex_lock(&upload->lock);
@@ -269,6 +279,7 @@ static struct http_upload *create(struct request *request)
     *upload = (struct http_upload){
         .stream = {read_body},
         .content = {.body = &upload->stream,
+                    .is_abandoned = is_abandoned,
                     .coding = request->coding,
                     .form_encoded = type && strncasecmp(type, form, strlen(form)) == 0,
                     .max_bytes = request->http->options.max_upload,

@@ -25,8 +25,9 @@ struct ingest_option {
 
 struct ingest_request {
     struct stream *body;
-    const struct compression *coding;    /* its Content-Encoding, or NULL */
-    const struct ingest_option *options; /* an unknown one is refused */
+    bool (*is_abandoned)(struct stream *body); /* by its sender; for any thread. May be NULL */
+    const struct compression *coding;          /* its Content-Encoding, or NULL */
+    const struct ingest_option *options;       /* an unknown one is refused */
     size_t option_count;
     bool form_encoded;  /* sent as `curl -d` sends, which strips line ends */
     uint64_t max_bytes; /* on the size after inflating */

@@ -145,6 +145,20 @@ def test_without_the_program_the_mend_is_named(server, moved, large, format):
         assert error["code"] == "unsupported_format" and "run make" in error["message"]
 
 
+@pytest.mark.parametrize("method", ["PUT", "GET"])
+def test_a_program_that_hangs_ends_once_its_client_has_gone(server, moved, large, tmp_path, method):
+    program = tmp_path / "arrow/clerkd-arrow"
+    program.parent.mkdir()
+    program.write_text("#!/bin/sh\nkill -STOP $$\n")
+    program.chmod(0o755)
+    content = fetch(server, large, "parquet", "&limit=1") if method == "PUT" else None
+    path = "/arrays/x" if content else f"/arrays/{moved.upload(TABLE)['id']}/data?format=arrow"
+    with contextlib.closing(moved.connect()) as connection:
+        connection.request(method, path, content)
+        until(lambda: programs(moved))
+    until(lambda: programs(moved) == [], seconds=20)
+
+
 def test_a_crash_ends_one_upload(server, moved, large, tmp_path):
     program = tmp_path / "arrow/clerkd-arrow"
     program.parent.mkdir()

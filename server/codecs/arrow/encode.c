@@ -143,7 +143,7 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *batch)
     *batch = (struct ArrowArray){0};
     for (size_t i = 0; i < encoder->count; i++) {
         struct encoded_column *column = &encoder->columns[i];
-        if (!arrow_receive_piece(ARROW_SOCKET_FD, &piece, &column->received))
+        if (!arrow_receive_piece(ARROW_SOCKET_FD, NULL, &piece, &column->received))
             _exit(1); /* without the end mark or footer that would make it look whole */
         if (piece.kind == ARROW_DONE)
             return 0;

@@ -91,6 +91,6 @@ void program_send_piece(const struct arrow_piece *piece)
 
 void program_receive(void *data, size_t length)
 {
-    if (!arrow_receive(ARROW_SOCKET_FD, data, length))
+    if (!arrow_receive(ARROW_SOCKET_FD, NULL, data, length))
         _exit(1);
 }

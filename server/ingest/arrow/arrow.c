@@ -135,7 +135,7 @@ static bool read_table(struct import *import, struct arrow_upload *upload)
     struct error *error = import->error;
     if (!save_upload(import, upload))
         return false;
-    if (!decoder_start(&upload->first, upload->format, upload->file, error))
+    if (!decoder_start(&upload->first, import->request, upload->format, upload->file, error))
         return false;
     uint64_t max_bytes = import->request->max_bytes; /* and a row takes one at least */
     if (!decoder_describe(&upload->first, max_bytes, &upload->table, &upload->fields, error))
@@ -164,7 +164,7 @@ static bool read_upload(struct import *import, const char *format,
     if (!arrow_process_check(format, import->error))
         return false;
 
-    struct arrow_upload upload = {.format = format, .file = -1};
+    struct arrow_upload upload = {.request = import->request, .format = format, .file = -1};
     bool ok = read_table(import, &upload);
     release_file(&upload);
     for (size_t i = 0; i < upload.count; i++)

@@ -8,8 +8,23 @@
 
 #include "base/log.h"
 
-bool decoder_start(struct decoder *decoder, const char *format, int file, struct error *error)
+static bool is_abandoned(const struct decoder *decoder)
 {
+    const struct ingest_request *request = decoder->request;
+    return request->is_abandoned && request->is_abandoned(request->body);
+}
+
+static bool patience_lasts(struct arrow_patience *patience, unsigned timeouts)
+{
+    return timeouts * ARROW_RECEIVE_S < ARROW_PATIENCE_S &&
+           !is_abandoned(CONTAINER_OF(patience, struct decoder, patience));
+}
+
+bool decoder_start(struct decoder *decoder, const struct ingest_request *request,
+                   const char *format, int file, struct error *error)
+{
+    decoder->patience.lasts = patience_lasts;
+    decoder->request = request;
     decoder->format = format;
     return arrow_process_start(&decoder->process, format, file, error);
 }
@@ -26,6 +41,11 @@ static bool explain_silence(struct decoder *decoder, struct error *error)
     int cause = errno, status = arrow_process_stop(&decoder->process);
     if (cause == ENOMEM)
         return error_memory(error);
+    if (cause == EAGAIN && is_abandoned(decoder))
+        return error_set(error, ERROR_BAD_FILE,
+                         "the %s file was slow to read, and its sender hung up; keep the "
+                         "connection open until the answer",
+                         decoder->format);
     if (cause == EAGAIN)
         return error_set(error, ERROR_TOO_LARGE,
                          "the %s file gave no rows in %d seconds; if it is not damaged, split it",
@@ -44,7 +64,8 @@ static bool explain_silence(struct decoder *decoder, struct error *error)
 
 static bool receive(struct decoder *decoder, void *data, size_t length, struct error *error)
 {
-    return arrow_receive(decoder->process.socket, data, length) || explain_silence(decoder, error);
+    return arrow_receive(decoder->process.socket, &decoder->patience, data, length) ||
+           explain_silence(decoder, error);
 }
 
 /* A program that has gone may have left its reason, which the next read will find. */
@@ -58,7 +79,7 @@ static bool send_request(struct decoder *decoder, const void *data, size_t lengt
 
 bool decoder_next(struct decoder *decoder, struct arrow_piece *piece, struct error *error)
 {
-    if (!arrow_receive_piece(decoder->process.socket, piece, &decoder->room))
+    if (!arrow_receive_piece(decoder->process.socket, &decoder->patience, piece, &decoder->room))
         return explain_silence(decoder, error);
     if (piece->kind != ARROW_FAILED)
         return true;

@@ -3,15 +3,19 @@
 
 #include "codecs/arrow_process.h"
 #include "codecs/arrow_wire.h"
+#include "ingest/ingest.h"
 
 /* Start from {0}. */
 struct decoder {
     struct arrow_process process;
+    struct arrow_patience patience;
+    const struct ingest_request *request;
     const char *format;
     struct bytes room;
 };
 
-bool decoder_start(struct decoder *decoder, const char *format, int file, struct error *error);
+bool decoder_start(struct decoder *decoder, const struct ingest_request *request,
+                   const char *format, int file, struct error *error);
 void decoder_stop(struct decoder *decoder);
 
 /* The caller frees `fields`. */

@@ -126,7 +126,7 @@ static bool run_tasks(void *context, size_t index, unsigned thread, struct error
     struct loading *loading = context;
     struct arrow_upload *upload = loading->upload;
     struct decoder own = {0}, *decoder = index == 0 ? &upload->first : &own;
-    if (index > 0 && !decoder_start(&own, upload->format, upload->file, error))
+    if (index > 0 && !decoder_start(&own, upload->request, upload->format, upload->file, error))
         return true; /* the others take its share */
     bool ok = true;
     for (size_t next; !loading->failed && (next = loading->next_task++) < loading->tasks;) {

@@ -5,6 +5,7 @@
 #include "ingest/arrow/destination.h"
 
 struct arrow_upload {
+    const struct ingest_request *request;
     const char *format;
     int file;
     uint64_t file_bytes;
