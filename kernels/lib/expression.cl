@@ -4,34 +4,49 @@
  * amount, and NaN spreads through min and max.
  */
 
-#define DEFINE_WRAPPING(T)                       \
-    static inline T T##_negate(T a)              \
-    {                                            \
-        return -(ulong)a;                        \
-    }                                            \
-    static inline T T##_abs(T a)                 \
-    {                                            \
-        return a > 0 ? a : T##_negate(a);        \
-    }                                            \
-    static inline T T##_add(T a, T b)            \
-    {                                            \
-        return (ulong)a + (ulong)b;              \
-    }                                            \
-    static inline T T##_subtract(T a, T b)       \
-    {                                            \
-        return (ulong)a - (ulong)b;              \
-    }                                            \
-    static inline T T##_multiply(T a, T b)       \
-    {                                            \
-        return (ulong)a * (ulong)b;              \
-    }                                            \
-    static inline T T##_shift_left(T a, ulong b) \
-    {                                            \
-        return b < 64 ? (ulong)a << b : 0;       \
+/* A word's entry in the table that a slot among the constants points to. */
+#define BY_WORD(slot, code) ((long)constants[constants[slot] + (code)])
+
+#define DEFINE_WRAPPING(T)                                  \
+    static inline T T##_negate(T a)                         \
+    {                                                       \
+        return -(ulong)a;                                   \
+    }                                                       \
+    static inline T T##_abs(T a)                            \
+    {                                                       \
+        return a > 0 ? a : T##_negate(a);                   \
+    }                                                       \
+    static inline T T##_add(T a, T b)                       \
+    {                                                       \
+        return (ulong)a + (ulong)b;                         \
+    }                                                       \
+    static inline T T##_subtract(T a, T b)                  \
+    {                                                       \
+        return (ulong)a - (ulong)b;                         \
+    }                                                       \
+    static inline T T##_multiply(T a, T b)                  \
+    {                                                       \
+        return (ulong)a * (ulong)b;                         \
+    }                                                       \
+    static inline T T##_power(T a, ulong b)                 \
+    {                                                       \
+        T power = 1;                                        \
+        for (; b; b /= 2, a = T##_multiply(a, a))           \
+            power = b % 2 ? T##_multiply(power, a) : power; \
+        return power;                                       \
+    }                                                       \
+    static inline T T##_shift_left(T a, ulong b)            \
+    {                                                       \
+        return b < 64 ? (ulong)a << b : 0;                  \
     }
 
 DEFINE_WRAPPING(long)
 DEFINE_WRAPPING(ulong)
+
+#define long_round(a) (a)
+#define long_floor(a) (a)
+#define ulong_round(a) (a)
+#define ulong_floor(a) (a)
 
 static inline long long_shift_right(long a, ulong b)
 {
@@ -138,6 +153,57 @@ DEFINE_ROUNDED(double, divide, /, "div.rn.f64", "d")
 
 DEFINE_FLOATING(float)
 DEFINE_FLOATING(double)
+
+/* These are macros, so that a program pays to compile only those that it calls. */
+#define float_round(a) round((float)(a))
+#define float_floor(a) floor((float)(a))
+#define float_power(a, b) (float)double_power((float)(a), (float)(b))
+#define float_round_to(a, b) (float)double_round_to(a, b)
+#define double_round(a) round((double)(a))
+#define double_floor(a) floor((double)(a))
+#define double_sqrt(a) sqrt((double)(a))
+#define double_log(a) log((double)(a))
+#define double_exp(a) exp((double)(a))
+#define double_power(a, b) ((b) == 2 ? double_multiply(a, a) : pow((double)(a), (double)(b)))
+
+/* Up to 10^22, the scale is exact. */
+static inline double double_round_to(double a, long decimals)
+{
+    double scale = 1;
+    for (ulong left = min(abs(decimals), 308UL); left > 0; left--)
+        scale *= 10;
+    if (decimals < 0)
+        return round(double_divide(a, scale)) * scale;
+    double scaled = double_multiply(a, scale);
+    return fabs(scaled) < 0x1p52 ? double_divide(round(scaled), scale) : a;
+}
+
+/*
+ * The calendar repeats every 400 years. Its years start in March here, which puts the leap day last
+ * and gives every five months 153 days.
+ */
+struct civil_date {
+    long year;
+    uint month, day;
+};
+
+static inline struct civil_date civil_date_of(long days)
+{
+    long cycle = long_quotient(days + 719468, 146097);
+    uint of_cycle = days + 719468 - cycle * 146097;
+    uint year = (of_cycle - of_cycle / 1460 + of_cycle / 36524 - of_cycle / 146096) / 365;
+    uint of_year = of_cycle - (365 * year + year / 4 - year / 100);
+    uint month = (5 * of_year + 2) / 153;
+    struct civil_date date = {cycle * 400 + year + (month >= 10), (month + 2) % 12 + 1,
+                              of_year - (153 * month + 2) / 5 + 1};
+    return date;
+}
+
+#define year_of_days(days) civil_date_of(days).year
+#define month_of_days(days) civil_date_of(days).month
+#define day_of_days(days) civil_date_of(days).day
+#define weekday_of_days(days) (long_remainder((days) + 3, 7) + 1)
+#define hour_of_time(time, per_day) (long_remainder(time, per_day) * 24 / (per_day))
 
 /* Each of these compares with 0 as a does with b, exactly. */
 

@@ -47,7 +47,9 @@ bool filter_plan(struct filter *filter, struct error *error)
         each->dtype = each->input->info.dtype;
     }
     filter->rows = first->info.rows;
-    return expression_compile(filter->expression, "where", filter->variables, filter->count, error);
+    return expression_compile(filter->expression, "where", filter->variables, filter->count,
+                              error) &&
+           expression_check_dates(filter->expression, error);
 }
 
 void filter_free(struct filter *filter)

@@ -1,51 +1,10 @@
 /*
  * Gives each node of an expression its type. Integers are int64, or uint64 where that takes part.
  * float32 stays float32 beside itself and beside constants, as in NumPy, so x == 0.1 finds the
- * float32 that was written as 0.1. A bool is a truth value. Text and times can only be compared.
+ * float32 that was written as 0.1. A bool is a truth value. Text and times are no numbers.
  */
-#include <string.h>
-
 #include "codecs/moment.h"
 #include "ops/expression/tree.h"
-
-static bool refuse_name(const struct expression *expression, const struct node *node,
-                        const struct variable *variables, size_t count, struct error *error)
-{
-    struct bytes names = {0};
-    for (size_t i = 0; i < count && names.length < 200; i++)
-        if (strlen(variables[i].name) < 100)
-            bytes_printf(&names, "%s%s", names.length ? ", " : "", variables[i].name);
-    if (bytes_check(&names, error))
-        expression_fault(expression, node->span, error,
-                         "unknown name; use %s, or put quotes around text",
-                         names.length ? names.data : "a column's name");
-    bytes_free(&names);
-    return false;
-}
-
-static bool resolve_name(const struct expression *expression, struct node *node,
-                         const struct variable *variables, size_t count, struct error *error)
-{
-    struct bytes name = {0};
-    expression_unquote(expression, node->span, &name);
-    bool read = bytes_check(&name, error);
-    node->variable = 0;
-    while (read && node->variable < count && strcmp(variables[node->variable].name, name.data) != 0)
-        node->variable++;
-    bytes_free(&name);
-    return read &&
-           (node->variable < count || refuse_name(expression, node, variables, count, error));
-}
-
-bool expression_check_names(struct expression *expression, const struct variable *variables,
-                            size_t count, struct error *error)
-{
-    for (struct node *node = expression->nodes; node < expression->nodes + expression->count;
-         node++)
-        if (node->operation == OP_NAME && !resolve_name(expression, node, variables, count, error))
-            return false;
-    return true;
-}
 
 static bool goes_with_float32(const struct node *node)
 {
@@ -76,6 +35,16 @@ static enum dtype result_dtype(const struct node *node)
     switch (node->operation) {
     case OP_POPCOUNT:
         return DTYPE_INT64;
+    case OP_POWER:
+        if (b->operation == OP_NUMBER && b->dtype == DTYPE_INT64 && b->number.value.i >= 0)
+            return common;
+        return dtype_is_float(common) ? common : DTYPE_FLOAT64;
+    case OP_ROUND_TO:
+        return a->dtype == DTYPE_FLOAT32 ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
+    case OP_SQRT:
+    case OP_LOG:
+    case OP_EXP:
+        return DTYPE_FLOAT64;
     case OP_DIVIDE:
         return dtype_is_float(common) ? common : DTYPE_FLOAT64;
     case OP_INVERT:
@@ -83,9 +52,11 @@ static enum dtype result_dtype(const struct node *node)
     case OP_BIT_OR:
     case OP_BIT_XOR:
     case OP_CHOOSE:
+    case OP_COALESCE:
         return a->dtype == DTYPE_TRUTH && b->dtype == DTYPE_TRUTH ? DTYPE_TRUTH : common;
     case OP_NOT:
     case OP_ISNAN:
+    case OP_ISMISSING:
     case OP_AND:
     case OP_OR:
         return DTYPE_TRUTH;
@@ -96,34 +67,37 @@ static enum dtype result_dtype(const struct node *node)
 
 static bool is_empty_column(const struct node *node)
 {
-    return node->operation == OP_NAME && node->words && node->words->info.rows == 0;
+    return node->operation == OP_NAME && node->input && node->input->info.rows == 0;
 }
 
-/* Quoted text takes its meaning from the dictionary of the column that it is compared with. */
 static bool check_text_comparison(const struct expression *expression, struct node *node,
                                   struct error *error)
 {
     struct node *a = node->operands[0], *b = node->operands[1];
+    struct node *quoted = a->operation == OP_QUOTED ? a : b, *other = quoted == a ? b : a;
     /* An empty list has no way to show that it is one of text. */
-    if (is_empty_column(a) || is_empty_column(b)) {
-        struct node *other = is_empty_column(a) ? b : a;
-        if (other->operation == OP_QUOTED)
-            *other = (struct node){.operation = OP_NUMBER, .dtype = DTYPE_INT64, .constant = true};
+    if (a->dtype != b->dtype && (is_empty_column(a) || is_empty_column(b))) {
+        if (quoted->operation == OP_QUOTED)
+            quoted->dtype = DTYPE_INT64;
         return true;
     }
     if (a->dtype != b->dtype)
         return expression_fault(expression, node->span, error,
                                 "text cannot be compared with a number; write text in quotes, and "
                                 "numbers without");
-    node->translates = !a->constant && !b->constant && a->words != b->words;
-    if (node->translates)
+    if (quoted->operation != OP_QUOTED)
         return true;
-    struct input *words = a->words ? a->words : b->words;
-    if ((a->constant && b->constant) || (b->words && b->words != words))
+    if (other->operation == OP_QUOTED || (quoted->input && quoted->input != other->input))
         return expression_fault(expression, node->span, error,
                                 "compare a quoted text with one column");
-    a->words = b->words = words;
+    quoted->input = other->input;
     return true;
+}
+
+static struct column_info time_type(const struct node *node)
+{
+    return node->dtype == DTYPE_DATE ? (struct column_info){.dtype = DTYPE_DATE}
+                                     : column_type_of(&node->input->info);
 }
 
 /* Makes quoted text a number in the units of the column that it is compared with. */
@@ -146,70 +120,137 @@ static bool read_moment(const struct expression *expression, struct node *quoted
     return ok;
 }
 
-static bool check_time_comparison(const struct expression *expression, struct node *node,
-                                  struct error *error)
+/* For two times that are compared, or of which one is picked. */
+static bool check_time_pair(const struct expression *expression, struct node *node,
+                            struct error *error)
 {
     bool left_is_time = dtype_is_time(node->operands[0]->dtype);
     struct node *time = node->operands[!left_is_time], *other = node->operands[left_is_time];
-    const struct column_info *type = &time->words->info;
+    struct column_info type = time_type(time);
+    if (operation_picks(node->operation)) {
+        node->dtype = time->dtype;
+        node->input = time->input;
+    }
     if (other->operation == OP_QUOTED)
-        return read_moment(expression, other, type, error);
+        return read_moment(expression, other, &type, error);
     if (other->dtype != time->dtype)
         return expression_fault(
             expression, node->span, error,
-            "compare a %s with another, or with one in quotes, as in '2024-12-31'",
-            dtype_name(time->dtype));
-    const struct column_info *other_type = &other->words->info;
-    if (!other_type->time_zone[0] != !type->time_zone[0])
+            "compare a %s with another, or with one in quotes, as in '2024-12-31'%s",
+            dtype_name(time->dtype),
+            other->dtype == DTYPE_TEXT || dtype_is_time(other->dtype) ? "; date(x) gives a date"
+                                                                      : "");
+    struct column_info other_type = time_type(other);
+    if (!other_type.time_zone[0] != !type.time_zone[0])
         return expression_fault(
             expression, node->span, error,
             "one of these timestamps has a zone and the other none; give both one");
-    if (other_type->time_digits != type->time_digits)
+    if (other_type.time_digits != type.time_digits)
         return expression_fault(
             expression, node->span, error,
-            "these timestamps have %d and %d decimals; upload both with as many", type->time_digits,
-            other_type->time_digits);
+            "these timestamps have %d and %d decimals; upload both with as many", type.time_digits,
+            other_type.time_digits);
     return true;
+}
+
+static bool check_time_operator(const struct expression *expression, struct node *node,
+                                struct error *error)
+{
+    enum operation operation = node->operation;
+    if (operation_compares(operation) || operation_picks(operation))
+        return check_time_pair(expression, node, error);
+    if (operation == OP_ADD || operation == OP_SUBTRACT) {
+        enum dtype a = node->operands[0]->dtype, b = node->operands[1]->dtype;
+        node->dtype = a == b ? DTYPE_INT64 : DTYPE_DATE;
+        if (a == DTYPE_DATE && (b == DTYPE_INT64 || (b == DTYPE_DATE && operation == OP_SUBTRACT)))
+            return true;
+    }
+    return expression_fault(expression, node->span, error,
+                            "this needs numbers; a date or a timestamp can only be compared, as in "
+                            "x >= '2024-12-31', or taken apart, as in year(x), and a date moved by "
+                            "days or subtracted from another");
+}
+
+static bool check_text_operator(const struct expression *expression, struct node *node,
+                                struct error *error)
+{
+    if (operation_compares(node->operation))
+        return check_text_comparison(expression, node, error);
+    if (node->operation != OP_CHOOSE && node->operation != OP_COALESCE)
+        return expression_fault(expression, node->span, error,
+                                "this needs numbers; text can only be compared, as in x == 'abc'");
+    node->dtype = DTYPE_TEXT;
+    return node->operands[0]->dtype == node->operands[1]->dtype ||
+           expression_fault(expression, node->span, error,
+                            "one choice is text and the other a number; make them alike");
+}
+
+static bool check_date_function(const struct expression *expression, struct node *node,
+                                struct error *error)
+{
+    const struct node *a = node->operands[0];
+    node->dtype = node->operation == OP_DATE ? DTYPE_DATE : DTYPE_INT64;
+    return dtype_is_time(a->dtype) || a->dtype == DTYPE_TEXT ||
+           expression_fault(expression, node->span, error,
+                            "this needs a date, a timestamp or text that spells one, not a number");
+}
+
+static bool check_search(const struct expression *expression, struct node *node,
+                         struct error *error)
+{
+    node->dtype = DTYPE_TRUTH;
+    return (node->operands[0]->dtype == DTYPE_TEXT && node->operands[1]->operation == OP_QUOTED) ||
+           expression_fault(expression, node->span, error,
+                            "this needs a column of text and a text in quotes, as in (x, 'abc')");
 }
 
 static bool check_operator(const struct expression *expression, struct node *node,
                            struct error *error)
 {
+    enum operation operation = node->operation;
     bool text = false, floats = false, times = false;
     node->constant = true;
-    for (unsigned i = 0; i < operation_arity(node->operation); i++) {
+    for (unsigned i = 0; i < operation_arity(operation); i++) {
         text |= node->operands[i]->dtype == DTYPE_TEXT;
         floats |= dtype_is_float(node->operands[i]->dtype);
         times |= dtype_is_time(node->operands[i]->dtype);
         node->constant &= node->operands[i]->constant;
     }
     node->dtype = result_dtype(node);
-    if (times && operation_compares(node->operation))
-        return check_time_comparison(expression, node, error);
+    if (operation == OP_ISMISSING)
+        return true;
+    if (operation == OP_CHOOSE && !dtype_is_number(node->operands[2]->dtype))
+        return expression_fault(expression, node->operands[2]->span, error,
+                                "text or a time must be compared with something, as in x == 'abc'");
+    if (operation_takes_time(operation))
+        return check_date_function(expression, node, error);
+    if (operation_searches(operation))
+        return check_search(expression, node, error);
     if (times)
-        return expression_fault(expression, node->span, error,
-                                "this needs numbers; a date or a timestamp can only be compared, "
-                                "as in x >= '2024-12-31'");
-    if (text && operation_compares(node->operation))
-        return check_text_comparison(expression, node, error);
+        return check_time_operator(expression, node, error);
     if (text)
-        return expression_fault(expression, node->span, error,
-                                "this needs numbers; text can only be compared, as in x == 'abc'");
-    if (floats && operation_takes_bits(node->operation))
+        return check_text_operator(expression, node, error);
+    if (floats && operation_takes_bits(operation))
         return expression_fault(expression, node->span, error,
                                 "this needs integers, not floats; to join conditions, use and, or "
                                 "and not");
+    if (operation == OP_ROUND_TO && dtype_is_float(node->operands[1]->dtype))
+        return expression_fault(expression, node->span, error, "give a whole number of decimals");
     return true;
 }
 
 bool expression_check_types(struct expression *expression, const struct variable *variables,
                             struct error *error)
 {
-    struct node *root = &expression->nodes[expression->count - 1];
-    for (struct node *node = expression->nodes; node <= root; node++) {
-        if (node->operation == OP_NAME) {
-            node->dtype = variable_dtype(variables[node->variable].dtype);
-            node->words = variables[node->variable].input;
+    expression_forget_words(expression);
+    for (struct node *node = expression->nodes; node <= expression_root(expression); node++) {
+        node->input = NULL;
+        if (operation_is_variable(node->operation)) {
+            const struct variable *variable = &variables[node->variable];
+            expression->variable_dtype = variable->dtype;
+            node->dtype = variable_dtype(variable->dtype);
+            node->input = variable->input;
+            node->origin = variable->origin;
         } else if (operation_is_constant(node->operation)) {
             node->dtype = node->operation == OP_QUOTED ? DTYPE_TEXT : node->number.dtype;
             node->constant = true;
@@ -217,6 +258,12 @@ bool expression_check_types(struct expression *expression, const struct variable
             return false;
         }
     }
+    return true;
+}
+
+bool expression_check_is_number(const struct expression *expression, struct error *error)
+{
+    const struct node *root = expression_root(expression);
     if (root->dtype == DTYPE_TEXT)
         return expression_fault(expression, root->span, error,
                                 "text must be compared with something, as in x == 'abc'");
@@ -224,28 +271,4 @@ bool expression_check_types(struct expression *expression, const struct variable
         return expression_fault(expression, root->span, error,
                                 "this must be compared with something, as in x >= '2024-12-31'");
     return true;
-}
-
-enum dtype expression_dtype(const struct expression *expression)
-{
-    return expression->nodes[expression->count - 1].dtype;
-}
-
-bool expression_uses(const struct expression *expression, size_t variable)
-{
-    for (size_t i = 0; i < expression->count; i++)
-        if (expression->nodes[i].operation == OP_NAME && expression->nodes[i].variable == variable)
-            return true;
-    return false;
-}
-
-unsigned expression_cost(const struct expression *expression)
-{
-    unsigned cost = 0;
-    for (size_t i = 0; i < expression->count; i++) {
-        const struct node *node = &expression->nodes[i];
-        bool divides = node->operation == OP_QUOTIENT || node->operation == OP_REMAINDER;
-        cost += !divides ? 1 : dtype_is_float(node->dtype) ? 200 : 30;
-    }
-    return cost;
 }

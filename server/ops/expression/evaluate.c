@@ -68,6 +68,20 @@ static double float_operation(enum operation operation, double a, double b)
         return b == 0 ? a / b : round((a - rest) / b) - truncates_up;
     case OP_REMAINDER:
         return truncates_up ? rest + b : rest;
+    case OP_ROUND:
+        return round(a);
+    case OP_FLOOR:
+        return floor(a);
+    case OP_SQRT:
+        return sqrt(a);
+    case OP_LOG:
+        return log(a);
+    case OP_EXP:
+        return exp(a);
+    case OP_POWER:
+        return pow(a, b);
+    case OP_ROUND_TO:
+        return isfinite(a * exp10(b)) ? round(a * exp10(b)) / exp10(b) : a;
     case OP_MIN:
         return a <= b || isnan(a) ? a : b;
     case OP_MAX:
@@ -75,6 +89,14 @@ static double float_operation(enum operation operation, double a, double b)
     default:
         return a;
     }
+}
+
+static uint64_t wrapped_power(uint64_t base, uint64_t exponent)
+{
+    uint64_t power = 1;
+    for (; exponent; exponent /= 2, base *= base)
+        power *= exponent % 2 ? base : 1;
+    return power;
 }
 
 /* The caller keeps the low 64 bits, which is how the device wraps. */
@@ -97,6 +119,8 @@ static __int128 integer_operation(enum operation operation, __int128 a, __int128
         return a - b;
     case OP_MULTIPLY:
         return (uint64_t)a * (uint64_t)b;
+    case OP_POWER:
+        return wrapped_power((uint64_t)a, (uint64_t)b);
     case OP_QUOTIENT:
         return quotient;
     case OP_REMAINDER:
@@ -135,7 +159,9 @@ static struct number apply(const struct node *node, struct number a, struct numb
         return expression_cast(exact_value(c) != 0 ? a : b, dtype);
     if (operation == OP_AND || operation == OP_OR)
         return truth(operation == OP_AND ? x != 0 && y != 0 : x != 0 || y != 0);
-    if (operation == OP_ISNAN)
+    if (operation == OP_COALESCE)
+        return expression_cast(isnan(x) ? b : a, dtype);
+    if (operation == OP_ISNAN || operation == OP_ISMISSING)
         return truth(isnan(x));
     if (operation == OP_NOT || (operation == OP_INVERT && dtype == DTYPE_TRUTH))
         return truth(x == 0);

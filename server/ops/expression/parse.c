@@ -2,7 +2,6 @@
  * Parses an expression by precedence climbing, with Python's precedences. Each function returns the
  * node that it made last, or NULL once the error is filled.
  */
-#include <stdlib.h>
 #include <string.h>
 
 #include "ops/expression/tree.h"
@@ -20,6 +19,7 @@ enum precedence {
     BINDS_SUM,
     BINDS_PRODUCT,
     BINDS_SIGN,
+    BINDS_POWER,
 };
 
 struct operator_spelling {
@@ -45,6 +45,8 @@ static const struct operator_spelling infixes[] = {
     {">=", OP_GREATER_EQUAL, BINDS_COMPARISON},
     {"==", OP_EQUAL, BINDS_COMPARISON},
     {"!=", OP_UNEQUAL, BINDS_COMPARISON},
+    {"in", OP_EQUAL, BINDS_COMPARISON},
+    {"not", OP_NOT, BINDS_COMPARISON}, /* not in */
     {"|", OP_BIT_OR, BINDS_BIT_OR},
     {"^", OP_BIT_XOR, BINDS_BIT_XOR},
     {"&", OP_BIT_AND, BINDS_BIT_AND},
@@ -56,19 +58,59 @@ static const struct operator_spelling infixes[] = {
     {"/", OP_DIVIDE, BINDS_PRODUCT},
     {"//", OP_QUOTIENT, BINDS_PRODUCT},
     {"%", OP_REMAINDER, BINDS_PRODUCT},
+    {"**", OP_POWER, BINDS_POWER},
     {0},
 };
 
+#define FUNCTION_NAMES                                                                    \
+    "abs, min, max, popcount, isnan, ismissing, coalesce, round, floor, sqrt, log, exp, " \
+    "startswith, contains, year, month, day, hour, weekday and date"
+
 static const struct operator_spelling functions[] = {
-    {.text = "abs", .operation = OP_ABS},     {.text = "min", .operation = OP_MIN},
-    {.text = "max", .operation = OP_MAX},     {.text = "popcount", .operation = OP_POPCOUNT},
-    {.text = "isnan", .operation = OP_ISNAN}, {0},
+    {"abs", OP_ABS},
+    {"min", OP_MIN},
+    {"max", OP_MAX},
+    {"popcount", OP_POPCOUNT},
+    {"isnan", OP_ISNAN},
+    {"ismissing", OP_ISMISSING},
+    {"coalesce", OP_COALESCE},
+    {"round", OP_ROUND},
+    {"floor", OP_FLOOR},
+    {"sqrt", OP_SQRT},
+    {"log", OP_LOG},
+    {"exp", OP_EXP},
+    {"startswith", OP_STARTSWITH},
+    {"contains", OP_CONTAINS},
+    {"year", OP_YEAR},
+    {"month", OP_MONTH},
+    {"day", OP_DAY},
+    {"hour", OP_HOUR},
+    {"weekday", OP_WEEKDAY},
+    {"date", OP_DATE},
+    {0},
+};
+
+#define AGGREGATE_NAMES \
+    "count, sum, min, max, mean, var, std, median, quantile, count_distinct, corr, first and last"
+
+static const struct aggregate_spelling {
+    const char *text;
+    enum aggregate_op op;
+} aggregates[] = {
+    {"count", AGGREGATE_COUNT},       {"sum", AGGREGATE_SUM},
+    {"min", AGGREGATE_MIN},           {"max", AGGREGATE_MAX},
+    {"mean", AGGREGATE_MEAN},         {"var", AGGREGATE_VAR},
+    {"std", AGGREGATE_STD},           {"median", AGGREGATE_QUANTILE},
+    {"quantile", AGGREGATE_QUANTILE}, {"count_distinct", AGGREGATE_COUNT_DISTINCT},
+    {"corr", AGGREGATE_CORR},         {"first", AGGREGATE_FIRST},
+    {"last", AGGREGATE_LAST},         {0},
 };
 
 struct parser {
     struct expression *expression;
     struct expression_token token; /* the next one */
     unsigned depth;
+    struct aggregate_calls *calls; /* NULL where there may be none */
     struct error *error;
 };
 
@@ -124,22 +166,90 @@ static struct node *add(struct parser *parser, enum operation operation, struct 
     return &expression->nodes[expression->count++];
 }
 
-/* The next token is the opening bracket. min and max take any number of arguments from two. */
+static struct node *parse_after(struct parser *parser, const char *spelling)
+{
+    return expect(parser, spelling) ? parse_from(parser, BINDS_CHOICE) : NULL;
+}
+
+static bool parse_fraction(struct parser *parser, double *fraction)
+{
+    if (!expect(parser, ","))
+        return false;
+    struct expression_token token = parser->token;
+    *fraction = expression_cast(token.number, DTYPE_FLOAT64).value.f;
+    if (token.type != TOKEN_NUMBER || !(*fraction >= 0 && *fraction <= 1))
+        return refuse(parser, token.span, "expected a number from 0 to 1, such as 0.95");
+    return advance(parser);
+}
+
+/* Its first argument, if it has one, has been parsed into the nodes from `first` on. */
+static struct node *finish_aggregate(struct parser *parser, const struct expression_token *name,
+                                     enum aggregate_op op, size_t first)
+{
+    struct expression *expression = parser->expression;
+    struct aggregate_call call = {.op = op, .fraction = 0.5};
+    size_t number;
+    if (!parser->calls)
+        return refuse(parser, name->span,
+                      "this is an aggregate, and belongs in a query's select; to filter by one, "
+                      "use a pipeline of two queries");
+    if (expression->count > first &&
+        !aggregates_take_argument(parser->calls, &call, expression, first, parser->error))
+        return NULL;
+    if (op == AGGREGATE_CORR &&
+        !(parse_after(parser, ",") &&
+          aggregates_take_argument(parser->calls, &call, expression, first, parser->error)))
+        return NULL;
+    if (token_is(expression, name, "quantile") && !parse_fraction(parser, &call.fraction))
+        return NULL;
+    if (!expect(parser, ")") ||
+        !aggregates_add(parser->calls, &call, expression, &number, parser->error))
+        return NULL;
+    struct node *node = add(parser, OP_AGGREGATE, name->span, NULL, NULL, NULL);
+    if (node)
+        node->variable = number;
+    return node;
+}
+
+/* min, max and coalesce take any number of arguments from two, and round one or two. */
+static struct node *finish_function(struct parser *parser, struct text_span span,
+                                    enum operation operation, struct node *node)
+{
+    if (operation == OP_ROUND && next_is(parser, ","))
+        operation = OP_ROUND_TO;
+    do {
+        struct node *next = operation_arity(operation) > 1 ? parse_after(parser, ",") : NULL;
+        node = add(parser, operation, span, node, next, NULL);
+    } while (node && operation_picks(operation) && next_is(parser, ","));
+    return node && expect(parser, ")") ? node : NULL;
+}
+
+/* The next token is the opening bracket. With one argument, min and max are aggregates. */
 static struct node *parse_call(struct parser *parser, const struct expression_token *name)
 {
     const struct operator_spelling *function = look_up(parser, name, functions);
-    if (!function)
-        return refuse(parser, name->span, "the functions are abs, min, max, popcount and isnan");
-    struct node *node = advance(parser) ? parse_from(parser, BINDS_CHOICE) : NULL;
-    if (operation_arity(function->operation) == 1) {
-        node = add(parser, function->operation, name->span, node, NULL, NULL);
-    } else if (node) {
-        do {
-            struct node *next = expect(parser, ",") ? parse_from(parser, BINDS_CHOICE) : NULL;
-            node = add(parser, function->operation, name->span, node, next, NULL);
-        } while (node && next_is(parser, ","));
-    }
-    return node && expect(parser, ")") ? node : NULL;
+    const struct aggregate_spelling *aggregate = aggregates;
+    while (aggregate->text && !token_is(parser->expression, name, aggregate->text))
+        aggregate++;
+    if (!function && !aggregate->text)
+        return refuse(parser, name->span,
+                      parser->calls ? "the aggregates are " AGGREGATE_NAMES
+                                      "; the functions are " FUNCTION_NAMES
+                                    : "the functions are " FUNCTION_NAMES);
+
+    size_t first = parser->expression->count;
+    if (!advance(parser))
+        return NULL;
+    if (!function && aggregate->op == AGGREGATE_COUNT && next_is(parser, "*") && !advance(parser))
+        return NULL;
+    if (!function && aggregate->op == AGGREGATE_COUNT && next_is(parser, ")"))
+        return finish_aggregate(parser, name, AGGREGATE_COUNT, first);
+    struct node *node = parse_from(parser, BINDS_CHOICE);
+    if (!node)
+        return NULL;
+    if (!function || (aggregate->text && parser->calls && next_is(parser, ")")))
+        return finish_aggregate(parser, name, aggregate->op, first);
+    return finish_function(parser, name->span, function->operation, node);
 }
 
 static struct node *parse_atom(struct parser *parser)
@@ -195,6 +305,32 @@ static struct node *parse_prefixed(struct parser *parser, enum precedence lowest
     return add(parser, prefix->operation, span, operand, NULL, NULL);
 }
 
+/* a in (b, c) is a == b or a == c, with one node for a. */
+static struct node *parse_membership(struct parser *parser, struct node *left)
+{
+    struct text_span span = parser->token.span;
+    bool is_negated = next_is(parser, "not");
+    if ((is_negated && !advance(parser)) || !expect(parser, "in") || !expect(parser, "("))
+        return NULL;
+    struct node *any = NULL;
+    do {
+        struct text_span place = parser->token.span;
+        struct node *equal =
+            add(parser, OP_EQUAL, place, left, parse_from(parser, BINDS_CHOICE), NULL);
+        any = any ? add(parser, OP_OR, span, any, equal, NULL) : equal;
+        if (!any || (!next_is(parser, ")") && !expect(parser, ",")))
+            return NULL;
+    } while (!next_is(parser, ")"));
+    if (!advance(parser))
+        return NULL;
+    return is_negated ? add(parser, OP_NOT, span, any, NULL, NULL) : any;
+}
+
+static bool membership_is_next(const struct parser *parser)
+{
+    return next_is(parser, "in") || next_is(parser, "not");
+}
+
 /* a < b < c is a < b and b < c, with one node for b. */
 static struct node *parse_comparisons(struct parser *parser, struct node *left)
 {
@@ -202,6 +338,9 @@ static struct node *parse_comparisons(struct parser *parser, struct node *left)
     const struct operator_spelling *infix;
     while ((infix = look_up(parser, &parser->token, infixes)) &&
            infix->precedence == BINDS_COMPARISON) {
+        if (membership_is_next(parser))
+            return all ? refuse(parser, parser->token.span, "put brackets around the comparison")
+                       : parse_membership(parser, left);
         struct text_span span = parser->token.span;
         struct node *right = advance(parser) ? parse_from(parser, BINDS_BIT_OR) : NULL;
         struct node *link = add(parser, infix->operation, span, left, right, NULL);
@@ -219,10 +358,11 @@ static struct node *parse_infix(struct parser *parser, const struct operator_spe
     if (infix->precedence == BINDS_COMPARISON)
         return parse_comparisons(parser, left);
     struct text_span span = parser->token.span;
-    struct node *right = advance(parser) ? parse_from(parser, infix->precedence + 1) : NULL;
+    enum precedence lowest = infix->operation == OP_POWER ? BINDS_SIGN : infix->precedence + 1;
+    struct node *right = advance(parser) ? parse_from(parser, lowest) : NULL;
     if (infix->operation != OP_CHOOSE)
         return add(parser, infix->operation, span, left, right, NULL);
-    struct node *other = right && expect(parser, "else") ? parse_from(parser, BINDS_CHOICE) : NULL;
+    struct node *other = right ? parse_after(parser, "else") : NULL;
     return add(parser, OP_CHOOSE, span, left, other, right);
 }
 
@@ -243,9 +383,10 @@ static struct node *parse_from(struct parser *parser, enum precedence lowest)
     return node;
 }
 
-static bool parse_whole(struct expression *expression, struct error *error)
+static bool parse_whole(struct expression *expression, struct aggregate_calls *calls,
+                        struct error *error)
 {
-    struct parser parser = {.expression = expression, .error = error};
+    struct parser parser = {.expression = expression, .calls = calls, .error = error};
     if (!advance(&parser) || !parse_from(&parser, BINDS_CHOICE))
         return false;
     if (parser.token.type != TOKEN_END)
@@ -255,7 +396,8 @@ static bool parse_whole(struct expression *expression, struct error *error)
     return true;
 }
 
-struct expression *expression_parse(const char *text, const char *field, struct error *error)
+struct expression *expression_parse_aggregates(const char *text, const char *field,
+                                               struct aggregate_calls *calls, struct error *error)
 {
     size_t length = strlen(text);
     if (length > EXPRESSION_MAX_LENGTH) {
@@ -265,22 +407,15 @@ struct expression *expression_parse(const char *text, const char *field, struct 
     }
     /* No token makes more than two nodes. */
     size_t capacity = MIN(2 * length, EXPRESSION_MAX_NODES);
-    struct expression *expression = malloc(sizeof *expression + capacity * sizeof(struct node));
-    if (!expression) {
-        (void)error_memory(error);
-        return NULL;
-    }
-    *expression = (struct expression){.text = text, .field = field, .capacity = capacity};
-    if (!parse_whole(expression, error)) {
-        free(expression);
+    struct expression *expression = expression_alloc(text, field, capacity, error);
+    if (expression && !parse_whole(expression, calls, error)) {
+        expression_free(expression);
         return NULL;
     }
     return expression;
 }
 
-void expression_free(struct expression *expression)
+struct expression *expression_parse(const char *text, const char *field, struct error *error)
 {
-    if (expression)
-        bytes_free(&expression->source);
-    free(expression);
+    return expression_parse_aggregates(text, field, NULL, error);
 }

@@ -60,7 +60,9 @@ void expression_unquote(const struct expression *expression, struct text_span sp
 {
     const char *text = expression->text + span.start;
     size_t quoted = is_quote(text[0]);
-    bytes_puts(out, "");
+    bytes_puts(out, expression->is_one_name ? text : "");
+    if (expression->is_one_name)
+        return;
     for (size_t i = quoted; i < span.length - quoted; i++)
         bytes_putc(out, text[i] == '\\' ? escaped(text[++i]) : text[i]);
 }
@@ -151,7 +153,7 @@ static void scan_word(const struct expression *expression, struct expression_tok
 static bool scan_symbol(const struct expression *expression, struct expression_token *token,
                         struct error *error)
 {
-    static const char *const pairs[] = {"//", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||"};
+    static const char *const pairs[] = {"//", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "**"};
     const char *text = expression->text + token->span.start;
     token->type = TOKEN_SYMBOL;
     token->span.length = 2;
@@ -160,8 +162,6 @@ static bool scan_symbol(const struct expression *expression, struct expression_t
             return true;
 
     token->span.length = 1;
-    if (strncmp(text, "**", 2) == 0)
-        return expression_fault(expression, token->span, error, "there is no **; write x * x");
     if (text[0] == '=')
         return expression_fault(expression, token->span, error, "write == to compare");
     if (!strchr("+-*/%&|^~<>!(),", text[0]))

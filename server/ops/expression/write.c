@@ -1,8 +1,10 @@
 /*
  * Writes a checked expression as OpenCL: a line for each node, over the helpers in
  * kernels/lib/expression.cl. Nothing written here comes from the user's text.
- * constants.c says how text is compared.
+ * A text is its code, and constants.c says how texts are compared.
  */
+#include <inttypes.h>
+
 #include "ops/expression/tree.h"
 
 /* The operators that OpenCL already has right, and the helpers for the rest. */
@@ -22,18 +24,29 @@ static const char *const helpers[OP_CHOOSE] = {
     [OP_REMAINDER] = "remainder",
     [OP_MIN] = "min",
     [OP_MAX] = "max",
+    [OP_ROUND] = "round",
+    [OP_FLOOR] = "floor",
+    [OP_SQRT] = "sqrt",
+    [OP_LOG] = "log",
+    [OP_EXP] = "exp",
+    [OP_POWER] = "power",
+    [OP_ROUND_TO] = "round_to",
+    [OP_YEAR] = "year",
+    [OP_MONTH] = "month",
+    [OP_DAY] = "day",
+    [OP_WEEKDAY] = "weekday",
     [OP_SHIFT_LEFT] = "shift_left",
     [OP_SHIFT_RIGHT] = "shift_right",
 };
 
 static const char *type_name(enum dtype dtype)
 {
-    return dtype == DTYPE_TEXT ? "long" : dtype_opencl_name(dtype);
+    return dtype_is_number(dtype) ? dtype_opencl_name(dtype) : "long";
 }
 
 static int operand(const struct expression *expression, const struct node *node, unsigned which)
 {
-    return (int)(node->operands[which] - expression->nodes);
+    return node_number(expression, node->operands[which]);
 }
 
 /* Comparing across these goes through a helper, since a conversion could change a value. */
@@ -58,9 +71,13 @@ static void write_comparison(struct expression *expression, const struct node *n
     int a = operand(expression, node, 0), b = operand(expression, node, 1);
     enum family left = family_of(node->operands[0]), right = family_of(node->operands[1]);
     const char *type = type_name(node_common_dtype(node->operands[0], node->operands[1]));
-    if (node->translates)
-        bytes_printf(out, "n%d %s (long)constants[constants[%zu] + v%zu]", a, symbol,
-                     expression->constant_count++, node->operands[1]->variable);
+    bool ranks = node_ranks_text(node);
+    if (ranks && node->operands[0]->operation == OP_QUOTED)
+        bytes_printf(out, "(long)constants[%zu] %s 2 * n%d", node->slot, symbol, b);
+    else if (ranks && node->operands[1]->operation == OP_QUOTED)
+        bytes_printf(out, "2 * n%d %s (long)constants[%zu]", a, symbol, node->slot);
+    else if (ranks)
+        bytes_printf(out, "2 * n%d %s BY_WORD(%zu, n%d)", a, symbol, node->slot, b);
     else if (left == right)
         bytes_printf(out, "(%s)n%d %s (%s)n%d", type, a, symbol, type, b);
     else if (left < right)
@@ -69,20 +86,67 @@ static void write_comparison(struct expression *expression, const struct node *n
         bytes_printf(out, "0 %s order_%s_%s(n%d, n%d)", symbol, names[right], names[left], b, a);
 }
 
+static void write_is_present(struct expression *expression, int number)
+{
+    if (expression->dialect == DIALECT_NUMPY)
+        bytes_printf(&expression->source, "(n%d == n%d)", number, number);
+    else
+        bytes_printf(&expression->source, "p%d", number);
+}
+
+static void write_date_function(struct expression *expression, const struct node *node)
+{
+    struct bytes *out = &expression->source;
+    const struct node *time = node->operands[0];
+    int64_t per_day = time->dtype == DTYPE_DATE ? 1 : DAY_SECONDS;
+    if (time->dtype == DTYPE_TIMESTAMP)
+        per_day *= time_units(time->input->info.time_digits);
+    if (helpers[node->operation])
+        bytes_printf(out, "%s_of_days", helpers[node->operation]);
+    bytes_puts(out, node->operation == OP_HOUR ? "(hour_of_time(" : "(long_quotient(");
+    if (time->dtype == DTYPE_TEXT)
+        bytes_printf(out, "BY_WORD(%zu, n%d)", node->slot, operand(expression, node, 0));
+    else
+        bytes_printf(out, "n%d", operand(expression, node, 0));
+    bytes_printf(out, ", %" PRId64 "L))", per_day);
+}
+
+static void write_choice(struct expression *expression, const struct node *node)
+{
+    struct bytes *out = &expression->source;
+    const char *type = type_name(node->dtype);
+    int a = operand(expression, node, 0), b = operand(expression, node, 1);
+    if (node->operation == OP_COALESCE) {
+        write_is_present(expression, a);
+    } else {
+        int condition = operand(expression, node, 2);
+        if (expression->dialect != DIALECT_NUMPY)
+            bytes_printf(out, "p%d && ", condition);
+        bytes_printf(out, "n%d != 0", condition);
+    }
+    if (node->dtype == DTYPE_TEXT)
+        bytes_printf(out, " ? BY_WORD(%zu, n%d) : BY_WORD(%zu, n%d)", node->slot, a, node->slot + 1,
+                     b);
+    else
+        bytes_printf(out, " ? (%s)n%d : (%s)n%d", type, a, type, b);
+}
+
 static void write_unary(struct expression *expression, const struct node *node)
 {
     struct bytes *out = &expression->source;
     int a = operand(expression, node, 0);
-    if (helpers[node->operation])
+    if (helpers[node->operation]) {
         bytes_printf(out, "%s_%s(n%d)", type_name(node->dtype), helpers[node->operation], a);
-    else if (node->operation == OP_POPCOUNT)
+    } else if (node->operation == OP_POPCOUNT) {
         bytes_printf(out, "popcount((ulong)n%d)", a);
-    else if (node->operation == OP_ISNAN)
-        bytes_printf(out, "n%d != n%d", a, a);
-    else if (node->dtype == DTYPE_TRUTH)
+    } else if (node->operation == OP_ISNAN || node->operation == OP_ISMISSING) {
+        bytes_putc(out, '!');
+        write_is_present(expression, a);
+    } else if (node->dtype == DTYPE_TRUTH) {
         bytes_printf(out, "n%d == 0", a);
-    else
+    } else {
         bytes_printf(out, "%cn%d", node->operation == OP_INVERT ? '~' : '+', a);
+    }
 }
 
 static void write_binary(struct expression *expression, const struct node *node)
@@ -93,6 +157,8 @@ static void write_binary(struct expression *expression, const struct node *node)
     const char *type = type_name(node->dtype);
     if (operation_compares(operation)) {
         write_comparison(expression, node, symbols[operation]);
+    } else if (operation_searches(operation)) {
+        bytes_printf(out, "BY_WORD(%zu, n%d)", node->slot, a);
     } else if (operation == OP_AND || operation == OP_OR) {
         bytes_printf(out, "(n%d != 0) %c (n%d != 0)", a, operation == OP_AND ? '&' : '|', b);
     } else if ((operation == OP_MIN || operation == OP_MAX) && !dtype_is_float(node->dtype)) {
@@ -105,35 +171,61 @@ static void write_binary(struct expression *expression, const struct node *node)
     }
 }
 
-static void write_node(struct expression *expression, const struct node *node)
+static void write_leaf(struct expression *expression, const struct node *node, bool takes_row)
 {
     struct bytes *out = &expression->source;
-    const char *type = type_name(node->dtype);
-    bytes_printf(out, "    %s n%d = ", type, (int)(node - expression->nodes));
-    if (operation_is_constant(node->operation))
-        bytes_printf(out, "as_%s(constants[%zu])", type, expression->constant_count++);
-    else if (node->operation == OP_NAME)
-        bytes_printf(out, "%sv%zu", node->dtype == DTYPE_TEXT ? "2 * (long)" : "", node->variable);
-    else if (node->operation == OP_CHOOSE)
-        bytes_printf(out, "n%d != 0 ? (%s)n%d : (%s)n%d", operand(expression, node, 2), type,
-                     operand(expression, node, 0), type, operand(expression, node, 1));
-    else if (operation_arity(node->operation) == 1)
-        write_unary(expression, node);
+    if (operation_is_variable(node->operation))
+        bytes_printf(out, "%sv%zu", takes_row ? "row->" : "", node->variable);
+    else if (node->dtype == DTYPE_TEXT)
+        bytes_putc(out, '0');
     else
-        write_binary(expression, node);
-    bytes_puts(out, ";\n");
+        bytes_printf(out, "%s(constants[%zu])", dtype_is_float(node->dtype) ? "as_double" : "",
+                     node->slot);
+}
+
+static void write_nodes(struct expression *expression, const struct variable *variables,
+                        bool takes_row)
+{
+    struct bytes *out = &expression->source;
+    expression->constant_count = 0;
+    for (struct node *node = expression->nodes; node <= expression_root(expression); node++) {
+        enum operation operation = node->operation;
+        node->slot = expression->constant_count;
+        expression->constant_count += node_slots(node);
+        bytes_printf(out, "    %s n%d = ", type_name(node->dtype), node_number(expression, node));
+        if (operation_arity(operation) == 0)
+            write_leaf(expression, node, takes_row);
+        else if (operation == OP_CHOOSE || operation == OP_COALESCE)
+            write_choice(expression, node);
+        else if (operation_takes_time(operation))
+            write_date_function(expression, node);
+        else if (operation_arity(operation) == 1)
+            write_unary(expression, node);
+        else
+            write_binary(expression, node);
+        bytes_puts(out, ";\n");
+        if (expression->dialect != DIALECT_NUMPY)
+            expression_write_sql(expression, node, variables);
+    }
+}
+
+static bool begin(struct expression *expression, enum dialect dialect,
+                  const struct variable *variables, size_t count, struct error *error)
+{
+    expression->dialect = dialect;
+    bytes_free(&expression->source);
+    return expression_check_names(expression, variables, count, error) &&
+           expression_check_types(expression, variables, error);
 }
 
 bool expression_compile(struct expression *expression, const char *function,
                         const struct variable *variables, size_t count, struct error *error)
 {
-    if (!expression_check_names(expression, variables, count, error) ||
-        !expression_check_types(expression, variables, error))
+    if (!begin(expression, DIALECT_NUMPY, variables, count, error) ||
+        !expression_check_is_number(expression, error))
         return false;
 
     struct bytes *out = &expression->source;
-    bytes_free(out);
-    expression->constant_count = 0;
     bytes_printf(out,
                  "#include \"lib/expression.cl\"\n"
                  "static inline %s %s(global const ulong *constants",
@@ -141,18 +233,30 @@ bool expression_compile(struct expression *expression, const char *function,
     for (size_t i = 0; i < count; i++)
         bytes_printf(out, ", %s v%zu", dtype_opencl_name(variables[i].dtype), i);
     bytes_puts(out, ")\n{\n");
-    for (size_t i = 0; i < expression->count; i++)
-        write_node(expression, &expression->nodes[i]);
+    write_nodes(expression, variables, false);
     bytes_printf(out, "    return n%zu;\n}\n", expression->count - 1);
     return bytes_check(out, error);
 }
 
-const char *expression_source(const struct expression *expression)
+bool expression_compile_for_rows(struct expression *expression, const char *function,
+                                 enum dialect dialect, const struct variable *variables,
+                                 size_t count, struct error *error)
 {
-    return expression->source.data;
-}
+    if (!begin(expression, dialect, variables, count, error))
+        return false;
+    expression_find_ranges(expression, variables);
 
-size_t expression_constant_count(const struct expression *expression)
-{
-    return expression->constant_count;
+    struct bytes *out = &expression->source;
+    size_t root = expression->count - 1;
+    bytes_printf(out,
+                 "static inline struct value %s(global const ulong *constants, "
+                 "const struct row *row)\n{\n",
+                 function);
+    write_nodes(expression, variables, true);
+    if (dialect == DIALECT_NUMPY)
+        bytes_printf(out, "    bool p%zu = true, o%zu = false;\n", root, root);
+    bytes_printf(out, "    return value_of(%sn%zu), n%zu != 0, p%zu, o%zu);\n}\n",
+                 dtype_is_float(expression_dtype(expression)) ? "as_ulong((double)" : "(", root,
+                 root, root, root);
+    return bytes_check(out, error);
 }

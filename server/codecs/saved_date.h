@@ -1,0 +1,15 @@
+/* Dates and times as spreadsheets save them, such as 31/12/2024, 31-Dec-24 or 12/31/24 1:05 PM. */
+#pragma once
+
+#include "codecs/moment.h"
+
+/* How to read a date that is all numbers and ends with its year. */
+enum date_order {
+    DATE_ORDER_NONE, /* read ISO 8601 alone */
+    DATE_DAY_FIRST,
+    DATE_MONTH_FIRST,
+};
+
+/* Reads ISO 8601 too. A year of two digits is from 1969 to 2068. */
+bool saved_date_parse(const char *text, size_t length, enum date_order order,
+                      struct moment *moment);
