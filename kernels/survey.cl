@@ -13,8 +13,11 @@
 #define LOWER(a, b) ((b) < (a) ? (b) : (a))
 #define HIGHER(a, b) ((b) > (a) ? (b) : (a))
 
+#define IS_THERE(row) (!HAS_PRESENT || present[row])
+
 /* Each group takes `stretch` rows. The row before them is looked at again, for the order. */
-kernel void survey_rows(global const ELEMENT *restrict elements, ulong rows, uint stretch,
+kernel void survey_rows(global const ELEMENT *restrict elements,
+                        global const uchar *restrict present, ulong rows, uint stretch,
                         ulong lowest, ulong highest, global struct survey *surveys)
 {
     ulong first = (ulong)get_group_id(0) * stretch;
@@ -23,9 +26,9 @@ kernel void survey_rows(global const ELEMENT *restrict elements, ulong rows, uin
     ELEMENT low = NARROW(highest), high = NARROW(lowest);
     uint missing = 0, descents = 0, row = item;
     if (first + row == 0) {
-        low = LOWER(low, own[0]);
-        high = HIGHER(high, own[0]);
-        missing = own[0] != own[0];
+        missing = own[0] != own[0] || !IS_THERE(0);
+        low = missing ? low : own[0];
+        high = missing ? high : own[0];
         row += GROUP_SIZE;
     }
 #if GPU_SHAPE
@@ -33,6 +36,11 @@ kernel void survey_rows(global const ELEMENT *restrict elements, ulong rows, uin
 #endif
     for (long at = row; at < count; at += GROUP_SIZE) {
         ELEMENT element = own[at];
+        if (!IS_THERE(first + at)) {
+            missing++;
+            continue;
+        }
+        descents |= !IS_THERE(first + at - 1);
         low = LOWER(low, element);
         high = HIGHER(high, element);
         missing += element != element;
@@ -62,20 +70,21 @@ kernel void survey_rows(global const ELEMENT *restrict elements, ulong rows, uin
                end = min(rows, (ulong)(get_group_id(0) + 1) * stretch);  \
          row < end; row += GROUP_SIZE)
 
-kernel void mark_words(global const uint *restrict codes, ulong rows, uint stretch,
-                       global uint *restrict in_use)
+kernel void mark_words(global const uint *restrict codes, global const uchar *restrict present,
+                       ulong rows, uint stretch, global uint *restrict in_use)
 {
     EACH_IN_STRETCH(row)
     {
-        in_use[codes[row]] = 1;
+        if (IS_THERE(row))
+            in_use[codes[row]] = 1;
     }
 }
 
-kernel void renumber_words(global uint *restrict codes, ulong rows, uint stretch,
-                           global const uint *restrict new_codes)
+kernel void renumber_words(global uint *restrict codes, global const uchar *restrict present,
+                           ulong rows, uint stretch, global const uint *restrict new_codes)
 {
     EACH_IN_STRETCH(row)
     {
-        codes[row] = new_codes[codes[row]];
+        codes[row] = IS_THERE(row) ? new_codes[codes[row]] : 0;
     }
 }

@@ -139,6 +139,8 @@ const uint8_t *input_validity(struct run *run, struct input *input)
 {
     if (!run_ok(run) || !column_has_validity(&input->info))
         return NULL;
+    if (input_parked_buffer(input) && !intermediate_spill(run, input->intermediate))
+        return NULL;
     return column_validity(input_host_column(input), 0, input->info.rows, &run->error);
 }
 

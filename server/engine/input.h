@@ -101,8 +101,7 @@ struct device_table inputs_load(struct run *run, struct input *const *inputs, si
                                 uint64_t first, uint64_t count);
 /* Some rows in host memory, until the run ends. */
 const void *input_rows(struct run *run, struct input *input, uint64_t first, uint64_t count);
-/* After input_rows: a bit for each of all its rows, as column_validity gives. NULL if it has none.
- */
+/* A bit for each of all its rows, as column_validity gives. NULL if it has none. */
 const uint8_t *input_validity(struct run *run, struct input *input);
 /* A text input's words, until the run ends. */
 const struct dictionary *input_dictionary(struct run *run, struct input *input);

@@ -6,6 +6,7 @@
 
 struct piece {
     struct buffer *buffer;
+    struct buffer *present; /* may be NULL */
     uint64_t rows;
 };
 
@@ -19,8 +20,11 @@ static void drop_pieces(struct intermediate *self)
 {
     size_t count;
     struct piece *pieces = pieces_of(self, &count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         resident_unpark(pieces[i].buffer);
+        if (pieces[i].present)
+            resident_unpark(pieces[i].present);
+    }
     bytes_free(&self->pieces);
 }
 
@@ -30,6 +34,8 @@ static bool park_piece(struct run *run, struct intermediate *self, struct piece 
     if (!bytes_check(&self->pieces, &run->error))
         return false;
     resident_park(run, piece.buffer, &self->parking);
+    if (piece.present)
+        resident_park(run, piece.present, &self->parking);
     return true;
 }
 
@@ -56,7 +62,9 @@ bool intermediate_spill(struct run *run, struct intermediate *self)
     for (size_t i = 0; i < count; i++) {
         if (i > 0)
             run_checkpoint(run, 0);
-        sink_take_buffer(run, &self->sink, pieces[i].buffer, pieces[i].rows);
+        struct device_column piece = {
+            .info.rows = pieces[i].rows, .buffer = pieces[i].buffer, .present = pieces[i].present};
+        sink_take_column(run, &self->sink, &piece);
     }
     drop_pieces(self);
     return run_ok(run) && (!self->finished || close_scratch(run, self));
@@ -89,14 +97,16 @@ bool intermediate_add_column(struct run *run, struct intermediate *self,
                              const struct device_column *column)
 {
     uint64_t count = column->info.rows, bytes = count * dtype_size(self->info.dtype);
-    bool can_stay = !self->sink.writer && !column->present;
-    struct buffer *own = can_stay ? resident_claim(run, column->buffer, bytes) : NULL;
+    struct buffer *own = self->sink.writer ? NULL : resident_claim(run, column->buffer, bytes);
+    struct buffer *present =
+        own && column->present ? resident_claim(run, column->present, count) : NULL;
     /* Making room for a copy may have spilled the pieces before it. */
-    if (own && !self->sink.writer)
-        park_piece(run, self, (struct piece){own, count});
+    if (own && (present || !column->present) && !self->sink.writer)
+        park_piece(run, self, (struct piece){own, present, count});
     else if (intermediate_spill(run, self))
         sink_take_column(run, &self->sink, column);
     run_release(run, own);
+    run_release(run, present);
     self->info.rows += count;
     return run_ok(run);
 }
@@ -115,18 +125,29 @@ static bool join_pieces(struct run *run, struct intermediate *self)
     const struct piece *pieces = pieces_of(self, &count);
     if (count == 1)
         return true;
-    for (size_t i = 0; i < count; i++)
+    bool has_gaps = false;
+    for (size_t i = 0; i < count; i++) {
         run_hold(run, pieces[i].buffer);
+        run_hold(run, pieces[i].present);
+        has_gaps |= pieces[i].present != NULL;
+    }
     struct buffer *whole = run_alloc(run, self->info.rows * size);
+    struct buffer *present = has_gaps ? run_alloc(run, self->info.rows) : NULL;
     for (uint64_t i = 0, row = 0; i < count; row += pieces[i++].rows) {
         run_copy(run, whole, row * size, pieces[i].buffer, 0, pieces[i].rows * size);
+        if (pieces[i].present)
+            run_copy(run, present, row, pieces[i].present, 0, pieces[i].rows);
+        else if (has_gaps)
+            run_fill(run, present, row, pieces[i].rows, 1);
         run_release(run, pieces[i].buffer);
+        run_release(run, pieces[i].present);
     }
     if (run_ok(run)) {
         drop_pieces(self);
-        park_piece(run, self, (struct piece){whole, self->info.rows});
+        park_piece(run, self, (struct piece){whole, present, self->info.rows});
     }
     run_release(run, whole);
+    run_release(run, present);
     return run_ok(run);
 }
 
@@ -136,6 +157,7 @@ static bool survey(struct run *run, struct intermediate *self)
         .info = self->info,
         .words = self->sink.words,
         .buffer = run_hold(run, intermediate_buffer(self)),
+        .present = run_hold(run, intermediate_present(self)),
     };
     if (column.info.dtype == DTYPE_TEXT && survey_words(run, &column, &self->own_words))
         self->sink.words = &self->own_words;
@@ -163,6 +185,13 @@ struct buffer *intermediate_buffer(const struct intermediate *self)
     size_t count;
     const struct piece *pieces = pieces_of(self, &count);
     return count > 0 ? pieces->buffer : NULL;
+}
+
+struct buffer *intermediate_present(const struct intermediate *self)
+{
+    size_t count;
+    const struct piece *pieces = pieces_of(self, &count);
+    return count > 0 ? pieces->present : NULL;
 }
 
 const struct dictionary *intermediate_words(const struct intermediate *self)

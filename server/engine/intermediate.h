@@ -1,8 +1,8 @@
 /*
  * A step's output that later steps will read. It grows in pieces, which are joined when the step
  * ends, and it stays parked on the device. If its room is needed, now or later, or if its rows come
- * from the host or some are missing, it spills: it becomes a column in a scratch file, which is
- * never synced. So each step has all the memory that it would have as a job of its own.
+ * from the host, it spills: it becomes a column in a scratch file, which is never synced. So each
+ * step has all the memory that it would have as a job of its own.
  *
  *     growing on the device --> finished on the device
  *              |                          |
@@ -40,6 +40,8 @@ bool intermediate_finish(struct run *run, struct intermediate *self);
 /* These are for a finished one. Its buffer is NULL once it has spilled, which any allocation may
  * cause. */
 struct buffer *intermediate_buffer(const struct intermediate *self);
+/* Likewise; NULL too if no piece had any. */
+struct buffer *intermediate_present(const struct intermediate *self);
 /* NULL if it was finished in scratch, whose column has them. */
 const struct dictionary *intermediate_words(const struct intermediate *self);
 bool intermediate_spill(struct run *run, struct intermediate *self);

@@ -160,7 +160,13 @@ static bool spread_bits(void *context, uint64_t offset, size_t bytes, void *piec
 static struct buffer *fetch_present(struct run *run, struct input *input, uint64_t first,
                                     uint64_t count)
 {
+    if (input_parked_buffer(input) && count == input->info.rows)
+        return run_hold(run, intermediate_present(input->intermediate));
     struct buffer *present = run_alloc(run, count);
+    if (input_parked_buffer(input)) {
+        run_copy(run, present, 0, intermediate_present(input->intermediate), first, count);
+        return present;
+    }
     struct validity_stretch stretch = {.first = first};
     if (present)
         stretch.validity = column_validity(input_host_column(input), first, count, &run->error);

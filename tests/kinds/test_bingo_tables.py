@@ -100,6 +100,15 @@ def test_a_steps_names_go_on_to_the_next(server):
     assert server.run("pipeline", steps=steps)["values"].tolist() == ranked
 
 
+def test_a_steps_missing_cell_is_refused(server):
+    rows = [[i, *ticket] for i, ticket in enumerate(TICKETS[:3])]
+    rows[1][4] = ""
+    table = server.upload(csv(rows, ["who", *COLUMNS]), query="?dtype.5=int32")
+    chosen = {"a": table["id"], "b": {"columns": {"who": [0, 1]}}, "on": "who", "how": "semi"}
+    error = server.failure("pipeline", steps=[{"name": "t", "kind": "join", **chosen}, play("t")])
+    assert "row 1 of" in error["message"] and "a blank in place 4" in error["message"]
+
+
 def test_refusals(server):
     error = server.refusal("pipeline", steps=[play("nowhere.csv")])
     assert (error["code"], error["field"]) == ("unknown_array", "steps[0].own_cards")

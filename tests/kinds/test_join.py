@@ -242,6 +242,27 @@ def test_in_a_pipeline_and_on_a_job_s_output(clerkd, rng):
         assert list(piped) == ["n", "k", "x", "day"] and len(piped["n"]) > 100
 
 
+@pytest.mark.parametrize("memory", ["1G", "2M", "700K"])
+def test_missing_values_pass_from_step_to_step(start, rng, memory):
+    """They stay on the device in one piece, in several, or until their room is needed."""
+    daemon = start("--device-memory", memory, "--kernel-shape", "gpu", binary=SANITIZED_BINARY)
+    a = {"k": np.r_[rng.integers(40, size=25_000), rng.integers(70, size=15_000)]}
+    b = {"k": np.arange(50), **generate(rng, 50, 30, 0, n="int64", t="text")}
+    b["t"][:] = np.ma.masked_where(b["k"] > 45, b["t"])
+    c = generate(rng, 6, 30, n="int32", t="text")
+    first = {"kind": "join", "a": upload(daemon, a), "b": inline(b), "on": "k", "how": "left"}
+    source = daemon.submit(**first)
+    for on in "n", "t":
+        second = {"kind": "join", "b": inline(c), "on": on, "how": "anti"}
+        chained = answer(daemon, daemon.job(**second, a=f"job_{source['id']}"))
+        steps = [{"name": "ab", **first}, {**second, "a": "ab"}]
+        assert answer(daemon, daemon.job("pipeline", steps=steps)) == chained
+        assert None in chained["n"] and None in chained["t"]
+    steps = [{"name": "ab", **first}, {"kind": "scan", "values": "ab:n"}]
+    gaps = np.count_nonzero(a["k"] >= 50)
+    assert f"no value in {gaps} of" in daemon.failure("pipeline", steps=steps)["message"]
+
+
 def test_columns_that_no_later_step_reads_are_left_out(server):
     pairs = {"a": columns(x=[7, 8, 9], k=[1, 2, 3]), "b": columns(k=[3, 1], y=[5, 6]), "on": "k"}
     steps = [

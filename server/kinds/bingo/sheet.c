@@ -59,23 +59,15 @@ bool sheet_is_at_hand(const struct sheet *sheet)
     return word_bytes <= INSPECTED_WORD_BYTES;
 }
 
-static bool read_validity(struct sheet_column *each, uint64_t first, uint64_t count,
-                          struct error *error)
-{
-    if (!column_has_validity(&each->input->info))
-        return true;
-    const struct column *column = input_inspect(each->input, error);
-    each->first_row = first;
-    each->validity = column ? column_validity(column, first, count_rows(each, count), error) : NULL;
-    return each->validity != NULL;
-}
-
 bool sheet_inspect(struct sheet *sheet, struct error *error)
 {
     for (struct sheet_column *each = sheet->columns; each < sheet->columns + sheet->width; each++) {
         const struct column *column = input_inspect(each->input, error);
         each->elements = column ? column_rows(column, 0, column->info.rows, error) : NULL;
-        if (!each->elements || !read_validity(each, 0, sheet->rows, error))
+        if (!each->elements)
+            return false;
+        if (column_has_validity(&column->info) &&
+            !(each->validity = column_validity(column, 0, column->info.rows, error)))
             return false;
         if (column->info.dtype == DTYPE_TEXT && !column_dictionary(column, &each->words, error))
             return false;
@@ -94,10 +86,10 @@ bool sheet_read_block(struct run *run, struct sheet *sheet, uint64_t first, uint
             each->input->info.dtype == DTYPE_TEXT ? input_dictionary(run, each->input) : NULL;
         if (words)
             each->words = *words;
-        if (!run_ok(run) || !read_validity(each, first, count, &run->error))
-            return false;
+        each->first_row = first;
+        each->validity = each->offset > 0 ? each[-1].validity : input_validity(run, each->input);
     }
-    return true;
+    return run_ok(run);
 }
 
 static bool is_missing(const struct sheet_column *column, uint64_t row)
