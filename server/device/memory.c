@@ -12,7 +12,9 @@
 enum {
     MAX_IDLE_BUFFERS = 512
 };
-#define UNNAMED_BIT (UINT64_C(1) << 63) /* file numbers, the other keys, never have it */
+/* File numbers, the other keys, have neither. */
+#define UNNAMED_BIT (UINT64_C(1) << 63)
+#define PRESENT_BIT (UINT64_C(1) << 62)
 
 struct hold {
     struct hold *next;
@@ -218,10 +220,20 @@ struct buffer *resident_find(struct run *run, uint64_t key)
     return run_hold(run, find(run->device, key));
 }
 
-void resident_keep(struct run *run, struct buffer *buffer, uint64_t key)
+static void change_key(struct device *device, uint64_t key, uint64_t new_key)
 {
-    if (run_ok(run))
-        buffer->key = key;
+    struct buffer *buffer = key ? find(device, key) : NULL;
+    if (buffer)
+        buffer->key = new_key;
+}
+
+void resident_keep(struct run *run, struct buffer *buffer, uint64_t key, struct resident_note note)
+{
+    if (!run_ok(run))
+        return;
+    change_key(run->device, key, 0);
+    buffer->key = key;
+    buffer->note = note;
 }
 
 struct buffer *resident_claim(struct run *run, struct buffer *buffer, uint64_t bytes)
@@ -249,11 +261,15 @@ uint64_t resident_keep_unnamed(struct run *run, struct buffer *buffer)
     return buffer->key = UNNAMED_BIT | ++run->device->ticks;
 }
 
+uint64_t resident_present_key(uint64_t key)
+{
+    return key ? key | PRESENT_BIT : 0;
+}
+
 void resident_rename(struct device *device, uint64_t key, uint64_t new_key)
 {
-    struct buffer *buffer = key ? find(device, key) : NULL;
-    if (buffer)
-        buffer->key = new_key;
+    change_key(device, key, new_key);
+    change_key(device, resident_present_key(key), resident_present_key(new_key));
 }
 
 struct resident_note *resident_note(struct buffer *buffer)

@@ -14,15 +14,6 @@
  */
 struct buffer *resident_claim(struct run *run, struct buffer *buffer, uint64_t bytes);
 
-/* The array's buffer, held until the run ends, or NULL. A key is never 0. */
-struct buffer *resident_find(struct run *run, uint64_t key);
-/* Keeps a buffer of this run, which is filled and will not change. */
-void resident_keep(struct run *run, struct buffer *buffer, uint64_t key);
-/* The same under a provisional key, which it returns, for an array whose own is not yet known. */
-uint64_t resident_keep_unnamed(struct run *run, struct buffer *buffer);
-/* With a new key of 0, the array is forgotten. */
-void resident_rename(struct device *device, uint64_t key, uint64_t new_key);
-
 /* What a resident buffer holds of an array that may grow. All 0 for one that was kept unnamed. */
 struct resident_note {
     uint64_t rows;
@@ -30,6 +21,17 @@ struct resident_note {
     enum dtype dtype;
     uint8_t time_digits;
 };
+
+/* The array's buffer, held until the run ends, or NULL. A key is never 0. */
+struct buffer *resident_find(struct run *run, uint64_t key);
+/* Keeps a buffer of this run, which is filled and will not change, in place of any before it. */
+void resident_keep(struct run *run, struct buffer *buffer, uint64_t key, struct resident_note note);
+/* The same under a provisional key, which it returns, for an array whose own is not yet known. */
+uint64_t resident_keep_unnamed(struct run *run, struct buffer *buffer);
+/* The key for the buffer that tells which of an array's rows are present. */
+uint64_t resident_present_key(uint64_t key);
+/* Renames both of an array's buffers. With a new key of 0, the array is forgotten. */
+void resident_rename(struct device *device, uint64_t key, uint64_t new_key);
 
 struct resident_note *resident_note(struct buffer *buffer);
 uint64_t resident_capacity(const struct buffer *buffer);

@@ -5,58 +5,92 @@
 #include "engine/random.h"
 #include "engine/survey.h"
 
+/* The two buffers of a device column, which travel and stay on the device in the same ways. */
+enum layer {
+    LAYER_VALUES,
+    LAYER_PRESENT
+};
+
+static uint64_t row_bytes_of(const struct input *input, enum layer layer)
+{
+    return layer == LAYER_PRESENT ? 1 : column_row_bytes(&input->info);
+}
+
+static struct buffer *parked(const struct input *input, enum layer layer)
+{
+    return layer == LAYER_PRESENT && input->intermediate ? intermediate_present(input->intermediate)
+                                                         : input_parked_buffer(input);
+}
+
 struct column_stretch {
     const struct column *column;
     uint64_t start;
 };
 
-static bool read_stretch(void *context, uint64_t offset, size_t bytes, void *piece,
-                         struct error *error)
+static bool read_values(void *context, uint64_t offset, size_t bytes, void *piece,
+                        struct error *error)
 {
     const struct column_stretch *stretch = context;
     return column_read(stretch->column, stretch->start + offset, bytes, piece, error);
 }
 
-/* Sends some rows from the host, to a place in a buffer. */
-static void send_rows(struct run *run, struct input *input, uint64_t first, uint64_t count,
-                      struct buffer *buffer, uint64_t place)
+static bool read_present(void *context, uint64_t offset, size_t bytes, void *piece,
+                         struct error *error)
 {
-    uint64_t size = column_row_bytes(&input->info), bytes = count * size;
+    const struct column_stretch *stretch = context;
+    uint64_t first = stretch->start + offset;
+    const uint8_t *validity = column_validity(stretch->column, first, bytes, error);
+    for (size_t i = 0; validity && i < bytes; i++)
+        ((uint8_t *)piece)[i] = validity_has(validity, first + i);
+    return validity != NULL;
+}
+
+/* Sends some rows from the host, to a place in a buffer. */
+static void send_rows(struct run *run, struct input *input, enum layer layer, uint64_t first,
+                      uint64_t count, struct buffer *buffer, uint64_t place)
+{
+    transfer_source *read = layer == LAYER_PRESENT ? read_present : read_values;
+    uint64_t size = row_bytes_of(input, layer), bytes = count * size;
     uint64_t slice = run->info->is_gpu ? GIB : 128 * MIB;
-    if (bytes <= COLUMN_SMALL_BYTES) {
-        char rows[COLUMN_SMALL_BYTES];
-        if (run_ok(run) &&
-            column_read(input_host_column(input), first * size, bytes, rows, &run->error))
-            run_write(run, buffer, place * size, bytes, rows);
-    }
-    for (uint64_t done = 0; bytes > COLUMN_SMALL_BYTES && done < bytes && run_ok(run);
-         done += slice) {
+    for (uint64_t done = 0; done < bytes && run_ok(run); done += slice) {
         struct column_stretch stretch = {input_host_column(input), first * size + done};
         if (done > 0)
             run_checkpoint(run, 0);
-        transfer_send(run, buffer, place * size + done, MIN(slice, bytes - done), read_stretch,
-                      &stretch);
+        char rows[COLUMN_SMALL_BYTES];
+        if (bytes > sizeof rows)
+            transfer_send(run, buffer, place * size + done, MIN(slice, bytes - done), read,
+                          &stretch);
+        else if (read(&stretch, 0, bytes, rows, &run->error))
+            run_write(run, buffer, place * size, bytes, rows);
     }
     if (run->error.code == ERROR_DAMAGED_ARRAY)
         error_name_field(&run->error, input->field);
 }
 
 /* A new buffer of some rows. */
-static struct buffer *fetch_rows(struct run *run, struct input *input, uint64_t first,
-                                 uint64_t count)
+static struct buffer *fetch_rows(struct run *run, struct input *input, enum layer layer,
+                                 uint64_t first, uint64_t count)
 {
     if (input->origin == INPUT_RANDOM)
         return random_generate(run, input, first, count);
 
-    uint64_t row_bytes = column_row_bytes(&input->info), bytes = count * row_bytes;
+    uint64_t row_bytes = row_bytes_of(input, layer), bytes = count * row_bytes;
     struct buffer *buffer = run_alloc(run, bytes);
     if (!buffer)
         return NULL;
-    if (input_parked_buffer(input))
-        run_copy(run, buffer, 0, input_parked_buffer(input), first * row_bytes, bytes);
+    if (parked(input, layer))
+        run_copy(run, buffer, 0, parked(input, layer), first * row_bytes, bytes);
     else
-        send_rows(run, input, first, count, buffer, 0);
+        send_rows(run, input, layer, first, count, buffer, 0);
     return run_ok(run) ? buffer : NULL;
+}
+
+static struct resident_note note_of(const struct column_info *info, enum layer layer)
+{
+    return (struct resident_note){.rows = info->rows,
+                                  .words = layer == LAYER_VALUES ? info->words : 0,
+                                  .dtype = info->dtype,
+                                  .time_digits = info->time_digits};
 }
 
 static bool holds_type(const struct resident_note *note, const struct column_info *info)
@@ -65,12 +99,12 @@ static bool holds_type(const struct resident_note *note, const struct column_inf
 }
 
 /* Copies the rows that a resident buffer shares with a column, and returns how many. */
-static uint64_t copy_shared_rows(struct run *run, struct input *input, struct buffer *old,
-                                 struct buffer *buffer)
+static uint64_t copy_shared_rows(struct run *run, struct input *input, enum layer layer,
+                                 struct buffer *old, struct buffer *buffer)
 {
     const struct column_info *info = &input->info;
     struct resident_note note = *resident_note(old);
-    bool has_new_words = note.words != info->words;
+    bool has_new_words = note.words != note_of(info, layer).words;
     if (!holds_type(&note, info) ||
         (has_new_words && (note.words == 0 || note.words > info->words)))
         return 0;
@@ -79,7 +113,7 @@ static uint64_t copy_shared_rows(struct run *run, struct input *input, struct bu
 
     run_pause_clock(run);
     double compute = run->timings.compute;
-    run_copy(run, buffer, 0, old, 0, column_data_bytes(&shared.info));
+    run_copy(run, buffer, 0, old, 0, shared.info.rows * row_bytes_of(input, layer));
     uint32_t *codes = has_new_words ? run_host_alloc(run, info->words, sizeof *codes) : NULL;
     if (codes && series_codes_since(input_host_column(input), note.rows, codes, &run->error))
         survey_renumber(run, &shared, codes, note.words);
@@ -91,22 +125,24 @@ static uint64_t copy_shared_rows(struct run *run, struct input *input, struct bu
  * A series keeps one buffer under its number, with some room to grow, so that only its new rows
  * travel. That room is too little to matter to the slicer, which does not know of it.
  */
-static struct buffer *fetch_resident(struct run *run, struct input *input, uint64_t key)
+static struct buffer *fetch_resident(struct run *run, struct input *input, enum layer layer,
+                                     uint64_t key)
 {
     const struct column_info *info = &input->info;
-    uint64_t bytes = column_data_bytes(info), left = run_memory_left(run), slack = left / 4096;
+    uint64_t bytes = info->rows * row_bytes_of(input, layer);
+    uint64_t left = run_memory_left(run), slack = left / 4096;
     struct buffer *old = resident_find(run, key);
-    struct resident_note *note = old ? resident_note(old) : NULL;
+    struct resident_note *note = old ? resident_note(old) : NULL, wanted = note_of(info, layer);
     if (old && note->rows == 0)
         return old;
 
     /* Its dictionaries only grow, so two of one size are the same. */
-    if (old && holds_type(note, info) && note->words == info->words &&
+    if (old && holds_type(note, info) && note->words == wanted.words &&
         bytes <= resident_capacity(old) &&
         resident_capacity(old) <= round_up(bytes, 128) + 2 * slack) {
         uint64_t held = note->rows;
         if (held < info->rows)
-            send_rows(run, input, held, info->rows - held, old, held);
+            send_rows(run, input, layer, held, info->rows - held, old, held);
         if (run_ok(run))
             note->rows = MAX(note->rows, info->rows);
         return old;
@@ -119,59 +155,27 @@ static struct buffer *fetch_resident(struct run *run, struct input *input, uint6
     }
     bool may_grow = info->series && bytes + slack <= MIN(left, run->info->largest_buffer);
     struct buffer *buffer = run_alloc(run, bytes + (may_grow ? MIN(slack, bytes / 4) : 0));
-    uint64_t shared = old ? copy_shared_rows(run, input, old, buffer) : 0;
+    uint64_t shared = old ? copy_shared_rows(run, input, layer, old, buffer) : 0;
     run_release(run, old);
-    send_rows(run, input, shared, info->rows - shared, buffer, shared);
-    if (run_ok(run) && is_longest) {
-        resident_rename(run->device, key, 0);
-        resident_keep(run, buffer, key);
-        *resident_note(buffer) = (struct resident_note){.rows = info->rows,
-                                                        .words = info->words,
-                                                        .dtype = info->dtype,
-                                                        .time_digits = info->time_digits};
-    }
+    send_rows(run, input, layer, shared, info->rows - shared, buffer, shared);
+    if (is_longest)
+        resident_keep(run, buffer, key, wanted);
     return buffer;
 }
 
-static struct buffer *fetch_whole(struct run *run, struct input *input)
+static struct buffer *fetch(struct run *run, struct input *input, enum layer layer, uint64_t first,
+                            uint64_t count)
 {
-    if (input_parked_buffer(input))
-        return run_hold(run, input_parked_buffer(input));
+    if (count < input->info.rows)
+        return fetch_rows(run, input, layer, first, count);
+    if (parked(input, layer))
+        return run_hold(run, parked(input, layer));
     const struct column_info *stored = &input_host_column(input)->info;
     uint64_t key = stored->series ? stored->series : stored->file;
-    return key ? fetch_resident(run, input, key) : fetch_rows(run, input, 0, input->info.rows);
-}
-
-struct validity_stretch {
-    const uint8_t *validity;
-    uint64_t first;
-};
-
-static bool spread_bits(void *context, uint64_t offset, size_t bytes, void *piece,
-                        struct error *error)
-{
-    (void)error;
-    const struct validity_stretch *stretch = context;
-    for (size_t i = 0; i < bytes; i++)
-        ((uint8_t *)piece)[i] = validity_has(stretch->validity, stretch->first + offset + i);
-    return true;
-}
-
-static struct buffer *fetch_present(struct run *run, struct input *input, uint64_t first,
-                                    uint64_t count)
-{
-    if (input_parked_buffer(input) && count == input->info.rows)
-        return run_hold(run, intermediate_present(input->intermediate));
-    struct buffer *present = run_alloc(run, count);
-    if (input_parked_buffer(input)) {
-        run_copy(run, present, 0, intermediate_present(input->intermediate), first, count);
-        return present;
-    }
-    struct validity_stretch stretch = {.first = first};
-    if (present)
-        stretch.validity = column_validity(input_host_column(input), first, count, &run->error);
-    transfer_send(run, present, 0, count, spread_bits, &stretch);
-    return present;
+    if (!key)
+        return fetch_rows(run, input, layer, 0, count);
+    return fetch_resident(run, input, layer,
+                          layer == LAYER_PRESENT ? resident_present_key(key) : key);
 }
 
 struct device_column input_load(struct run *run, struct input *input, uint64_t first,
@@ -181,10 +185,9 @@ struct device_column input_load(struct run *run, struct input *input, uint64_t f
     column.info.rows = count;
     if (column.info.dtype == DTYPE_TEXT)
         column.words = input_dictionary(run, input);
-    column.buffer =
-        count == input->info.rows ? fetch_whole(run, input) : fetch_rows(run, input, first, count);
+    column.buffer = fetch(run, input, LAYER_VALUES, first, count);
     if (column_has_validity(&input->info))
-        column.present = fetch_present(run, input, first, count);
+        column.present = fetch(run, input, LAYER_PRESENT, first, count);
     return column;
 }
 

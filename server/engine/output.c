@@ -76,23 +76,29 @@ bool output_open(struct run *run, struct job *job, struct output *output)
 }
 
 /* A stored array stays on the device for later jobs, if it came in one piece. */
-static void keep_resident(struct run *run, struct output *output, struct buffer *buffer,
-                          uint64_t count)
+static void keep_resident(struct run *run, struct output *output,
+                          const struct device_column *column)
 {
-    uint64_t bytes = count * dtype_size(output->sink.type.dtype);
+    uint64_t count = column->info.rows, bytes = count * dtype_size(output->sink.type.dtype);
     bool is_first = output->rows == 0;
     resident_rename(run->device, output->resident_key, 0);
     output->resident_key = 0;
     output->rows += count;
 
     /* Storing text renumbers its codes, so the device's would be wrong. */
-    if (!buffer || !is_first || !output->sink.writer || bytes <= COLUMN_SMALL_BYTES ||
+    if (!column->buffer || !is_first || !output->sink.writer || bytes <= COLUMN_SMALL_BYTES ||
         output->sink.type.dtype == DTYPE_TEXT)
         return;
-    struct buffer *own = resident_claim(run, buffer, bytes);
-    if (own)
-        output->resident_key = resident_keep_unnamed(run, own);
+    struct buffer *own = resident_claim(run, column->buffer, bytes);
+    if (!own)
+        return;
+    output->resident_key = resident_keep_unnamed(run, own);
+    struct buffer *present = column->present ? resident_claim(run, column->present, count) : NULL;
+    if (present)
+        resident_keep(run, present, resident_present_key(output->resident_key),
+                      (struct resident_note){0});
     run_release(run, own);
+    run_release(run, present);
 }
 
 bool output_column(struct run *run, struct job *job, struct device_column column)
@@ -103,7 +109,7 @@ bool output_column(struct run *run, struct job *job, struct device_column column
         if (output->intermediate) {
             intermediate_add_column(run, output->intermediate, &column);
         } else {
-            keep_resident(run, output, column.buffer, count);
+            keep_resident(run, output, &column);
             sink_take_column(run, &output->sink, &column);
         }
     }
@@ -127,7 +133,7 @@ bool output_rows(struct run *run, struct job *job, const char *name, const void 
         return run_ok(run);
     if (output->intermediate)
         return intermediate_add_rows(run, output->intermediate, rows, count);
-    keep_resident(run, output, NULL, count);
+    keep_resident(run, output, &(struct device_column){.info.rows = count});
     return sink_take_rows(run, &output->sink, rows, count);
 }
 

@@ -173,7 +173,7 @@ static bool open_files(struct store *store, const char *path, struct error *erro
     uint64_t start;
     if (getrandom(&start, sizeof start, 0) != sizeof start)
         return error_errno(error, "cannot get a random number");
-    store->columns.next_file = (start >> 2) + 1;
+    store->columns.next_file = (start >> 3) + 1; /* the top two bits are the device cache's */
     store->reserve_fd = openat(store->folder_fd, "reserve", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     return store->reserve_fd >= 0 || error_errno(error, "cannot write in %s", path);
 }

@@ -103,6 +103,32 @@ def test_every_step_of_a_table_is_one_upload_of_its_rows(server, start, rng, mem
         assert answers(daemon, grown) == answers(daemon, whole)
 
 
+@pytest.mark.parametrize("memory", ["1G", "3M", "600K"], ids=["resident", "evicted", "sliced"])
+def test_missing_values_stay_on_the_device_and_follow_each_piece(start, rng, memory):
+    daemon = start("--device-memory", memory)
+    name, cells, steps = next(NAMES), [], []
+
+    def listed(ref, length):
+        columns = {"n": f"{ref}:n", "k": f"{ref}:k"}
+        record = daemon.job("count_if", columns=columns, where="k", output="matches")
+        assert data(daemon, record["result"]["n"]["id"]) == cells[:length]
+        return record
+
+    for rows, share in [(70_000, 0), (9_000, 0.3), (11, 0.5), (3, 0), (30_000, 0.1)]:
+        piece = [None if x < share else int(x * 99) for x in rng.random(rows)]
+        cells += piece
+        text = "k,n\n" + "".join(f"1,{'' if x is None else x}\n" for x in piece)
+        grown = post(daemon, name, text, "?dtype=int32&dtype.n=int32").expect(201)
+        steps.append((grown["id"], len(cells)))
+        listed(name, len(cells))
+    for step in steps[::-1]:
+        listed(*step)
+    warm = listed(name, len(cells))
+    again = listed(f"job_{warm['id']}", len(cells))
+    if memory == "1G":
+        assert warm["timings_ms"]["upload"] == again["timings_ms"]["upload"] == 0
+
+
 @given(
     st.sampled_from(
         [
