@@ -58,6 +58,7 @@ struct column_folder {
     _Atomic uint64_t next_file;
     uint64_t max_text; /* the memory that all its writers' distinct words may take; 0 for any */
     _Atomic uint64_t text_held;
+    _Atomic uint64_t written; /* by all its writers, ever */
 };
 
 struct column;
@@ -147,5 +148,7 @@ bool column_file_number(const char *name, uint64_t *file);
 int column_create_file(struct column_folder *folder, uint64_t *file, struct error *error);
 /* Refuses a file that the disk could not hold, before it has been filled for everyone. */
 bool column_check_room(const struct column_folder *folder, uint64_t bytes, struct error *error);
+/* Comes before each write to such a file, whose length is seldom known. It checks now and then. */
+bool column_watch_room(struct column_folder *folder, uint64_t bytes, struct error *error);
 /* Does nothing for file 0. A failure is logged, and left to the next sweep. */
 void column_remove_file(const struct column_folder *folder, uint64_t file);

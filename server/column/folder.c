@@ -12,8 +12,10 @@
 #include "base/log.h"
 #include "column/column.h"
 
-/* What no output may take, so that the database can go on recording everyone's jobs. */
+/* What no array may take, so that the database can go on recording everyone's jobs. */
 #define SPARED_BYTES (32 * MIB)
+#define SPARED_SHARE 8 /* of a disk so small that this is less */
+#define UNWATCHED_BYTES MIB
 
 static int first_descriptor, descriptor_count;
 
@@ -75,6 +77,8 @@ static int create_numbered(struct column_folder *folder, uint64_t *file, struct 
 int column_create_file(struct column_folder *folder, uint64_t *file, struct error *error)
 {
     uint64_t number;
+    if (!column_check_room(folder, COLUMN_SMALL_BYTES, error))
+        return -1;
     int fd = create_numbered(folder, &number, error);
     if (fd < 0)
         return -1;
@@ -93,13 +97,21 @@ bool column_check_room(const struct column_folder *folder, uint64_t bytes, struc
     if (fstatvfs(folder->fd, &disk) != 0 || disk.f_blocks == 0)
         return true; /* the writes will tell */
     uint64_t room = (uint64_t)disk.f_bavail * disk.f_frsize;
-    if (bytes + SPARED_BYTES <= room)
+    uint64_t spared = MIN(SPARED_BYTES, (uint64_t)disk.f_blocks * disk.f_frsize / SPARED_SHARE);
+    if (bytes + spared <= room)
         return true;
     return error_set(error, ERROR_STORAGE,
-                     "the output needs another %" PRIu64 " bytes, and the data folder's disk has "
-                     "%" PRIu64 " free, of which %d MiB stay so; free some space, or delete arrays "
-                     "and jobs",
-                     bytes, room, (int)(SPARED_BYTES / MIB));
+                     "an array needs at least another %" PRIu64 " bytes, and the data folder's "
+                     "disk has %" PRIu64 " free, of which %" PRIu64 " are kept for the records; "
+                     "free some space, or delete arrays and jobs",
+                     bytes, room, spared);
+}
+
+bool column_watch_room(struct column_folder *folder, uint64_t bytes, struct error *error)
+{
+    uint64_t before = atomic_fetch_add(&folder->written, bytes);
+    return before / UNWATCHED_BYTES == (before + bytes) / UNWATCHED_BYTES ||
+           column_check_room(folder, bytes, error);
 }
 
 void column_remove_file(const struct column_folder *folder, uint64_t file)

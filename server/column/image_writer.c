@@ -47,6 +47,8 @@ static bool write_out(struct image_writer *writer, const char *data, size_t leng
 {
     if (!writer->file && !create_file(writer, error))
         return false;
+    if (!column_watch_room(writer->folder, length, error))
+        return false;
     for (size_t done = 0, step; done < length; done += step) {
         step = MIN(length - done, COLUMN_BLOCK_BYTES - writer->written % COLUMN_BLOCK_BYTES);
         XXH3_64bits_update(writer->block_hash, data + done, step);

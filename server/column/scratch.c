@@ -47,6 +47,8 @@ static bool move_to_file(struct scratch *scratch, struct error *error)
 /* The blocks are claimed first, since a full disk would otherwise show as a signal. */
 static bool grow_in_file(struct scratch *scratch, uint64_t bytes, struct error *error)
 {
+    if (!column_watch_room(scratch->folder, bytes - scratch->bytes, error))
+        return false;
     errno = posix_fallocate(scratch->fd, (off_t)scratch->bytes, (off_t)(bytes - scratch->bytes));
     if (errno != 0)
         return error_errno(error, "cannot make room for a scratch file");

@@ -21,7 +21,8 @@ static bool file_bytes(struct spool *spool, const void *data, size_t length, str
         spool->has_file = true;
         column_remove_file(spool->folder, file);
     }
-    if (!file_write_at(spool->fd, data, length, spool->filed, error))
+    if (!column_watch_room(spool->folder, length, error) ||
+        !file_write_at(spool->fd, data, length, spool->filed, error))
         return false;
     spool->filed += length;
     return true;

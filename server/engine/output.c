@@ -54,7 +54,6 @@ bool output_open(struct run *run, struct job *job, struct output *output)
     struct row_sink *sink = &output->sink;
     output->is_open = true;
     sink->type = output_type(form);
-    sink->folder = destination->folder;
     check_room(run, job, output);
     sink->words = form->words;
     if (sink->type.dtype == DTYPE_TEXT && form->like && !form->words)
@@ -63,8 +62,6 @@ bool output_open(struct run *run, struct job *job, struct output *output)
     if (output->last_reader && run_ok(run))
         output->intermediate =
             intermediate_create(destination->folder, &sink->type, sink->words, &run->error);
-    if (output->intermediate)
-        output->intermediate->sink.folder = destination->folder;
     if (destination->stores && run_ok(run))
         sink->writer = column_writer_open_as(destination->folder, &sink->type, &run->error);
     if (destination->digests && run_ok(run)) {

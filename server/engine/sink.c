@@ -8,18 +8,6 @@
 #define DOWNLOAD_SLICE_BYTES (32 * MIB)
 #define SPARSE_SLICE_ROWS MIB
 
-/* The length of an output is seldom known beforehand, so the disk is watched as it grows. */
-static bool write_rows(struct row_sink *sink, const void *rows, const uint8_t *present,
-                       size_t count, struct error *error)
-{
-    uint64_t before = sink->written, bytes = count * dtype_size(sink->type.dtype);
-    sink->written += bytes;
-    if (before / COLUMN_SMALL_BYTES != sink->written / COLUMN_SMALL_BYTES &&
-        !column_check_room(sink->folder, bytes, error))
-        return false;
-    return column_writer_append_rows(sink->writer, sink->words, rows, present, count, error);
-}
-
 static bool take_bytes(void *context, const void *piece, size_t bytes, struct error *error)
 {
     struct row_sink *sink = context;
@@ -28,7 +16,7 @@ static bool take_bytes(void *context, const void *piece, size_t bytes, struct er
         XXH3_64bits_update(sink->digest, piece, bytes);
     if (!sink->writer || count == 0)
         return true;
-    return write_rows(sink, piece, NULL, count, error);
+    return column_writer_append_rows(sink->writer, sink->words, piece, NULL, count, error);
 }
 
 bool sink_take_rows(struct run *run, struct row_sink *sink, const void *rows, uint64_t count)
@@ -67,7 +55,8 @@ bool sink_take_column(struct run *run, struct row_sink *sink, const struct devic
         if (sink->digest)
             XXH3_64bits_update(sink->digest, elements, count * (size + 1));
         if (sink->writer)
-            write_rows(sink, elements, present, count, &run->error);
+            column_writer_append_rows(sink->writer, sink->words, elements, present, count,
+                                      &run->error);
     }
     free(elements);
     return run_ok(run);
@@ -75,9 +64,6 @@ bool sink_take_column(struct run *run, struct row_sink *sink, const struct devic
 
 bool sink_finish(struct row_sink *sink, struct column *column, struct error *error)
 {
-    bool is_copied = sink->type.dtype == DTYPE_TEXT && sink->written > COLUMN_SMALL_BYTES;
-    if (is_copied && !column_check_room(sink->folder, sink->written, error))
-        return false; /* its rows are written once more, with their final codes */
     struct column_writer *writer = sink->writer;
     sink->writer = NULL;
     return column_writer_finish(writer, column, error);

@@ -8,11 +8,9 @@
 
 struct row_sink {
     struct column_info type;
-    const struct dictionary *words;     /* for text; it must outlast the writer */
-    struct column_writer *writer;       /* may be NULL */
-    XXH3_state_t *digest;               /* may be NULL */
-    const struct column_folder *folder; /* where the writer's rows go */
-    uint64_t written;
+    const struct dictionary *words; /* for text; it must outlast the writer */
+    struct column_writer *writer;   /* may be NULL */
+    XXH3_state_t *digest;           /* may be NULL */
 };
 
 bool sink_take_rows(struct run *run, struct row_sink *sink, const void *rows, uint64_t count);
@@ -21,6 +19,6 @@ bool sink_take_buffer(struct run *run, struct row_sink *sink, struct buffer *buf
                       uint64_t count);
 /* The same for a whole column, with its missing values. */
 bool sink_take_column(struct run *run, struct row_sink *sink, const struct device_column *column);
-/* Finishes the writer, which is gone if that succeeds. */
+/* Finishes the writer, which is then gone, whatever the outcome. */
 bool sink_finish(struct row_sink *sink, struct column *column, struct error *error);
 void sink_free(struct row_sink *sink);

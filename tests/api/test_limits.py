@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from bingo_rules import deal_cards
 from chores import answer, column_files, has_no_orphans, small, start_endless
-from harness import SANITIZED_BINARY, until
+from harness import SANITIZED_BINARY, npy_bytes, until
 
 BINGO = {"kind": "bingo", "own_cards": "cards"}
 ASKING_UPLOAD = (
@@ -174,10 +174,10 @@ def test_the_arrays_that_all_posts_read_are_limited(start):
     until(lambda: daemon.post("/jobs", [BINGO] * 400).status == 202)
 
 
-def test_an_output_leaves_room_on_the_disk(start, tmp_path):
+def test_arrays_leave_room_on_the_disk(start, tmp_path):
     data = tmp_path / "small"
     data.mkdir()
-    mount = 'mount -t tmpfs -o size=80M small "$0" && exec "$@"'
+    mount = 'mount -t tmpfs -o size=48M small "$0" && exec "$@"'
     wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, data]
     if subprocess.run([*wrapper, "true"]).returncode != 0:
         pytest.skip("no small disk can be mounted here")
@@ -190,6 +190,15 @@ def test_an_output_leaves_room_on_the_disk(start, tmp_path):
     ]
     for job in (matches, {"kind": "pipeline", "steps": steps}):
         error = daemon.failure(**job)
-        assert error["code"] == "storage_error" and "32 MiB stay so" in error["message"]
+        assert error["code"] == "storage_error" and "kept for the records" in error["message"]
+    many = np.zeros(6 * 10**6, np.int64)
+    for path, body in [
+        ("/arrays", npy_bytes(many)),
+        ("/arrays", b"0\n" * len(many)),
+        ("/arrays?format=parquet", b"PAR1" + many.tobytes()),
+        ("/arrays/grown/append", npy_bytes(many)),
+        ("/jobs", {"kind": "sort", "keys": many.tolist()}),
+    ]:
+        assert "kept for the records" in daemon.post(path, body).error(507)["message"]
     values["random"]["n"] = 10**6
     assert daemon.job(**matches)["status"] == "succeeded"

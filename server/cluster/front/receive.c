@@ -78,6 +78,8 @@ static bool store_file(struct result_arrival *arrival, const struct column_info 
     char name[COLUMN_FILE_NAME_SIZE];
     if (info->file - arrival->message.report.task_id >= TASK_FILES)
         return error_invalid(error, "", "an output's file does not belong to its task");
+    if (!column_check_room(arrival->folder, call_file_bytes(info), error))
+        return false;
     column_file_name(info->file, name);
     arrival->has_files = true;
     int fd = openat(arrival->folder->fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

@@ -48,7 +48,8 @@ static bool save_upload(struct import *import, struct arrow_upload *upload)
     char *piece = aligned_alloc(COPY_ALIGNMENT, COPIED_BYTES);
     bool ok = piece || error_memory(import->error);
     for (size_t got = COPIED_BYTES; ok && got == COPIED_BYTES; upload->file_bytes += got) {
-        ok = source_read(&import->source, piece, COPIED_BYTES, &got, import->error);
+        ok = source_read(&import->source, piece, COPIED_BYTES, &got, import->error) &&
+             column_watch_room(import->request->folder, got, import->error);
         if (ok)
             ok = file_write_at(upload->file, piece, got, upload->file_bytes, import->error);
     }
