@@ -114,7 +114,11 @@ static void on_submitted(struct submission *submission)
 
 static void check_more_jobs(struct request *request)
 {
-    if (!submission_resume(&((struct job_exchange *)request->context)->submission))
+    struct submission *submission = &((struct job_exchange *)request->context)->submission;
+    struct error error;
+    if (!request_may_proceed(request, &error))
+        submission_abandon(submission, &error);
+    else if (!submission_resume(submission))
         request_continue(request, check_more_jobs);
 }
 

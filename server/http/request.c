@@ -131,6 +131,12 @@ bool request_check_arguments(const struct request *request, struct error *error)
     return check.ok;
 }
 
+bool request_may_proceed(const struct request *request, struct error *error)
+{
+    return !request->http->stopping ||
+           error_set(error, ERROR_UNAVAILABLE, "the daemon is stopping; try again shortly");
+}
+
 static void run_step(struct chore *chore)
 {
     struct request *request = CONTAINER_OF(chore, struct request, chore);

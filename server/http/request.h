@@ -115,6 +115,8 @@ void page_close(struct bytes *out, int64_t next);
 void request_drop_body(struct request *request);
 void request_free(struct request *request);
 
+/* Refuses it if the daemon is stopping. */
+bool request_may_proceed(const struct request *request, struct error *error);
 /* Goes on with a pooled request in the pool, from any thread. */
 void request_continue(struct request *request, void (*step)(struct request *request));
 

@@ -54,8 +54,8 @@ static bool admit(struct request *request, const char *method, struct error *err
     bool routed = route_find(request, method, error);
     if (!access_check(&http->access, request, error) || !routed)
         return false;
-    if (http->stopping)
-        return error_set(error, ERROR_UNAVAILABLE, "the daemon is stopping; try again shortly");
+    if (!request_may_proceed(request, error))
+        return false;
     if (http->connections > http->options.max_connections && !request->route->is_public)
         return error_set(error, ERROR_OVERLOADED,
                          "more than %" PRIu64

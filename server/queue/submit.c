@@ -314,6 +314,13 @@ bool submission_resume(struct submission *submission)
     return true;
 }
 
+void submission_abandon(struct submission *submission, const struct error *error)
+{
+    submission->write.ok = false;
+    submission->write.error = *error;
+    finish(&submission->write);
+}
+
 bool submission_start(struct submission *submission, struct queue *queue, struct bytes *body,
                       const char *key)
 {

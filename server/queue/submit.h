@@ -30,3 +30,5 @@ struct submission {
 bool submission_start(struct submission *submission, struct queue *queue, struct bytes *body,
                       const char *key);
 bool submission_resume(struct submission *submission);
+/* In place of resuming: ends it with this error, and nothing stored. */
+void submission_abandon(struct submission *submission, const struct error *error);

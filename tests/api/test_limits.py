@@ -157,7 +157,8 @@ def test_long_checks_let_others_have_a_turn(start):
         for _ in range(10):
             daemon.submit(**small())
         assert select.select(clients, [], [], 0)[0] == []
-        daemon.kill()
+        daemon.stop()
+        assert {client.recv(12) for client in clients} == {b"HTTP/1.1 503"}
 
 
 def test_the_arrays_that_all_posts_read_are_limited(start):
