@@ -18,20 +18,37 @@ bool steps_begin(struct job *job, size_t count, struct error *error)
     return true;
 }
 
-static struct job *find_step(struct job *steps, const struct job *end, const char *reference)
+static bool refers_to(const char *reference, const char *name)
 {
     size_t length = strcspn(reference, ":");
+    return name && strlen(name) == length && memcmp(name, reference, length) == 0;
+}
+
+static struct job *find_step(struct job *steps, const struct job *end, const char *reference)
+{
     for (struct job *step = steps; step < end; step++) {
-        if (step->name && strlen(step->name) == length &&
-            memcmp(step->name, reference, length) == 0)
+        if (refers_to(reference, step->name))
             return step;
     }
     return NULL;
 }
 
-const struct job *steps_find(const struct job *job, const char *reference)
+/* The later steps may not have been parsed yet, so it reads their requests. */
+bool steps_explain_unknown(const struct job *job, const struct job *step, const struct input *input,
+                           struct error *error)
 {
-    return find_step(job->steps, job->steps + job->step_count, reference);
+    if (!step->place[0] || error->code != ERROR_UNKNOWN_ARRAY)
+        return false;
+    size_t place = (size_t)(step - job->steps);
+    for (const cJSON *later = step->request; later; later = later->next, place++) {
+        const char *name = cJSON_GetStringValue(json_member(later, "name"));
+        if (refers_to(input->reference, name))
+            return error_at(error, ERROR_UNKNOWN_ARRAY, input->field,
+                            "%s names \"%.200s\", which is steps[%zu]; a step can read only those "
+                            "before it",
+                            input->field, name, place);
+    }
+    return false;
 }
 
 static bool name_step(struct job *job, struct job *step, struct error *error)
@@ -119,7 +136,8 @@ static bool list_table(struct table_lister *lister, const struct input *table,
     struct job *job = CONTAINER_OF(lister, struct step_lister, lister)->job;
     const struct job *source = find_step(job->steps, job_last_step(job), table->reference);
     if (!source)
-        return job->lister->list(job->lister, table, listing, error);
+        return job->lister->list(job->lister, table, listing, error) ||
+               steps_explain_unknown(job, job_last_step(job), table, error);
     listing->is_pending = job_awaits_table(source);
     for (size_t i = 0; i < source->output_count && !listing->is_pending; i++) {
         const struct output_form *form = &source->outputs[i].form;

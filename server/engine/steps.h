@@ -7,8 +7,9 @@
 bool steps_begin(struct job *job, size_t count, struct error *error);
 /* Parses the next step, and ties its inputs to the earlier steps that they name. */
 bool steps_add(struct job *job, const cJSON *request, struct error *error);
-/* The step that a reference would name if it did not come too late, or NULL. */
-const struct job *steps_find(const struct job *job, const char *reference);
+/* After a step's input was not found: says so if it names a step that comes too late. False. */
+bool steps_explain_unknown(const struct job *job, const struct job *step, const struct input *input,
+                           struct error *error);
 /* Whether an array is a result, or a later step reads it. A kind may leave any other empty. */
 bool steps_want_output(struct job *step, const char *name);
 

@@ -74,14 +74,8 @@ static bool look_up_inputs(struct catalogue *catalogue, const struct job *job, s
                            struct error *error)
 {
     for (struct input *input = step->inputs; input < step->inputs + step->input_count; input++) {
-        if (input->origin != INPUT_PENDING || look_up(catalogue, input, error))
-            continue;
-        const struct job *later = steps_find(job, input->reference);
-        if (later && error->code == ERROR_UNKNOWN_ARRAY)
-            return error_at(error, ERROR_UNKNOWN_ARRAY, input->field,
-                            "%s names \"%s\", which is %s; a step can read only those before it",
-                            input->field, later->name, later->place);
-        return false;
+        if (input->origin == INPUT_PENDING && !look_up(catalogue, input, error))
+            return steps_explain_unknown(job, step, input, error);
     }
     return true;
 }

@@ -282,6 +282,8 @@ COUNTED = step("s", "count_if", values=[1], where="x")
         ([COUNTED, step("t", "scan", values="s:count")], "steps[1].values", "makes none"),
         ([SORTED, step("t", "scan", values="absent")], "steps[1].values", "no array or job"),
         ([step("t", "scan", values="s:keys"), SORTED], "steps[0].values", "only those before"),
+        ([step("t", "join", a="s", b=[1], on="k"), 5, SORTED], "steps[0].a", "which is steps[2]"),
+        ([SORTED, step("t", "join", a="s", b="absent", on="k")], "steps[1].b", "no array or job"),
         ([SORTED, step("t", "scan", values="s:values")], "steps[1].values", "is text"),
         ([SORTED, step("t", "sort", keys="s:keys", values=[1])], "steps[1].values", "has 2000"),
         ([SORTED, step("t", "bingo", draws="s:keys")], "steps[1].draws", "75 integers"),
