@@ -326,10 +326,11 @@ bool jobs_list_table(struct db *db, const char *ref, struct table_listing *listi
     if (!arrays_resolve(db, ref, &array, error))
         return false;
     listing->is_pending = array.pending;
-    for (size_t i = 0; array.is_table && i < array.count; i++)
+    for (size_t i = 0; i < array.count && array.columns[i].name; i++)
         bytes_append(&listing->names, array.columns[i].name, strlen(array.columns[i].name) + 1);
+    bool has_arrays = array.pending || array.count > 0;
     arrays_free(&array);
-    return true;
+    return has_arrays || error_set(error, ERROR_UNKNOWN_ARRAY, "%.250s made no arrays", ref);
 }
 
 bool jobs_add_table(struct db *db, int64_t id, const char *field, const char *ref,

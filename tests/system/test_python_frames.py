@@ -135,6 +135,13 @@ def test_frames_are_joined(client, frame):
     assert steps.run().to_arrow().to_pydict() == {"n": [ODD], "name": [""], "paid": [True]}
 
 
+def test_a_series_is_the_key_of_its_side(client):
+    a = pl.DataFrame({"id": [1, 2], "n": [5, 6]})
+    for b in (pd.Series([2, None], dtype="Int64"), pl.Series("x", [2, None]), pa.array([2, None])):
+        assert client.join(a, b, on={"id": "key"})["n"].tolist() == [6]
+        assert client.join(b, a, on="id")["n"].tolist() == [6]
+
+
 def test_results_as_frames(client):
     result = client.reduce_by_key(pl.Series(["b", "a", "b"]), pd.Series([1, 2, 3]), op=["sum"])
     expected = {"keys": ["a", "b"], "sum": [2, 4]}

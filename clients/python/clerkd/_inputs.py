@@ -21,6 +21,7 @@ from ._exact import (
     as_float,
     from_items,
     is_missing,
+    is_series,
     spell_float,
     spell_time,
 )
@@ -89,8 +90,13 @@ def as_table(table: Any) -> Any:
         raise TypeError("two of the table's columns have one name; rename one")
     if isinstance(table, np.ndarray) or lacks_pyarrow(table):
         return {"columns": by_name}
-    # One column alone is stored as an array, which has no name.
-    return Frame(table) if len(by_name) > 1 else {"columns": dict.fromkeys(by_name, Frame(table))}
+    return Frame(table)
+
+
+def as_side(table: Any, keys: Sequence[str]) -> Any:
+    """For a side of a join. A series is its one key, whatever name it would travel under."""
+    is_column = not columns_of(table) and is_series(table)
+    return {"columns": {keys[0]: table}} if is_column and len(keys) == 1 else as_table(table)
 
 
 def inline(packed: object) -> TypedList | None:

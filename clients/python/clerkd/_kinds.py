@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from ._inputs import Input, as_table
+from ._inputs import Input, as_side, as_table
 from ._jobs import Result
 
 if TYPE_CHECKING:
@@ -212,7 +212,9 @@ def join(
     **common: Unpack[Common],
 ) -> Fields:
     """Pairs the rows of two tables whose keys are equal."""
-    a, b = as_table(a), as_table(b)
+    on = [on] if isinstance(on, str) else on
+    a = as_side(a, list(on))
+    b = as_side(b, list(on.values() if isinstance(on, Mapping) else on))
     return fields_of(locals())
 
 

@@ -30,7 +30,7 @@ static bool check_on(const cJSON *on, struct error *error)
                          JOIN_MAX_KEYS);
 }
 
-/* A lone array has no name, so it is the key whatever that is called. NULL after refusing. */
+/* A lone array without a name is the key, whatever that is called. NULL after refusing. */
 static struct input *find_key(struct job *job, enum side side, const char *name,
                               struct error *error)
 {
@@ -207,8 +207,11 @@ static bool plan_job(struct job *job, struct error *error)
 {
     struct join_plan *plan = job->plan;
     for (const struct input *input = job->inputs; input < job->inputs + job->input_count; input++) {
-        if (!input->is_unused && !input_require_1d(input, error))
-            return false;
+        if (!input->is_unused && input->info.width > 0)
+            return error_invalid(error, input->field,
+                                 "%.200s must be one-dimensional, so no bit codes; leave it out, "
+                                 "by giving its table as {\"columns\": {...}}",
+                                 input->field);
     }
     for (size_t i = 0; i < plan->key_count; i++) {
         if (!check_key_types(&plan->columns[i], error))
