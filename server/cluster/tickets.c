@@ -230,7 +230,7 @@ bool tickets_prepare(struct tickets *tickets, struct ticket_queue queue, struct 
     jsConsumerInfo_Destroy(info);
     if (status != NATS_OK && status != NATS_TIMEOUT)
         status = add_stream(tickets, &names, &refusal) ?: add_consumer(tickets, &names, &refusal);
-    if (status != NATS_OK && refusal)
+    if (status != NATS_OK && refusal && refusal != JSNotEnabledErr) /* libnats' word for silence */
         return pass_on_refusal(refusal, error);
     return check(status, "JetStream does not answer (nats-server needs --jetstream)", error);
 }
