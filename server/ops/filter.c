@@ -32,7 +32,7 @@ bool filter_check(struct filter *filter, const struct job *job, struct error *er
         !expression_check_names(filter->expression, filter->variables, filter->count, error))
         return false;
     for (size_t i = values ? 1 : 0; i < filter->count; i++)
-        filter->variables[i].input->may_be_missing = !filter_input(filter, i);
+        filter->variables[i].input->may_be_missing = !expression_uses(filter->expression, i);
     return true;
 }
 
