@@ -26,6 +26,7 @@ struct list_reader {
     enum dtype dtype;
     struct column_info
         *type; /* with a timestamp's unit and zone, as far as the readings have shown */
+    enum date_order date_order;
     bool seen_time;
     bool guessed;
     bool again; /* the reading stopped because the guess has changed */
@@ -116,10 +117,12 @@ static bool append_time(struct list_reader *reader, const char *text, size_t len
     struct moment moment;
     union scalar value;
     int shown = (int)MIN(length, SHOWN_BYTES);
-    if (!moment_parse(text, length, &moment))
-        return REFUSE(
+    if (!saved_date_parse(text, length, reader->date_order, &moment)) {
+        (void)REFUSE(
             reader, "is \"%.*s\", which is not ISO 8601, as 2024-12-31 and 2024-12-31T23:59:30 are",
             shown, text);
+        return saved_date_advise(reader->date_order, reader->error);
+    }
     if (reader->dtype == DTYPE_TIMESTAMP) {
         /* A later reading must not narrow what an earlier one found. */
         if (!moment_widen_type(type, moment, !reader->seen_time && !type->time_zone[0]))
@@ -294,12 +297,17 @@ static bool read_list(struct list_reader *reader)
 }
 
 bool json_list_read_spool(const struct spool *spool, const enum dtype *dtype,
-                          struct column_folder *folder, struct column *column, struct error *error)
+                          enum date_order date_order, struct column_folder *folder,
+                          struct column *column, struct error *error)
 {
     struct column_info type = {0};
     for (enum dtype guess = dtype ? *dtype : DTYPE_INT64;;) {
-        struct list_reader reader = {
-            .folder = folder, .dtype = guess, .type = &type, .guessed = !dtype, .error = error};
+        struct list_reader reader = {.folder = folder,
+                                     .dtype = guess,
+                                     .type = &type,
+                                     .date_order = date_order,
+                                     .guessed = !dtype,
+                                     .error = error};
         cursor_open(&reader.cursor, spool, 0);
         bool ok = read_list(&reader);
         cursor_close(&reader.cursor);
@@ -318,13 +326,13 @@ bool json_list_read(const cJSON *list, const enum dtype *dtype, struct column_fo
     if (cJSON_IsRaw(list)) {
         struct spool borrowed = {
             .tail = {.data = list->valuestring, .length = strlen(list->valuestring)}};
-        return json_list_read_spool(&borrowed, dtype, folder, column, error);
+        return json_list_read_spool(&borrowed, dtype, DATE_ORDER_NONE, folder, column, error);
     }
     struct spool text = {0};
     json_put_node(&text.tail, list);
     bool ok = bytes_check(&text.tail, error);
     if (ok)
-        ok = json_list_read_spool(&text, dtype, folder, column, error);
+        ok = json_list_read_spool(&text, dtype, DATE_ORDER_NONE, folder, column, error);
     spool_clear(&text);
     return ok;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codecs/json.h"
-#include "column/column.h"
+#include "codecs/saved_date.h"
 #include "column/spool.h"
 
 /*
@@ -13,6 +13,7 @@
  */
 bool json_list_read(const cJSON *list, const enum dtype *dtype, struct column_folder *folder,
                     struct column *column, struct error *error);
-/* The same for a list's text, of any length. */
+/* The same for a list's text, of any length, whose dates may be spelled as `date_order` allows. */
 bool json_list_read_spool(const struct spool *spool, const enum dtype *dtype,
-                          struct column_folder *folder, struct column *column, struct error *error);
+                          enum date_order date_order, struct column_folder *folder,
+                          struct column *column, struct error *error);

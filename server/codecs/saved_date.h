@@ -13,3 +13,10 @@ enum date_order {
 /* Reads ISO 8601 too. A year of two digits is from 1969 to 2068. */
 bool saved_date_parse(const char *text, size_t length, enum date_order order,
                       struct moment *moment);
+/*
+ * The order that a text proves, by being a date in that alone. If it is a different date in each,
+ * there is none, and `is_ambiguous` is set.
+ */
+enum date_order saved_date_find_order(const char *text, size_t length, bool *is_ambiguous);
+/* Always false. Tells, after the refusal of a text, what the order has to do with that. */
+bool saved_date_advise(enum date_order order, struct error *error);

@@ -14,6 +14,7 @@ const OVERRIDES = {
   header: ["true", "false"],
   delimiter: ["comma", "semicolon", "tab", "pipe", "space", "none"],
   decimal: ["point", "comma"],
+  dates: ["dmy", "mdy"],
   dtype: DTYPES,
 };
 

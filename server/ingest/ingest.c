@@ -68,6 +68,9 @@ static void report_format(struct import *import, const struct import_reader *rea
     if (import->options.column_option && !reader->has_columns)
         import_warn(import, "%.200s was ignored: it is for tables, and this is %s",
                     import->options.column_option, reader->name);
+    if (import->options.dates && !import->options.names_times)
+        import_warn(import, "dates was ignored: it is for columns that are named as dates, as by "
+                            "dtype.COLUMN=date or dtype.COLUMN=timestamp");
 }
 
 static bool read_text(struct import *import, const struct import_reader *reader,

@@ -27,7 +27,8 @@ bool json_read_upload(struct import *import)
     if (!import_make_columns(import, 1))
         return false;
     if (json_list_read_spool(&import->text, options->has_dtype ? &options->dtype : NULL,
-                             import->request->folder, import->ingested->columns, import->error))
+                             options->dates, import->request->folder, import->ingested->columns,
+                             import->error))
         return lookalike_check(import, NULL, NULL);
     if (import->error->code == ERROR_INVALID_JSON && !options->format)
         return error_wrap(import->error, "taken for JSON (if it is a table, add ?format=csv)");

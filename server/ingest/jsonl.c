@@ -178,6 +178,7 @@ static bool choose_types(struct jsonl *jsonl)
         column->type.dtype =
             dtype->given ? dtype->dtype : jsonl_column_guess(column, jsonl->import);
         column->type.keeps_blanks = column->type.dtype == DTYPE_TEXT;
+        column->date_order = jsonl->import->options.dates;
         has_timestamps |= column->type.dtype == DTYPE_TIMESTAMP;
         dtype++;
     }

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "codecs/json.h"
-#include "codecs/moment.h"
 
 enum {
     SHOWN_BYTES = 40
@@ -108,8 +107,10 @@ static bool is_missing(const struct jsonl_column *column, const struct json_pair
 static bool parse_moment(const struct jsonl_column *column, const struct json_pair *pair,
                          struct moment *moment, struct error *error)
 {
-    return moment_parse(pair->text.data, pair->text.length, moment) ||
-           refuse(column, pair, "must be ISO 8601, such as \"2024-12-31T23:59:30\"", error);
+    if (saved_date_parse(pair->text.data, pair->text.length, column->date_order, moment))
+        return true;
+    refuse(column, pair, "must be ISO 8601, such as \"2024-12-31T23:59:30\"", error);
+    return saved_date_advise(column->date_order, error);
 }
 
 bool jsonl_column_survey_time(struct jsonl_column *column, const struct json_pair *pair,

@@ -16,6 +16,7 @@ struct jsonl_column {
     uint64_t objects_seen; /* up to the last that has this key */
 
     struct column_info type;
+    enum date_order date_order;
     bool seen_time;
     struct column_writer *writer; /* NULL for one that is left out */
     uint64_t rows;

@@ -61,16 +61,25 @@ static bool parse_gzip(struct import_options *options, const char *value)
     return parse_choice(value, &options->gzip);
 }
 
+static bool check_dtype(struct import_options *options, const char *value)
+{
+    enum dtype dtype;
+    if (!dtype_parse(value, &dtype))
+        return false;
+    options->names_times |= dtype_is_time(dtype);
+    return true;
+}
+
 static bool parse_dtype(struct import_options *options, const char *value)
 {
     options->has_dtype = true;
-    return dtype_parse(value, &options->dtype);
+    return check_dtype(options, value) && dtype_parse(value, &options->dtype);
 }
 
-static bool check_column_dtype(struct import_options *options, const char *value)
+static bool parse_dates(struct import_options *options, const char *value)
 {
-    (void)options;
-    return dtype_parse(value, &(enum dtype){0});
+    options->dates = strcasecmp(value, "dmy") == 0 ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
+    return options->dates == DATE_DAY_FIRST || strcasecmp(value, "mdy") == 0;
 }
 
 static bool parse_width(struct import_options *options, const char *value)
@@ -132,7 +141,8 @@ static const struct option_rule {
     {.name = "encoding",
      .parse = parse_encoding,
      .values = "a name that iconv -l lists, such as utf-8, utf-16le or windows-1252"},
-    {.name = COLUMN_DTYPE_PREFIX, .parse = check_column_dtype, .values = DTYPE_NAMES},
+    {.name = COLUMN_DTYPE_PREFIX, .parse = check_dtype, .values = DTYPE_NAMES},
+    {.name = "dates", .parse = parse_dates, .values = "dmy or mdy"},
     {.name = "delimiter",
      .parse = parse_delimiter,
      .values = "comma, semicolon, tab, pipe, space, none, or one punctuation mark",
@@ -194,8 +204,8 @@ static bool parse_option(struct import_options *options, const struct ingest_opt
     }
     return error_at(error, ERROR_UNKNOWN_FIELD, name,
                     "an upload has no option \"%.200s\"; it takes format, gzip, dtype, "
-                    "dtype.COLUMN, width, encoding, delimiter, decimal, header, quotes, comments "
-                    "and skip",
+                    "dtype.COLUMN, dates, width, encoding, delimiter, decimal, header, quotes, "
+                    "comments and skip",
                     name);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codecs/encoding.h"
+#include "codecs/saved_date.h"
 #include "ingest/ingest.h"
 #include "ingest/reader.h"
 
@@ -24,6 +25,8 @@ struct import_options {
     enum dtype dtype;
     uint32_t width; /* of raw rows */
     struct encoding encoding;
+    enum date_order dates;
+    bool names_times;          /* some dtype is date or timestamp */
     const char *column_option; /* the name of a dtype.COLUMN, if any was given */
 
     const char *csv_option;  /* the name of one that only delimited text takes, if any was given */

@@ -39,7 +39,7 @@ def test_a_late_fraction_refines_the_whole_column(server):
     "content, dtype, cell, mend",
     [
         ("true\nmaybe\n", "bool", '"maybe" on line 2', "true or false"),
-        ("2024-01-01\n01/02/2024\n", "date", '"01/02/2024" on line 2', "never guessed"),
+        ("13/01/2024\n01/13/2024\n", "date", '"01/13/2024" on line 2', "as by dates=dmy"),
         ("2024-01-01\n2023-02-29\n", "date", '"2023-02-29" on line 2', "ISO 8601"),
         ("2024-01-01\n2024-01-01T10:00\n", "date", "on line 2", "dtype=timestamp"),
         ("day\n2024-01-01\n", "date", '"day" on line 1', "header=true"),

@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         {"comments", "false"},     {"skip", "1"},          {"dtype", "int16"},
         {"dtype", "float32"},      {"dtype.2", "text"},    {"encoding", "utf-16be"},
         {"encoding", "shift_jis"}, {"dtype.1", "int8"},    {"dtype", "bool"},
-        {"dtype.2", "date"},       {"dtype", "timestamp"},
+        {"dtype.2", "date"},       {"dtype", "timestamp"}, {"dates", "mdy"},
     };
     if (size == 0)
         return 0;

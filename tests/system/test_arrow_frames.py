@@ -230,6 +230,8 @@ def test_sparks_timestamps_are_neither_wrapped_nor_rounded(server, moments):
         (["7", None], "int64", [7, None]),
         (["seven"], "int64", None),
         (["2024-02-29"], "date", [dt.date(2024, 2, 29)]),
+        (["2024-02-29T00:00:00.5"], "timestamp", None),
+        (["2024-02-29T00:00Z"], "timestamp", None),
         ([dt.datetime(1969, 1, 2)], "date", [dt.date(1969, 1, 2)]),
         ([dt.datetime(1969, 1, 2, 3)], "date", None),
         ([dt.date(1970, 1, 2)], "timestamp", pa.array([86400], pa.timestamp("s"))),
@@ -249,6 +251,15 @@ def test_a_type_can_be_named_where_no_value_changes(server, sent, dtype, expecte
     described = server.upload(content, query=query)
     assert stored(server, described).equals(pa.table({"x": expected}))
     assert described["warnings"] == []
+
+
+def test_text_is_read_in_the_order_that_dates_gives(server):
+    content = as_parquet(pa.table({"x": ["01/02/1970", None], "y": ["1/1/70 0:01", None]}))
+    query = "?dtype.x=date&dtype.y=timestamp"
+    assert "dates=dmy" in refusal(server, content, query)["message"]
+    expected = {"x": [dt.date(1970, 2, 1), None], "y": pa.array([60, None], pa.timestamp("s"))}
+    described = server.upload(content, query=f"{query}&dates=dmy")
+    assert stored(server, described).equals(pa.table(expected))
 
 
 def large_table(rng, rows):

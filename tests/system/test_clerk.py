@@ -352,9 +352,9 @@ def test_several_files_are_stored_until_one_fails(release, tmp_path):
 
 def test_tables_show_nulls_bools_and_dates(tmp_path):
     (tmp_path / "days.csv").write_text(
-        "day,paid,n\n2024-03-01,yes,\n2023-12-31,,5\n2024-01-01,no,7\n"
+        "day,paid,n\n1/3/2024,yes,\n2023-12-31,,5\n2024-01-01,no,7\n"
     )
-    types = "--read dtype.day=date --read dtype.paid=bool --read dtype.n=int8"
+    types = "--read dtype.day=date --read dates=dmy --read dtype.paid=bool --read dtype.n=int8"
     for column, cells in {"paid": ["null", "false", "true"], "n": ["5", "7", "null"]}.items():
         table = clerk(f"run sort --keys days.csv:day --values days.csv:{column} {types}")
         rows = [line.split()[1:] for line in table.splitlines()[1:]]

@@ -156,8 +156,8 @@ class Client:
     ) -> Array:
         """Stores an array, a data frame, a file by its path, or a file's bytes, for many jobs.
 
-        `dtype`, for all columns or by column, and options such as `header` and `delimiter`
-        overrule the daemon's guesses.
+        `dtype`, for all columns or by column, and options such as `header`, `delimiter` and
+        `dates` overrule the daemon's guesses.
         """
         array = _arrays.upload(self._session, data, name, {**dtype_options(dtype), **options})
         _arrays.pass_on_warnings(array, stacklevel=2)

@@ -106,6 +106,7 @@ static bool open_columns(struct import *import, struct arrow_upload *upload)
         const struct arrow_field *field = &upload->fields[column->choice.field];
         enum dtype dtype = given[i].given ? given[i].dtype : field->type.dtype;
         column->cast.name = import->ingested->names[i];
+        column->cast.date_order = import->options.dates;
         if (!destination_open(column, field, dtype, import->request->folder, import->error))
             return false;
         if (field->note[0] && dtype == field->type.dtype)

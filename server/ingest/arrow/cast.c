@@ -49,7 +49,7 @@ bool cast_choose(struct cast *cast, enum dtype dtype, struct error *error)
     if (cast->from.width > 0)
         return cast_refuse(cast, "bit codes", dtype, error);
     bool is_possible = from == DTYPE_TEXT
-                           ? dtype_is_number(dtype) || dtype == DTYPE_DATE
+                           ? dtype_is_number(dtype) || dtype_is_time(dtype)
                            : dtype == DTYPE_TEXT || dtype_is_time(from) == dtype_is_time(dtype);
     return is_possible || cast_refuse(cast, dtype_name(from), dtype, error);
 }
@@ -95,13 +95,9 @@ bool cast_element(const struct cast *cast, union scalar value, uint64_t row,
     return refuse_value(cast, text, length, row, error);
 }
 
-static bool parse_text(const struct column_info *type, const char *text, size_t length,
-                       union scalar *value)
+static bool parse_number(const struct column_info *type, const char *text, size_t length,
+                         union scalar *value)
 {
-    if (type->dtype == DTYPE_DATE) {
-        struct moment moment;
-        return moment_parse(text, length, &moment) && moment_convert(moment, type, value);
-    }
     if (!dtype_is_float(type->dtype))
         return number_scan_as(text, length, '.', type->dtype, value);
     struct number number;
@@ -114,7 +110,15 @@ bool cast_text(const struct cast *cast, const char *text, size_t length, uint64_
                struct column_writer *writer, struct error *error)
 {
     union scalar value;
-    if (!parse_text(&cast->to, text, length, &value))
+    struct moment moment;
+    bool is_time = dtype_is_time(cast->to.dtype);
+    if (is_time && !saved_date_parse(text, length, cast->date_order, &moment)) {
+        refuse_value(cast, text, length, row, error);
+        return saved_date_advise(cast->date_order, error);
+    }
+    /* The column's unit and zone were chosen before any row was seen: whole seconds, and none. */
+    if (is_time ? moment.has_zone || !moment_convert(moment, &cast->to, &value)
+                : !parse_number(&cast->to, text, length, &value))
         return refuse_value(cast, text, length, row, error);
     return column_writer_append_number(writer, value, error);
 }

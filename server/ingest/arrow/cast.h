@@ -1,11 +1,13 @@
 /* Gives a typed file's column the type that dtype.COLUMN names, where no value changes by it. */
 #pragma once
 
+#include "codecs/saved_date.h"
 #include "column/column_writer.h"
 
 struct cast {
     const char *name; /* the column's */
     struct column_info from, to;
+    enum date_order date_order;
 };
 
 /* Sets `to`. Refuses a type that could hold none of the values. */

@@ -88,8 +88,8 @@ static inline uint32_t *numbers_of(const struct block_part *part)
 static inline bool tally_cell(const struct csv_column *column, struct tally *tally,
                               const struct cell *bare, uint64_t line, union scalar *value)
 {
-    if (column->guess.dtype == DTYPE_TIMESTAMP)
-        tally_add_moment(tally, bare);
+    if (dtype_is_time(column->guess.dtype))
+        tally_add_moment(tally, bare, line, column->guess.dtype);
     if (column->typed && !dtype_is_number(column->guess.dtype))
         return false;
     return tally_add(tally, bare, line, column->guess, value) && !column->typed;

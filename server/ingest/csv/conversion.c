@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "codecs/moment.h"
-
 static bool convert_bool(const struct cell *cell, union scalar *value)
 {
     static const char *const words[] = {"false", "true", "0", "1", "no", "yes"};
@@ -22,13 +20,12 @@ static bool agrees_on_zone(const struct column_info *type, struct moment moment)
     return moment.has_zone == (type->time_zone[0] != '\0');
 }
 
-static bool convert_time(const struct column_info *type, const struct cell *cell,
+static bool convert_time(const struct csv_column *column, const struct cell *cell,
                          union scalar *value)
 {
     struct moment moment;
-    if (!moment_parse(cell->text, cell->length, &moment) || !agrees_on_zone(type, moment))
-        return false;
-    return moment_convert(moment, type, value);
+    return saved_date_parse(cell->text, cell->length, column->date_order, &moment) &&
+           agrees_on_zone(&column->time, moment) && moment_convert(moment, &column->time, value);
 }
 
 enum conversion_outcome conversion_apply(const struct csv_column *column, const struct cell *cell,
@@ -41,7 +38,7 @@ enum conversion_outcome conversion_apply(const struct csv_column *column, const 
     if (dtype == DTYPE_BOOL)
         fits = convert_bool(cell, value);
     else if (dtype_is_time(dtype))
-        fits = convert_time(&column->time, cell, value);
+        fits = convert_time(column, cell, value);
     else
         fits = cell_convert(cell, column->guess.mark, dtype, value);
     return fits ? CONVERTED : NOT_CONVERTED;
@@ -68,13 +65,24 @@ struct mend {
     const char *advice, *dtype;
 };
 
-static struct mend mend_time(const struct column_info *type, const struct cell *cell)
+static const char *mend_spelling(const struct cell *cell)
 {
+    enum date_order order = saved_date_find_order(cell->text, cell->length, &(bool){0});
+    if (order == DATE_DAY_FIRST)
+        return "its day comes first, and the column is read as by dates=mdy, so mend one or the "
+               "other";
+    if (order == DATE_MONTH_FIRST)
+        return "its month comes first, and the column is read as by dates=dmy, so mend one or the "
+               "other";
+    return "write it in ISO 8601, as 2024-12-31 or 2024-12-31T23:59:30.250";
+}
+
+static struct mend mend_time(const struct csv_column *column, const struct cell *cell)
+{
+    const struct column_info *type = &column->time;
     struct moment moment;
-    if (!moment_parse(cell->text, cell->length, &moment))
-        return (struct mend){"write it in ISO 8601, as 2024-12-31 or 2024-12-31T23:59:30.250 (the "
-                             "order of day and month is never guessed)",
-                             "text"};
+    if (!saved_date_parse(cell->text, cell->length, column->date_order, &moment))
+        return (struct mend){mend_spelling(cell), "text"};
     if (type->dtype == DTYPE_DATE)
         return (struct mend){"mend the cell", moment.has_time ? "timestamp" : "text"};
     if (!agrees_on_zone(type, moment))
@@ -87,7 +95,7 @@ static struct mend mend_time(const struct column_info *type, const struct cell *
 static struct mend find_mend(const struct csv_column *column, const struct cell *cell)
 {
     if (dtype_is_time(column->guess.dtype))
-        return mend_time(&column->time, cell);
+        return mend_time(column, cell);
     if (column->guess.dtype == DTYPE_BOOL)
         return (struct mend){"write true or false, 1 or 0, or yes or no", "text"};
     if (cell_is_missing(cell))

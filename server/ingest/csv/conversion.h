@@ -12,6 +12,7 @@ struct csv_column {
     bool marks_missing; /* a missing cell is neither NaN nor refused */
     struct guess guess;
     struct column_info time; /* a date's or timestamp's whole type */
+    enum date_order date_order;
 
     struct tally tally;
     struct column_writer *writer; /* NULL if it is not being written */

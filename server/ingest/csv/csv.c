@@ -86,6 +86,14 @@ static void revise_timestamp(struct csv_column *column)
     column->time = *needed;
 }
 
+static void revise_date_order(struct csv_column *column)
+{
+    enum date_order order = tally_guess_date_order(&column->tally);
+    if (order != column->date_order)
+        conversion_drop_writer(column);
+    column->date_order = order;
+}
+
 /* Guesses from the tallies, and drops what was written on another guess. */
 static void revise_guesses(struct csv_table *table)
 {
@@ -103,6 +111,8 @@ static void revise_guesses(struct csv_table *table)
         if (new.dtype != old.dtype || (new.mark != old.mark &&new.dtype != DTYPE_TEXT))
             conversion_drop_writer(&table->columns[i]);
         table->columns[i].guess = new;
+        if (dtype_is_time(new.dtype))
+            revise_date_order(&table->columns[i]);
         if (new.dtype == DTYPE_TIMESTAMP)
             revise_timestamp(&table->columns[i]);
     }
@@ -129,6 +139,8 @@ static bool explain_guesses(struct csv_table *table)
                                     .first_row_line = table->notes.first_row_line};
     for (size_t i = 0; i < table->import->ingested->count; i++) {
         const struct csv_column *column = &table->columns[i];
+        if (!tally_check_dates(&column->tally, column->name, table->import->error))
+            return false;
         if (column->typed && !dtype_is_number(column->guess.dtype))
             continue;
         if (!tally_explain(&table->columns[i].tally, &context, column->name, column->typed,
@@ -185,7 +197,7 @@ static struct csv_pass begin_pass(struct csv_table *table, bool tallies)
     for (size_t i = 0; i < table->count; i++) {
         table->columns[i].misfit.line = 0;
         if (tallies)
-            tally_start(&table->columns[i].tally, table->import->options.decimal);
+            tally_start(&table->columns[i].tally, &table->import->options);
     }
     return (struct csv_pass){.import = table->import,
                              .layout = &table->layout,

@@ -3,19 +3,18 @@
 #include <math.h>
 #include <string.h>
 
-#include "codecs/moment.h"
-
 #define MISSING_NUMBERS "a missing number should be empty, NA, NaN or null"
 
 enum {
     PLAINLY_TEXT = 1000 /* this many cells that are no numbers, and a majority, end the counting */
 };
 
-void tally_start(struct tally *tally, char decimal)
+void tally_start(struct tally *tally, const struct import_options *options)
 {
-    *tally = (struct tally){.all_hex = true, .timestamp.dtype = DTYPE_TIMESTAMP};
-    tally->readings[MARK_POINT].possible = decimal != ',';
-    tally->readings[MARK_COMMA].possible = decimal != '.';
+    *tally = (struct tally){
+        .all_hex = true, .timestamp.dtype = DTYPE_TIMESTAMP, .date_order = options->dates};
+    tally->readings[MARK_POINT].possible = options->decimal != ',';
+    tally->readings[MARK_COMMA].possible = options->decimal != '.';
 }
 
 static bool may_be_numeric(const struct tally *tally)
@@ -115,10 +114,31 @@ bool tally_add(struct tally *tally, const struct cell *cell, uint64_t line, stru
            (!dtype_is_float(number->dtype) && number_convert(*number, guess.dtype, value));
 }
 
-void tally_add_moment(struct tally *tally, const struct cell *cell)
+enum date_order tally_guess_date_order(const struct tally *tally)
 {
+    return tally->date_order ? tally->date_order : DATE_DAY_FIRST;
+}
+
+bool tally_check_dates(const struct tally *tally, const char *name, struct error *error)
+{
+    return tally->date_order || !tally->ambiguous_date.line ||
+           error_at(error, ERROR_BAD_FILE, "dates",
+                    AT_EXAMPLE ", and no cell tells whether the day or the month comes first; add "
+                               "?dates=dmy or ?dates=mdy",
+                    EXAMPLE(name, tally->ambiguous_date));
+}
+
+void tally_add_moment(struct tally *tally, const struct cell *cell, uint64_t line, enum dtype dtype)
+{
+    bool has_two_readings = false;
+    if (!tally->date_order)
+        tally->date_order = saved_date_find_order(cell->text, cell->length, &has_two_readings);
+    if (has_two_readings)
+        example_note(&tally->ambiguous_date, cell, line);
+
     struct moment moment;
-    if (!moment_parse(cell->text, cell->length, &moment))
+    if (dtype != DTYPE_TIMESTAMP ||
+        !saved_date_parse(cell->text, cell->length, tally_guess_date_order(tally), &moment))
         return;
     /* One that differs from the first in having a zone is refused when it is converted. */
     (void)moment_widen_type(&tally->timestamp, moment, !tally->has_moments);

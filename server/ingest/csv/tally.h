@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "codecs/saved_date.h"
 #include "ingest/csv/cell.h"
 #include "ingest/csv/spelling.h"
 
@@ -36,6 +37,8 @@ struct tally {
 
     bool has_moments;
     struct column_info timestamp; /* the type that they need */
+    enum date_order date_order;   /* as the user gave it, or as the first telling cell has it */
+    struct example ambiguous_date;
 
     struct column_spelling spelling;
 };
@@ -51,13 +54,13 @@ struct guess {
     enum mark mark;
 };
 
-/* `decimal` is the mark that the user named, or NUL. */
-void tally_start(struct tally *tally, char decimal);
+void tally_start(struct tally *tally, const struct import_options *options);
 /* Notes a cell. Returns true, with its value, if it fits a numeric `guess`. */
 bool tally_add(struct tally *tally, const struct cell *cell, uint64_t line, struct guess guess,
                union scalar *value);
-/* Notes a cell of a column of timestamps, in place of that. */
-void tally_add_moment(struct tally *tally, const struct cell *cell);
+/* Notes a cell of a column of dates or timestamps, in place of that. */
+void tally_add_moment(struct tally *tally, const struct cell *cell, uint64_t line,
+                      enum dtype dtype);
 
 /* The short numbers for which tally_add would do nothing but count. */
 struct familiar {
@@ -115,6 +118,11 @@ void tally_absorb(struct tally *tally, const struct tally *next);
 
 void tally_give_evidence(const struct tally *tally, struct mark_evidence *evidence);
 struct guess tally_guess(const struct tally *tally, const struct mark_evidence *evidence);
+/* Where nothing tells, either will do, unless tally_check_dates fails. */
+enum date_order tally_guess_date_order(const struct tally *tally);
+/* Fails if the column's dates could be read in two ways. */
+bool tally_check_dates(const struct tally *tally, const char *name, struct error *error);
+
 /* What a column's warnings need to know of its file. */
 struct tally_context {
     const struct mark_evidence *evidence;

@@ -1,5 +1,7 @@
 /* Reads a column of text for the date functions. Its words as a whole say whether days come first.
  */
+#include <string.h>
+
 #include "codecs/saved_date.h"
 #include "ops/expression/tree.h"
 
@@ -43,6 +45,15 @@ static int shown_length(const char *word, size_t length)
     return (int)shown;
 }
 
+/* As an upload option would name the column: "" for an array that is in no table. */
+static const char *stored_name(const struct input *input)
+{
+    if (!input || !input->reference)
+        return "COLUMN";
+    const char *colon = strchr(input->reference, ':');
+    return colon ? colon + 1 : "";
+}
+
 static bool check_readings(const struct expression *expression, const struct node *call,
                            const struct dictionary *words, const struct reading both[2],
                            struct error *error)
@@ -58,15 +69,15 @@ static bool check_readings(const struct expression *expression, const struct nod
     }
 
     const int64_t *a = (void *)both[0].seconds.data, *b = (void *)both[1].seconds.data;
-    const struct input *input = call->operands[0]->input;
+    const char *column = stored_name(call->operands[0]->input);
     for (uint32_t code = 0; both[0].words_read == both[1].words_read && code < read; code++) {
         const char *word = dictionary_word(words, code, &length);
         if (a[code] != b[code])
             return expression_fault(
                 expression, call->span, error,
                 "nothing in the column tells whether the day or the month comes first in \"%.*s\"; "
-                "upload the file with ?dtype.%.100s=%s&dates=dmy, or with dates=mdy",
-                shown_length(word, length), word, input && input->name ? input->name : "COLUMN",
+                "upload the file with ?dtype%s%.100s=%s&dates=dmy, or with dates=mdy",
+                shown_length(word, length), word, *column ? "." : "", column,
                 both[0].has_time ? "timestamp" : "date");
     }
     return true;
