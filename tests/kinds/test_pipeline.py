@@ -248,6 +248,17 @@ def test_nothing_is_written_while_the_steps_fit_and_a_spill_reports_a_full_disk(
     assert column_files(daemon.data) == []
 
 
+def test_missing_values_need_no_scratch(start, tmp_path):
+    daemon = start_faulty(start, tmp_path)
+    a, b = {"k": random(min=1, max=9)}, {"k": [0], "n": [7]}
+    steps = [
+        step("ab", "join", a={"columns": a}, b={"columns": b}, on="k", how="left"),
+        step("none", "join", a="ab", b={"columns": b}, on="n", how="semi"),
+    ]
+    daemon.script.free_bytes = 100_000
+    assert len(daemon.run("pipeline", steps=steps)["n"]) == 0
+
+
 def test_repeats_keep_to_the_file_numbers_of_their_task(start):
     """Each task has 65,536, and a file beyond them would go when another task's are swept."""
     daemon = start("--device-memory", "3M")  # on an NVIDIA GPU, the shortest slice takes 2M
