@@ -257,13 +257,27 @@ def test_changing_a_constant_builds_no_program(release):
         ("", 1, "expected a number"),
         ("x <", 4, "expected a number"),
         ("x = 1", 3, "=="),
-        ("x ** 2", 3, "x * x"),
+        ("x * * 2", 5, "expected a number"),
         ("(x < 1", 7, '")"'),
         ("x < 1)", 6, "closes nothing"),
         ("x 1", 3, "operator"),
         ("x; }", 2, "no meaning"),
         ("name == 'é' and y", 17, "use x, price, name"),
-        ("sqrt(x)", 1, "popcount"),
+        ("sin(x)", 1, "popcount"),
+        ("sum(x)", 1, "aggregate"),
+        ("x in 1", 6, "brackets"),
+        ("x in [1, 2]", 6, "round brackets"),
+        ("'a' in name", 8, "contains"),
+        ("0 < x in (1, 2)", 7, "brackets"),
+        ("round(price, 0.5)", 1, "whole number"),
+        ("year(x)", 1, "not a number"),
+        ("year(name)", 1, '"a", which is no date'),
+        ("year('day')", 6, "ISO 8601"),
+        ("contains(name, other)", 1, "in quotes"),
+        ("startswith('name', 'a')", 1, "column of text"),
+        ("ismissing('name')", 11, "backticks"),
+        ("day < '2024-01-01' < time", 7, "twice"),
+        ("name < '2024-01-01' < day", 8, "twice"),
         ("min(x)", 6, '","'),
         ("abs(x, 1)", 6, '")"'),
         ("x if x", 7, '"else"'),
@@ -278,7 +292,7 @@ def test_changing_a_constant_builds_no_program(release):
         ("name + 1", 6, "text"),
         ("name == 1", 6, "quotes"),
         ("x == 'a'", 3, "quotes"),
-        ("name < 'b' < other", 12, "one column"),
+        ("'name' == 'b'", 8, "with a column"),
         ("name", 1, "compared"),
         pytest.param("(" * 1000 + "x" + ")" * 1000, 49, "48 deep", id="brackets"),
         pytest.param("~" * 1000 + "x", 49, "48 deep", id="prefixes"),
@@ -287,6 +301,8 @@ def test_changing_a_constant_builds_no_program(release):
 )
 def test_an_error_shows_the_position(server, where, position, hint):
     columns = {"price": [1.5], "name": ["a"], "other": ["b"]}
+    columns["day"] = {"dtype": "date", "data": ["2024-01-01"]}
+    columns["time"] = {"dtype": "timestamp", "data": ["2024-01-01"]}
     error = server.refusal("count_if", values=[1], columns=columns, where=where)
     assert (error["code"], error["field"]) == ("invalid_expression", "where")
     assert f"position {position} " in error["message"]

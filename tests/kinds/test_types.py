@@ -201,7 +201,7 @@ ZONED = column("timestamp", ["2024-01-01T00:00Z"])
         ("scan", {"values": DATE}, "must be numbers"),
         ("reduce_by_key", {"keys": [1], "values": TIME, "op": "mean"}, "must be numbers"),
         ("count_if", {"values": DATE, "where": "x > 19000"}, "in quotes"),
-        ("count_if", {"values": DATE, "where": "x + 1 > '2024-01-01'"}, "only be compared"),
+        ("count_if", {"values": DATE, "where": "x * 2 > '2024-01-01'"}, "only be compared"),
         ("count_if", {"values": DATE, "where": "x"}, "must be compared"),
         ("count_if", {"values": DATE, "where": "x > '1/2/2024'"}, "ISO 8601"),
         ("count_if", {"values": TIME, "where": "x > '2024-01-01 00:00:00.5'"}, "finer"),

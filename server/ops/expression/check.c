@@ -85,13 +85,9 @@ static bool check_text_comparison(const struct expression *expression, struct no
         return expression_fault(expression, node->span, error,
                                 "text cannot be compared with a number; write text in quotes, and "
                                 "numbers without");
-    if (quoted->operation != OP_QUOTED)
-        return true;
-    if (other->operation == OP_QUOTED || (quoted->input && quoted->input != other->input))
-        return expression_fault(expression, node->span, error,
-                                "compare a quoted text with one column");
-    quoted->input = other->input;
-    return true;
+    return other->operation != OP_QUOTED ||
+           expression_fault(expression, node->span, error,
+                            "compare a quoted text with a column; a name goes in backticks");
 }
 
 static struct column_info time_type(const struct node *node)
@@ -100,22 +96,44 @@ static struct column_info time_type(const struct node *node)
                                      : column_type_of(&node->input->info);
 }
 
-/* Makes quoted text a number in the units of the column that it is compared with. */
-static bool read_moment(const struct expression *expression, struct node *quoted,
-                        const struct column_info *type, struct error *error)
+static bool parse_moment(const struct expression *expression, const struct node *quoted,
+                         struct moment *moment, struct error *error)
 {
     struct bytes text = {0};
-    struct moment moment;
     expression_unquote(expression, quoted->span, &text);
     bool ok = bytes_check(&text, error);
-    if (ok && !(text.data && moment_parse(text.data, text.length, &moment)))
+    if (ok && !(text.data && moment_parse(text.data, text.length, moment)))
         ok = expression_fault(expression, quoted->span, error,
                               "write this in ISO 8601, as in '2024-12-31' or '2024-12-31 23:59'");
+    bytes_free(&text);
+    return ok;
+}
+
+/* As the middle of a < b < c is, when `user` is the second comparison. */
+static bool was_used_before(const struct node *operand, const struct node *user)
+{
+    for (const struct node *node = operand + 1; node < user; node++)
+        if (node->operands[0] == operand || node->operands[1] == operand)
+            return true;
+    return false;
+}
+
+/* Makes quoted text a number in the units of the column that `user` compares it with. */
+static bool read_moment(const struct expression *expression, struct node *quoted,
+                        const struct node *user, const struct column_info *type,
+                        struct error *error)
+{
+    int64_t before = quoted->number.value.i;
+    struct moment moment = {0};
+    bool ok = parse_moment(expression, quoted, &moment, error);
     if (ok && !moment_convert(moment, type, &quoted->number.value))
         ok = expression_fault(expression, quoted->span, error,
                               "this is finer or further than that %s column can hold",
                               dtype_name(type->dtype));
-    bytes_free(&text);
+    if (ok && was_used_before(quoted, user) &&
+        (quoted->dtype == DTYPE_TEXT || quoted->number.value.i != before))
+        ok = expression_fault(expression, quoted->span, error,
+                              "this meets columns of two types; write it twice, once for each");
     quoted->dtype = DTYPE_INT64;
     return ok;
 }
@@ -132,7 +150,7 @@ static bool check_time_pair(const struct expression *expression, struct node *no
         node->input = time->input;
     }
     if (other->operation == OP_QUOTED)
-        return read_moment(expression, other, &type, error);
+        return read_moment(expression, other, node, &type, error);
     if (other->dtype != time->dtype)
         return expression_fault(
             expression, node->span, error,
@@ -190,6 +208,8 @@ static bool check_date_function(const struct expression *expression, struct node
 {
     const struct node *a = node->operands[0];
     node->dtype = node->operation == OP_DATE ? DTYPE_DATE : DTYPE_INT64;
+    if (a->operation == OP_QUOTED)
+        return parse_moment(expression, a, &(struct moment){0}, error);
     return dtype_is_time(a->dtype) || a->dtype == DTYPE_TEXT ||
            expression_fault(expression, node->span, error,
                             "this needs a date, a timestamp or text that spells one, not a number");
@@ -199,7 +219,8 @@ static bool check_search(const struct expression *expression, struct node *node,
                          struct error *error)
 {
     node->dtype = DTYPE_TRUTH;
-    return (node->operands[0]->dtype == DTYPE_TEXT && node->operands[1]->operation == OP_QUOTED) ||
+    const struct node *text = node->operands[0], *wanted = node->operands[1];
+    return (text->dtype == DTYPE_TEXT && !text->constant && wanted->operation == OP_QUOTED) ||
            expression_fault(expression, node->span, error,
                             "this needs a column of text and a text in quotes, as in (x, 'abc')");
 }
@@ -218,7 +239,9 @@ static bool check_operator(const struct expression *expression, struct node *nod
     }
     node->dtype = result_dtype(node);
     if (operation == OP_ISMISSING)
-        return true;
+        return node->operands[0]->operation != OP_QUOTED ||
+               expression_fault(expression, node->operands[0]->span, error,
+                                "this is a text, and never missing; a name goes in backticks");
     if (operation == OP_CHOOSE && !dtype_is_number(node->operands[2]->dtype))
         return expression_fault(expression, node->operands[2]->span, error,
                                 "text or a time must be compared with something, as in x == 'abc'");

@@ -310,7 +310,13 @@ static struct node *parse_membership(struct parser *parser, struct node *left)
 {
     struct text_span span = parser->token.span;
     bool is_negated = next_is(parser, "not");
-    if ((is_negated && !advance(parser)) || !expect(parser, "in") || !expect(parser, "("))
+    if ((is_negated && !advance(parser)) || !expect(parser, "in"))
+        return NULL;
+    if (!next_is(parser, "("))
+        return refuse(parser, parser->token.span,
+                      "expected a list in brackets, as in x in (1, 2); to look inside a text, "
+                      "write contains(x, 'abc')");
+    if (!advance(parser))
         return NULL;
     struct node *any = NULL;
     do {

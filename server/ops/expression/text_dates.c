@@ -83,11 +83,24 @@ static bool check_readings(const struct expression *expression, const struct nod
     return true;
 }
 
+/* Whether a text can be "" without being missing. */
+static bool has_blank_value(const struct node *text)
+{
+    if (text->operation == OP_QUOTED)
+        return text->span.length == strlen("''");
+    if (!operation_is_variable(text->operation))
+        return has_blank_value(text->operands[0]) || has_blank_value(text->operands[1]);
+    if (text->origin)
+        return has_blank_value(expression_root(text->origin));
+    const struct column_info *info = &text->input->info;
+    return info->keeps_blanks && info->words > 0 && info->spelling.shortest == 0;
+}
+
 bool expression_read_dates(const struct expression *expression, const struct node *call,
                            const struct dictionary *words, struct bytes *seconds,
                            struct error *error)
 {
-    bool allows_blank = expression->dialect != DIALECT_NUMPY && call->operands[0]->may_be_missing;
+    bool allows_blank = expression->dialect != DIALECT_NUMPY && !has_blank_value(call->operands[0]);
     struct reading both[] = {read_all(words, DATE_DAY_FIRST, allows_blank),
                              read_all(words, DATE_MONTH_FIRST, allows_blank)};
     const struct bytes *whole = &both[both[0].words_read < words->count].seconds;

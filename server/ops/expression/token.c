@@ -164,6 +164,9 @@ static bool scan_symbol(const struct expression *expression, struct expression_t
     token->span.length = 1;
     if (text[0] == '=')
         return expression_fault(expression, token->span, error, "write == to compare");
+    if (text[0] == '[')
+        return expression_fault(expression, token->span, error,
+                                "a list goes in round brackets, as in x in (1, 2)");
     if (!strchr("+-*/%&|^~<>!(),", text[0]))
         return expression_fault(expression, token->span, error,
                                 "this character has no meaning in an expression");
