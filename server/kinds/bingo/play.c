@@ -20,7 +20,7 @@ enum {
 
 #define MOST_SLICE_CARDS (UINT64_C(1) << 31) /* the device counts in 32 bits */
 
-struct range {
+struct portion {
     uint64_t first, end;
 };
 
@@ -35,11 +35,11 @@ struct hall {
 struct player {
     struct hall hall;
     struct bytes *tally;
-    struct range games, cards;  /* this part's */
-    struct bingo_task task;     /* the current slice */
-    struct game_outcome so_far; /* of a game that has more slices to come */
-    uint32_t *by_card;          /* room for a copy of the device's */
-    uint64_t uncollected;       /* games that the device's holds the wins of */
+    struct portion games, cards; /* this part's */
+    struct bingo_task task;      /* the current slice */
+    struct game_outcome so_far;  /* of a game that has more slices to come */
+    uint32_t *by_card;           /* room for a copy of the device's */
+    uint64_t uncollected;        /* games that the device's holds the wins of */
 };
 
 struct bingo_launch {
@@ -295,10 +295,10 @@ static bool play_slices(struct player *player)
     return true;
 }
 
-static struct range share_of(uint64_t count, uint32_t part, uint32_t parts)
+static struct portion share_of(uint64_t count, uint32_t part, uint32_t parts)
 {
-    return (struct range){(uint64_t)((unsigned __int128)count * part / parts),
-                          (uint64_t)((unsigned __int128)count * (part + 1) / parts)};
+    return (struct portion){(uint64_t)((unsigned __int128)count * part / parts),
+                            (uint64_t)((unsigned __int128)count * (part + 1) / parts)};
 }
 
 bool bingo_play_part(struct run *run, const struct bingo *bingo, uint32_t part, uint32_t parts,
@@ -309,7 +309,7 @@ bool bingo_play_part(struct run *run, const struct bingo *bingo, uint32_t part, 
         .games = {0, bingo->has_games ? bingo->games : 1},
         .cards = {0, bingo->cards},
     };
-    struct range *shared =
+    struct portion *shared =
         bingo->has_games && !tally_is_by_game(bingo) ? &player.games : &player.cards;
     *shared = share_of(shared->end, part, parts);
     if (bingo->has_own_cards)
