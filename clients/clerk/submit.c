@@ -84,7 +84,9 @@ static cJSON *read_value(struct draft *draft, const cJSON *field, const char *te
         return read_json(name, text);
     if (node_is(field, "type", "choices") && strchr(text, ','))
         return split_at_commas(text);
-    bool is_number = length > 0 && json_number_length(text, text + length) == length;
+    /* A word for a JSON field is a name, and a file without a header has numbers for those. */
+    bool is_number = !node_is(field, "type", "json") && length > 0 &&
+                     json_number_length(text, text + length) == length;
     return must(is_number ? cJSON_CreateRaw(text) : cJSON_CreateString(text));
 }
 
@@ -119,6 +121,21 @@ static bool read_columns(struct draft *draft, const struct flag *flag, cJSON *co
     return true;
 }
 
+/* Reads this flag and the others of its name. Several make a list. */
+static bool read_words(struct draft *draft, const cJSON *field, const struct flag *flag)
+{
+    cJSON *list = must(cJSON_AddArrayToObject(draft->job, flag->name));
+    for (; flag; flag = arguments_take(draft->arguments, flag->name)) {
+        if (!cJSON_AddItemToArray(list, read_value(draft, field, flag->value)))
+            return false;
+    }
+    if (cJSON_GetArraySize(list) > 1)
+        return true;
+    cJSON *word = cJSON_DetachItemFromArray(list, 0);
+    cJSON_Delete(cJSON_DetachItemViaPointer(draft->job, list));
+    return add(draft->job, node_text(field, "name"), word);
+}
+
 static bool read_field(struct draft *draft, const cJSON *field)
 {
     const char *name = node_text(field, "name");
@@ -133,6 +150,8 @@ static bool read_field(struct draft *draft, const cJSON *field)
         return read_columns(draft, flag,
                             is_either ? must(cJSON_AddObjectToObject(object, "columns")) : object);
     }
+    if (node_is(field, "type", "json"))
+        return read_words(draft, field, flag);
     if (!arguments_take(draft->arguments, name))
         return add(draft->job, name, read_value(draft, field, flag->value));
     say("%s may be given only once%s", arguments_spell(name).text,

@@ -329,6 +329,10 @@ def test_two_files_are_joined(tmp_path):
     clerk(line)
     assert (tmp_path / "out.csv").read_text().split("\n")[1:] == ["京都,2024,2.0,1460", ""]
     assert "京都" in clerk("run join --a sales.csv --b sales.csv --on city --how semi")
+    (tmp_path / "bare.csv").write_text("1,2,3\n1,4,5\n")
+    assert "3_b" in clerk("run join --a bare.csv --b bare.csv --on 1")
+    assert "2_b" not in clerk("run join --a bare.csv --b bare.csv --on 1 --on 2")
+    assert "needs a value" in complaint("run join --a bare.csv --b bare.csv --on 1 --on", REFUSED)
     assert "nearest name" in complaint("run join --a sales.csv --b cities.csv --on city", REFUSED)
 
 
