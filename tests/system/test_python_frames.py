@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -140,6 +141,14 @@ def test_a_series_is_the_key_of_its_side(client):
     for b in (pd.Series([2, None], dtype="Int64"), pl.Series("x", [2, None]), pa.array([2, None])):
         assert client.join(a, b, on={"id": "key"})["n"].tolist() == [6]
         assert client.join(b, a, on="id")["n"].tolist() == [6]
+    for keys in (["x", ""], [False, True]):
+        a = pd.DataFrame({"id": keys, "n": [5, 6]})
+        assert client.join(a, a["id"][1:], on="id")["n"].tolist() == [6]
+
+
+def test_a_relation_of_duckdb_is_a_table(client):
+    rows = duckdb.sql("SELECT 1 AS id, 'x' AS word")
+    assert client.join(rows, [1], on="id")["word"].tolist() == ["x"]
 
 
 def test_results_as_frames(client):

@@ -20,7 +20,7 @@ Packed: TypeAlias = "NDArray[Any] | TypedList | memoryview"  # the last is an Ar
 
 def pack(data: Any, unnamed: str = UNNAMED) -> Packed:
     columns = _frames.columns_of(data)
-    if not columns and hasattr(type(data), "columns") and hasattr(type(data), "shape"):
+    if hasattr(type(data), "columns") and hasattr(type(data), "shape") and len(data.columns) == 0:
         raise TypeError("the data frame has no columns")
     if not columns:
         return _frames.write_stream(data, unnamed) if _frames.needs_arrow(data) else as_column(data)

@@ -71,7 +71,7 @@ Input: TypeAlias = (
 
 
 class Frame:
-    """A data frame that travels whole, as Arrow, which keeps its bools, nulls and empty texts."""
+    """A frame or a series that travels as Arrow, which keeps its bools, nulls and empty texts."""
 
     def __init__(self, data: Any) -> None:
         self.data = data
@@ -95,8 +95,9 @@ def as_table(table: Any) -> Any:
 
 def as_side(table: Any, keys: Sequence[str]) -> Any:
     """For a side of a join. A series is its one key, whatever name it would travel under."""
-    is_column = not columns_of(table) and is_series(table)
-    return {"columns": {keys[0]: table}} if is_column and len(keys) == 1 else as_table(table)
+    if columns_of(table) or not is_series(table) or len(keys) != 1:
+        return as_table(table)
+    return {"columns": {keys[0]: table if lacks_pyarrow(table) else Frame(table)}}
 
 
 def inline(packed: object) -> TypedList | None:
