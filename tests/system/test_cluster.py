@@ -490,8 +490,11 @@ def test_mistakes_are_explained(cluster, alone):
 def test_nats_without_jetstream_shows_in_health(bare):
     bare.add_nats(jetstream=False)
     bare.add_front()
-    bare.add_worker()
+    worker = bare.add_worker()
     until(lambda: b"--jetstream" in bare.front.request("GET", "/health").body)
+    until(lambda: "cannot pull" in worker.log)
+    time.sleep(1)  # in which it tries several times more
+    assert worker.log.count("cannot pull") == 1
 
 
 def test_the_local_cluster_of_make_cluster(tmp_path):

@@ -56,9 +56,12 @@ static bool pull_once(struct remote_device *device, struct ticket_reader *reader
                       struct error *error)
 {
     struct ticket *ticket;
-    remote_device_note_pulling(device, NULL);
-    if (!ticket_reader_next(reader, &ticket, error))
+    if (!device->is_pull_failing)
+        remote_device_note_pulling(device, NULL);
+    device->is_pull_failing = !ticket_reader_next(reader, &ticket, error);
+    if (device->is_pull_failing)
         return false;
+    remote_device_note_pulling(device, NULL);
     if (!ticket)
         return tickets_check(device->worker->tickets, error);
     use_ticket(device, ticket);

@@ -18,6 +18,7 @@ struct remote_device {
     struct front_client *client; /* for tasks, which stop when they are unwanted */
     struct front_client *heartbeat_client;
     atomic_bool is_unwanted; /* the current task, or the device is stopping */
+    bool is_pull_failing;    /* so it stays down until one succeeds; the pulling thread's own */
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
