@@ -4,6 +4,7 @@
  */
 #include "lib/element.cl"
 #include "lib/lookback.cl"
+#include "lib/mix.cl"
 #include "lib/tile.cl"
 #include "shared/join.h"
 
@@ -67,17 +68,12 @@ static inline bool keys_equal(global const ulong *a, ulong a_rows, size_t a_row,
     return true;
 }
 
-/* The mixer is SplitMix64's. */
 static inline ulong first_slot(global const ulong *words, ulong rows, size_t row, uint word_count,
                                ulong seed, ulong slots)
 {
     ulong hash = seed;
-    for (uint word = 0; word < word_count; word++) {
-        hash ^= words[word * rows + row];
-        hash = (hash ^ hash >> 30) * 0xBF58476D1CE4E5B9UL;
-        hash = (hash ^ hash >> 27) * 0x94D049BB133111EBUL;
-        hash ^= hash >> 31;
-    }
+    for (uint word = 0; word < word_count; word++)
+        hash = mix_bits(hash ^ words[word * rows + row]);
     return mul_hi(hash, slots);
 }
 

@@ -45,6 +45,12 @@ static inline void element_store(global void *elements, uint type, size_t i, ulo
                      narrow ? as_uint((float)as_double(scalar)) : scalar);
 }
 
+/* What stands in a missing value's place. */
+static inline ulong scalar_missing(uint type)
+{
+    return TYPE_FLOAT(type) ? 0x7FF8000000000000UL : 0;
+}
+
 static inline ulong scalar_convert(ulong scalar, uint from, uint to)
 {
     if (TYPE_FLOAT(from) == TYPE_FLOAT(to))

@@ -68,6 +68,21 @@ struct batch_layout batch_lay_out(struct run *run, struct job **jobs, size_t cou
     return (struct batch_layout){starts, run_upload(run, starts, (count + 1) * sizeof *starts)};
 }
 
+static struct buffer *pack_present(struct run *run, struct job **jobs, size_t count, size_t index)
+{
+    struct batch batch = batch_begin(run, count, 0, 1);
+    for (size_t i = 0; i < count; i++) {
+        struct input *input = &jobs[i]->inputs[index];
+        const uint8_t *validity = input_validity(run, input);
+        uint8_t *present = batch_add_rows(&batch, input->info.rows);
+        for (uint64_t row = 0; present && row < input->info.rows; row++)
+            present[row] = !validity || validity_has(validity, row);
+    }
+    struct buffer *buffer = batch_send(&batch);
+    batch_free(&batch);
+    return buffer;
+}
+
 struct device_column batch_pack(struct run *run, struct job **jobs, size_t count, size_t index)
 {
     const struct input *first = &jobs[0]->inputs[index];
@@ -78,6 +93,8 @@ struct device_column batch_pack(struct run *run, struct job **jobs, size_t count
         column_alloc(run, input_name(first), first->info.dtype, batch_next_row(&batch));
     run_write(run, column.buffer, 0, batch.image.length, batch.image.data);
     batch_free(&batch);
+    if (column_has_validity(&first->info))
+        column.present = pack_present(run, jobs, count, index);
     return column;
 }
 
@@ -91,14 +108,20 @@ bool batch_deal(struct run *run, struct job **jobs, size_t count, size_t index,
                 const struct device_column *column, const uint32_t *starts, const uint32_t *counts)
 {
     const char *rows = NULL;
+    const uint8_t *present =
+        column->present ? batch_fetch(run, column->present, column->info.rows) : NULL;
     size_t size = dtype_size(column->info.dtype);
     for (size_t i = 0; i < count && run_ok(run); i++) {
         if (index >= jobs[i]->output_count)
             continue;
         if (!rows && !(rows = batch_fetch(run, column->buffer, column->info.rows * size)))
             break;
-        output_rows(run, jobs[i], jobs[i]->outputs[index].form.name, rows + starts[i] * size,
-                    counts ? counts[i] : starts[i + 1] - starts[i]);
+        const char *name = jobs[i]->outputs[index].form.name, *own = rows + starts[i] * size;
+        uint32_t length = counts ? counts[i] : starts[i + 1] - starts[i];
+        if (present)
+            output_sparse_rows(run, jobs[i], name, own, present + starts[i], length);
+        else
+            output_rows(run, jobs[i], name, own, length);
     }
     return run_ok(run);
 }

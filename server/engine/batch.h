@@ -32,7 +32,8 @@ struct batch_layout {
 
 /*
  * Both take each job's input number `index`, in the order of the descriptor. Their types must
- * agree, which the batch key sees to. The column's bounds and words are no job's.
+ * agree, and so must whether they have missing values, which the batch key sees to. The column's
+ * bounds and words are no job's.
  */
 struct batch_layout batch_lay_out(struct run *run, struct job **jobs, size_t count, size_t index);
 struct device_column batch_pack(struct run *run, struct job **jobs, size_t count, size_t index);

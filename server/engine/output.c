@@ -32,8 +32,9 @@ struct output_form *output_form(struct job *job, const char *name)
 
 struct column_info output_type(const struct output_form *form)
 {
-    return form->like ? column_type_of(&form->like->info)
-                      : (struct column_info){.dtype = form->dtype};
+    return form->like
+               ? column_type_of(&form->like->info)
+               : (struct column_info){.dtype = form->dtype, .keeps_blanks = form->keeps_blanks};
 }
 
 /* What the device cannot hold must go to the disk, even between steps. */
@@ -132,6 +133,15 @@ bool output_rows(struct run *run, struct job *job, const char *name, const void 
         return intermediate_add_rows(run, output->intermediate, rows, count);
     keep_resident(run, output, &(struct device_column){.info.rows = count});
     return sink_take_rows(run, &output->sink, rows, count);
+}
+
+bool output_sparse_rows(struct run *run, struct job *job, const char *name, const void *rows,
+                        const uint8_t *present, uint64_t count)
+{
+    struct output *output = find(job, name);
+    if (count == 0 || !output_open(run, job, output))
+        return run_ok(run);
+    return sink_take_sparse_rows(run, &output->sink, rows, present, count);
 }
 
 bool output_number(struct run *run, struct job *job, const char *name, enum dtype dtype,

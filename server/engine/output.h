@@ -18,6 +18,7 @@ struct output_form {
     struct input *like;
     enum dtype dtype;
     const struct dictionary *words; /* may be set as late as the first rows */
+    bool keeps_blanks;              /* as in a column_info */
 
     /* For refusing later steps early. */
     const struct input *as_long_as; /* may be NULL */
@@ -50,6 +51,10 @@ bool output_table(struct run *run, struct job *job, struct device_table *table);
 /* The same from host memory. */
 bool output_rows(struct run *run, struct job *job, const char *name, const void *rows,
                  uint64_t count);
+
+/* For the jobs of a batch, which no step reads: some rows, with `present` as in a device_column. */
+bool output_sparse_rows(struct run *run, struct job *job, const char *name, const void *rows,
+                        const uint8_t *present, uint64_t count);
 
 bool output_number(struct run *run, struct job *job, const char *name, enum dtype dtype,
                    union scalar value);

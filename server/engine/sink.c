@@ -24,6 +24,18 @@ bool sink_take_rows(struct run *run, struct row_sink *sink, const void *rows, ui
     return run_ok(run) && take_bytes(sink, rows, count * dtype_size(sink->type.dtype), &run->error);
 }
 
+bool sink_take_sparse_rows(struct run *run, struct row_sink *sink, const void *rows,
+                           const uint8_t *present, uint64_t count)
+{
+    if (run_ok(run) && sink->digest) {
+        XXH3_64bits_update(sink->digest, rows, count * dtype_size(sink->type.dtype));
+        XXH3_64bits_update(sink->digest, present, count);
+    }
+    return run_ok(run) &&
+           (!sink->writer || column_writer_append_rows(sink->writer, sink->words, rows, present,
+                                                       count, &run->error));
+}
+
 bool sink_take_buffer(struct run *run, struct row_sink *sink, struct buffer *buffer, uint64_t count)
 {
     uint64_t bytes = sink->writer || sink->digest ? count * dtype_size(sink->type.dtype) : 0;
@@ -50,13 +62,8 @@ bool sink_take_column(struct run *run, struct row_sink *sink, const struct devic
         size_t count = MIN(most, rows - first);
         uint8_t *present = elements + count * size;
         run_read(run, column->buffer, first * size, count * size, elements);
-        if (!run_read(run, column->present, first, count, present))
-            break;
-        if (sink->digest)
-            XXH3_64bits_update(sink->digest, elements, count * (size + 1));
-        if (sink->writer)
-            column_writer_append_rows(sink->writer, sink->words, elements, present, count,
-                                      &run->error);
+        run_read(run, column->present, first, count, present);
+        sink_take_sparse_rows(run, sink, elements, present, count);
     }
     free(elements);
     return run_ok(run);

@@ -14,6 +14,9 @@ struct row_sink {
 };
 
 bool sink_take_rows(struct run *run, struct row_sink *sink, const void *rows, uint64_t count);
+/* The same, with `present` as in a device_column. */
+bool sink_take_sparse_rows(struct run *run, struct row_sink *sink, const void *rows,
+                           const uint8_t *present, uint64_t count);
 /* The first `count` rows of a buffer, with checkpoints on the way. */
 bool sink_take_buffer(struct run *run, struct row_sink *sink, struct buffer *buffer,
                       uint64_t count);

@@ -13,6 +13,7 @@
     X(set_op)        \
     X(sort)          \
     X(scan)          \
+    X(query)         \
     X(join)          \
     X(pipeline)
 

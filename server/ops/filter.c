@@ -138,11 +138,10 @@ struct device_column filter_rows(struct run *run, const struct filtering *filter
                                  const struct device_column *variables)
 {
     uint64_t rows = variables->info.rows;
-    unsigned share = run->gpu_shape ? 1 : 1024;
-    struct buffer *marks = selection_alloc_marks(run, rows);
-    launch(run, filtering, "mark_rows", divide_up(rows, 32 * share * group_size(run)), variables,
-           (struct argument[]){arg_u32(rows), arg_u32(share), arg_buffer(marks)});
-    return selection_list_marks(run, marks, rows);
+    struct marking marking = selection_marking(run, rows);
+    launch(run, filtering, "mark_rows", marking.groups, variables,
+           (struct argument[]){arg_u32(rows), arg_u32(marking.share), arg_buffer(marking.marks)});
+    return selection_list_marks(run, marking.marks, rows);
 }
 
 const uint32_t *filter_batch(struct run *run, const struct filtering *filtering,

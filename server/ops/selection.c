@@ -13,6 +13,13 @@ struct buffer *selection_alloc_marks(struct run *run, uint64_t rows)
     return run_alloc(run, divide_up(rows, 32) * sizeof(uint32_t));
 }
 
+struct marking selection_marking(struct run *run, uint64_t rows)
+{
+    unsigned group_size = tiling_by_row(run).group_size, share = run->gpu_shape ? 1 : 1024;
+    return (struct marking){selection_alloc_marks(run, rows),
+                            divide_up(rows, 32 * share * group_size), group_size, share};
+}
+
 struct device_column selection_list_marks(struct run *run, struct buffer *marks, uint64_t rows)
 {
     struct tiling tiling = tiling_by_row(run);

@@ -23,6 +23,16 @@
 /* Marks have a bit for each row. Listing them releases them, and waits for the device. */
 struct buffer *selection_alloc_marks(struct run *run, uint64_t rows);
 struct device_column selection_list_marks(struct run *run, struct buffer *marks, uint64_t rows);
+
+/* New marks, and how to launch kernels/lib/mark_rows.cl to fill them. */
+struct marking {
+    struct buffer *marks;
+    uint64_t groups;
+    unsigned group_size, share;
+};
+
+struct marking selection_marking(struct run *run, uint64_t rows);
+
 /* The rows whose values a 64-bit type holds exactly. */
 struct device_column selection_of_fitting(struct run *run, const struct device_column *column,
                                           enum dtype dtype);

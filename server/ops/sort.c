@@ -4,13 +4,13 @@
 #include "ops/selection.h"
 
 /* Sorts the row numbers by each key in turn, from the last. */
-static struct device_column find_order(struct run *run, const struct device_table *table,
-                                       size_t key_count, bool descending)
+struct device_column sort_order(struct run *run, const struct device_column *columns,
+                                size_t key_count, bool descending)
 {
     struct stage whole = run->stage;
     struct device_column order = {0};
     for (size_t done = 0; done < key_count; done++) {
-        const struct device_column *keys = &table->columns[key_count - 1 - done];
+        const struct device_column *keys = &columns[key_count - 1 - done];
         run_enter_stage(run, whole, (double)done / (double)key_count,
                         (double)(done + 1) / (double)key_count);
         run_checkpoint(run, 0);
@@ -46,7 +46,7 @@ struct device_table sort_table(struct run *run, const struct device_table *table
                                    .payload = table->count == 2 ? &table->columns[1] : NULL,
                                });
 
-    struct device_column order = find_order(run, table, key_count, descending);
+    struct device_column order = sort_order(run, table->columns, key_count, descending);
     struct device_table sorted = gather_table(run, table, table->count, &order);
     column_release(run, &order);
     return sorted;

@@ -11,3 +11,6 @@
 struct device_table sort_table(struct run *run, const struct device_table *table, size_t key_count,
                                bool descending);
 struct device_column sort_column(struct run *run, const struct device_column *keys);
+/* The same order, as a selection. */
+struct device_column sort_order(struct run *run, const struct device_column *columns,
+                                size_t key_count, bool descending);

@@ -107,6 +107,7 @@ class Client:
         self.set_op = Kind(session, _kinds.set_op, _kinds.SetOpResult)
         self.sort = Kind(session, _kinds.sort, _kinds.SortResult)
         self.scan = Kind(session, _kinds.scan, _kinds.ScanResult)
+        self.query = Kind(session, _kinds.query, _kinds.QueryResult)
         self.join = Kind(session, _kinds.join, _kinds.JoinResult)
         self.pipeline = PipelineKind(self)
 

@@ -194,6 +194,30 @@ def scan(
     return fields_of(locals())
 
 
+class QueryResult(Result):
+    """An array for each of `by`, and then for each of `select`."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NDArray[Any]: ...
+
+
+def query(
+    table: Input,
+    *,
+    where: str | None = None,
+    by: str | Sequence[str] | Mapping[str, str] | None = None,
+    select: str | Sequence[str] | Mapping[str, str] | None = None,
+    order_by: str | Sequence[str] | None = None,
+    limit: Integer | None = None,
+    per: str | Sequence[str] | None = None,
+    **common: Unpack[Common],
+) -> Fields:
+    """Filters a table, groups it, works out expressions and aggregates, and orders the answer."""
+    table = as_table(table)
+    return fields_of(locals())
+
+
 class JoinResult(Result):
     """An array for each column of the joined table."""
 

@@ -58,6 +58,7 @@ class Pipeline:
         self.set_op = self._adder(_kinds.set_op)
         self.sort = self._adder(_kinds.sort)
         self.scan = self._adder(_kinds.scan)
+        self.query = self._adder(_kinds.query)
         self.join = self._adder(_kinds.join)
 
     def __repr__(self) -> str:

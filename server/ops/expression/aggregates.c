@@ -47,7 +47,7 @@ static bool refuse_more(const struct expression *expression, struct error *error
 {
     return error_at(error, ERROR_TOO_LARGE, expression->field,
                     "%s: a query may have %d different aggregates; ask for the rest in another",
-                    expression->field, EXPRESSION_MAX_AGGREGATES);
+                    expression->field, MAX_AGGREGATES);
 }
 
 bool aggregates_take_argument(struct aggregate_calls *calls, struct aggregate_call *call,
@@ -65,11 +65,11 @@ bool aggregates_take_argument(struct aggregate_calls *calls, struct aggregate_ca
     while (number < calls->argument_count && !are_equal(calls->arguments[number], argument))
         number++;
     call->arguments[call->arity++] = number;
-    if (number == calls->argument_count && number < EXPRESSION_MAX_AGGREGATES)
+    if (number == calls->argument_count && number < MAX_AGGREGATES)
         calls->arguments[calls->argument_count++] = argument;
     else
         expression_free(argument);
-    return number < EXPRESSION_MAX_AGGREGATES || refuse_more(expression, error);
+    return number < MAX_AGGREGATES || refuse_more(expression, error);
 }
 
 bool aggregates_add(struct aggregate_calls *calls, const struct aggregate_call *call,
@@ -82,7 +82,7 @@ bool aggregates_add(struct aggregate_calls *calls, const struct aggregate_call *
             other->arguments[1] == call->arguments[1] && other->fraction == call->fraction)
             return true;
     }
-    if (calls->count == EXPRESSION_MAX_AGGREGATES)
+    if (calls->count == MAX_AGGREGATES)
         return refuse_more(expression, error);
     calls->calls[calls->count++] = *call;
     return true;

@@ -26,6 +26,14 @@ struct expression *expression_of_name(const char *name, const char *field, struc
     return expression;
 }
 
+struct expression *expression_of_variable(size_t variable, const char *field, struct error *error)
+{
+    struct expression *expression = expression_of_name("", field, error);
+    if (expression)
+        expression->nodes[0] = (struct node){.operation = OP_AGGREGATE, .variable = variable};
+    return expression;
+}
+
 void expression_forget_words(struct expression *expression)
 {
     for (size_t i = 0; i < expression->count; i++)
@@ -39,6 +47,11 @@ void expression_free(struct expression *expression)
     expression_forget_words(expression);
     bytes_free(&expression->source);
     free(expression);
+}
+
+const char *expression_field(const struct expression *expression)
+{
+    return expression->field;
 }
 
 static const struct node *find_use(const struct expression *expression, size_t variable)
@@ -66,6 +79,14 @@ bool expression_refuse(const struct expression *expression, size_t variable, str
     const struct node *use = find_use(expression, variable);
     return expression_fault(expression, (use ? use : expression_root(expression))->span, error,
                             "%s", fault);
+}
+
+bool expression_overflowed(const struct expression *expression, struct error *error)
+{
+    return error_at(error, ERROR_OVERFLOW, expression->field,
+                    "%s: an integer in this does not fit its 64 bits; to work in floats, multiply "
+                    "by 1.0 first",
+                    expression->field);
 }
 
 enum dtype expression_dtype(const struct expression *expression)

@@ -7,12 +7,12 @@
 #pragma once
 
 #include "engine/input.h"
+#include "shared/aggregate.h"
 
 enum {
     EXPRESSION_MAX_LENGTH = 4096, /* bytes */
     EXPRESSION_MAX_DEPTH = 48,    /* of nesting */
     EXPRESSION_MAX_NODES = 512,   /* names, constants and operators */
-    EXPRESSION_MAX_AGGREGATES = 32
 };
 
 struct expression;
@@ -42,23 +42,10 @@ struct variable {
 struct expression *expression_parse(const char *text, const char *field, struct error *error);
 /* One that is just a variable, whatever characters its name has. */
 struct expression *expression_of_name(const char *name, const char *field, struct error *error);
+/* The same for a variable that has no name. */
+struct expression *expression_of_variable(size_t variable, const char *field, struct error *error);
 /* Accepts NULL. */
 void expression_free(struct expression *expression);
-
-enum aggregate_op {
-    AGGREGATE_COUNT,
-    AGGREGATE_SUM,
-    AGGREGATE_MEAN,
-    AGGREGATE_VAR,
-    AGGREGATE_STD,
-    AGGREGATE_CORR,
-    AGGREGATE_QUANTILE,
-    AGGREGATE_MIN,
-    AGGREGATE_MAX,
-    AGGREGATE_FIRST,
-    AGGREGATE_LAST,
-    AGGREGATE_COUNT_DISTINCT,
-};
 
 static inline bool aggregate_needs_numbers(enum aggregate_op op)
 {
@@ -72,8 +59,8 @@ struct aggregate_calls {
         enum aggregate_op op;
         size_t arity, arguments[2];
         double fraction; /* of a quantile */
-    } calls[EXPRESSION_MAX_AGGREGATES];
-    struct expression *arguments[EXPRESSION_MAX_AGGREGATES]; /* for the caller to free */
+    } calls[MAX_AGGREGATES];
+    struct expression *arguments[MAX_AGGREGATES]; /* for the caller to free */
 };
 
 /* Here an expression may call aggregates. Call number i becomes its variable number i. */
@@ -83,6 +70,8 @@ struct expression *expression_parse_aggregates(const char *text, const char *fie
 /* Checks that it uses no other names than these. Their types need not be known yet. */
 bool expression_check_names(struct expression *expression, const struct variable *variables,
                             size_t count, struct error *error);
+/* The field that its errors name. */
+const char *expression_field(const struct expression *expression);
 /* Once the names are checked. */
 bool expression_uses(const struct expression *expression, size_t variable);
 /* Whether it is one variable and nothing more, and which. */
@@ -104,15 +93,15 @@ enum dialect {
  *
  *     TYPE FUNCTION(global const ulong *constants, TYPE0 variable0, TYPE1 variable1, ...)
  *
- * The second takes a row of kernels/lib/row.cl, and may give any type:
+ * The second takes a row of kernels/lib/row.cl, may give any type, and is named by that macro:
  *
  *     struct value FUNCTION(global const ulong *constants, const struct row *row)
  */
 bool expression_compile(struct expression *expression, const char *function,
                         const struct variable *variables, size_t count, struct error *error);
-bool expression_compile_for_rows(struct expression *expression, const char *function,
-                                 enum dialect dialect, const struct variable *variables,
-                                 size_t count, struct error *error);
+bool expression_compile_for_rows(struct expression *expression, enum dialect dialect,
+                                 const struct variable *variables, size_t count,
+                                 struct error *error);
 
 /* The rest is for compiled expressions. */
 
@@ -127,6 +116,9 @@ enum dtype expression_dtype(const struct expression *expression);
 struct variable expression_result(struct expression *expression);
 /* The words of its results, if they are text, until the run ends. */
 const struct dictionary *expression_words(struct run *run, struct expression *expression);
+
+/* Fills the error for a function of rows that noted an overflow. Always false. */
+bool expression_overflowed(const struct expression *expression, struct error *error);
 
 /* Roughly the instructions that one call takes, for sizing slices. */
 unsigned expression_cost(const struct expression *expression);

@@ -238,9 +238,9 @@ bool expression_compile(struct expression *expression, const char *function,
     return bytes_check(out, error);
 }
 
-bool expression_compile_for_rows(struct expression *expression, const char *function,
-                                 enum dialect dialect, const struct variable *variables,
-                                 size_t count, struct error *error)
+bool expression_compile_for_rows(struct expression *expression, enum dialect dialect,
+                                 const struct variable *variables, size_t count,
+                                 struct error *error)
 {
     if (!begin(expression, dialect, variables, count, error))
         return false;
@@ -248,10 +248,8 @@ bool expression_compile_for_rows(struct expression *expression, const char *func
 
     struct bytes *out = &expression->source;
     size_t root = expression->count - 1;
-    bytes_printf(out,
-                 "static inline struct value %s(global const ulong *constants, "
-                 "const struct row *row)\n{\n",
-                 function);
+    bytes_puts(out, "static inline struct value FUNCTION(global const ulong *constants, "
+                    "const struct row *row)\n{\n");
     write_nodes(expression, variables, true);
     if (dialect == DIALECT_NUMPY)
         bytes_printf(out, "    bool p%zu = true, o%zu = false;\n", root, root);

@@ -1,0 +1,178 @@
+/*
+ * Joining terms into cells. EACH_CELL(X) is X(op, cell) for an entry's CELLS, where the op is ADD,
+ * WIDE or MAX. All three give the same whatever the order, and leave a cell alone for a term of 0.
+ *
+ * A table is shared by all, and its atomics are slow where many rows meet. So each work-group has a
+ * front: a small table of its own, whose places are tagged with 1 more than the entry that they
+ * stand for. It is emptied into the table at the end.
+ */
+#include "aggregate/wide.cl"
+
+struct terms {
+    struct wide of[CELLS];
+};
+
+#define OWN_ADD(sum, term) (sum).low += (term).low
+#define OWN_WIDE(sum, term) sum = wide_add(sum, term)
+#define OWN_MAX(sum, term) (sum).low = max((sum).low, (term).low)
+#define IS_WIDE_ADD 0
+#define IS_WIDE_WIDE 1
+#define IS_WIDE_MAX 0
+
+static inline void table_ADD(global ulong *cell, struct wide term)
+{
+    if (term.low)
+        atom_add(cell, term.low);
+}
+
+static inline void table_WIDE(global ulong *cell, struct wide term)
+{
+    bool carries = term.low && atom_add(cell, term.low) + term.low < term.low;
+    table_ADD(cell + 1, wide_of(term.high + carries, 0));
+}
+
+static inline void table_MAX(global ulong *cell, struct wide term)
+{
+    if (term.low && term.low > SEEN(cell))
+        atom_max(cell, term.low);
+}
+
+static inline void table_join(global ulong *entry, const struct terms *terms)
+{
+#define JOIN(op, cell) table_##op(entry + cell, terms->of[cell]);
+    EACH_CELL(JOIN)
+#undef JOIN
+}
+
+#if GPU_SHAPE
+
+/*
+ * Local atomics are quick only on 32 bits, so a sum is held in limbs of that size. Each limb of a
+ * cell has a row of PLACES, which puts neighbouring places in different banks.
+ */
+struct front {
+    union {
+        uint limbs[2 * CELLS][PLACES];
+        ulong cells[CELLS][PLACES];
+    } as;
+    uint tags[PLACES];
+};
+
+static inline uint limb_add(local uint *limb, uint term, uint carry)
+{
+    uint both = term + carry;
+    return both == 0 ? carry : atomic_add(limb, both) + both < both;
+}
+
+static inline uint limbs_add(local struct front *front, uint cell, uint place, ulong term,
+                             uint carry)
+{
+    carry = limb_add(&front->as.limbs[2 * cell][place], term, carry);
+    return limb_add(&front->as.limbs[2 * cell + 1][place], term >> 32, carry);
+}
+
+static inline ulong limbs_read(local struct front *front, uint cell, uint place)
+{
+    return upsample(front->as.limbs[2 * cell + 1][place], front->as.limbs[2 * cell][place]);
+}
+
+#define FRONT_ADD(cell, term) limbs_add(front, cell, place, term.low, 0)
+#define FRONT_WIDE(cell, term) limbs_add(front, cell + 1, place, term.high, FRONT_ADD(cell, term))
+#define FRONT_MAX(cell, term)                           \
+    if (term.low > SEEN(&front->as.cells[cell][place])) \
+    atom_max(&front->as.cells[cell][place], term.low)
+
+#define READ_ADD(cell) wide_of(limbs_read(front, cell, place), 0)
+#define READ_WIDE(cell) wide_of(limbs_read(front, cell, place), limbs_read(front, cell + 1, place))
+#define READ_MAX(cell) wide_of(front->as.cells[cell][place], 0)
+
+static inline void front_clear(local struct front *front)
+{
+    for (uint word = get_local_id(0); word < sizeof *front / sizeof(uint); word += GROUP_SIZE)
+        ((local uint *)front)[word] = 0;
+}
+
+static inline bool front_claim(local struct front *front, uint place, uint tag)
+{
+    uint held = FRESH(local, &front->tags[place]);
+    if (held == 0)
+        held = atomic_cmpxchg(&front->tags[place], 0, tag);
+    return held == 0 || held == tag;
+}
+
+/* Where there are few entries, each has several places, so that lanes seldom meet. */
+static inline bool front_join(local struct front *front, uint entry, uint copy_bits,
+                              const struct terms *terms)
+{
+    uint copy = get_local_id(0) & ((1U << copy_bits) - 1);
+    uint place = (entry << copy_bits | copy) % PLACES;
+    if (!front_claim(front, place, entry + 1)) {
+        place = (entry * 0x9E3779B1U >> 16) % PLACES;
+        if (!front_claim(front, place, entry + 1))
+            return false;
+    }
+#define JOIN(op, cell) FRONT_##op(cell, terms->of[cell]);
+    EACH_CELL(JOIN)
+#undef JOIN
+    return true;
+}
+
+static inline void front_empty(local struct front *front, uint copy_bits, global ulong *table,
+                               uint width)
+{
+    for (uint first = get_local_id(0) << copy_bits; first < PLACES;
+         first += GROUP_SIZE << copy_bits) {
+        struct terms terms = {0};
+        uint tag = 0;
+        for (uint place = first; place < first + (1U << copy_bits); place++) {
+            tag |= front->tags[place];
+#define JOIN(op, cell) OWN_##op(terms.of[cell], READ_##op(cell));
+            EACH_CELL(JOIN)
+#undef JOIN
+        }
+        if (tag)
+            table_join(table + (size_t)(tag - 1) * width, &terms);
+    }
+}
+
+#else
+
+/* A core's front is large, and needs no atomics. A new entry takes its place from the old one. */
+struct place {
+    ulong tag, cells[CELLS];
+};
+
+#define READ(op, cell) wide_of(place->cells[cell], IS_WIDE_##op * place->cells[cell + IS_WIDE_##op])
+
+static inline void place_clear(global struct place *place)
+{
+    for (uint cell = 0; cell < CELLS; cell++)
+        place->cells[cell] = 0;
+}
+
+static inline void place_empty(global struct place *place, global ulong *table, uint width)
+{
+    struct terms terms;
+    if (place->tag == 0)
+        return;
+#define TAKE(op, cell) terms.of[cell] = READ(op, cell);
+    EACH_CELL(TAKE)
+#undef TAKE
+    table_join(table + (place->tag - 1) * width, &terms);
+}
+
+static inline void place_join(global struct place *place, const struct terms *terms)
+{
+#define JOIN(op, cell)                                    \
+    {                                                     \
+        struct wide sum = READ(op, cell);                 \
+        OWN_##op(sum, terms->of[cell]);                   \
+        place->cells[cell] = sum.low;                     \
+        if (IS_WIDE_##op)                                 \
+            place->cells[cell + IS_WIDE_##op] = sum.high; \
+    }
+    EACH_CELL(JOIN)
+#undef JOIN
+}
+
+#endif

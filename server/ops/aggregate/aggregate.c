@@ -1,0 +1,95 @@
+#include <math.h>
+
+#include "ops/aggregate/groups.h"
+
+static struct variable sum_of(struct variable values, uint64_t rows)
+{
+    enum dtype dtype = values.dtype == DTYPE_BOOL ? DTYPE_INT64 : dtype_widened(values.dtype);
+    struct variable sum = {.dtype = dtype, .range = range_of_dtype(dtype)};
+    if (!dtype_is_float(dtype)) {
+        sum.range.low = fmaxl(sum.range.low, fminl(values.range.low, 0) * rows);
+        sum.range.high = fminl(sum.range.high, fmaxl(values.range.high, 0) * rows);
+    }
+    return sum;
+}
+
+struct variable aggregation_result(const struct aggregation *aggregation, size_t number,
+                                   uint64_t rows)
+{
+    const struct aggregate_call *call = &aggregation->calls[number];
+    if (call->op == AGGREGATE_COUNT || call->op == AGGREGATE_COUNT_DISTINCT)
+        return (struct variable){.dtype = DTYPE_INT64, .range = {0, rows}};
+
+    struct variable result =
+        expression_result(aggregation_argument(aggregation, call->arguments[0]));
+    bool may_have_none = result.may_be_missing || aggregation->keeps_empty;
+    if (call->op == AGGREGATE_SUM)
+        result = sum_of(result, rows);
+    else if (aggregate_needs_numbers(call->op))
+        result = (struct variable){.dtype = DTYPE_FLOAT64, .range = range_of_dtype(DTYPE_FLOAT64)};
+    result.may_be_missing = may_have_none || dtype_is_float(result.dtype);
+    result.has_present = may_have_none && !dtype_is_float(result.dtype);
+    return result;
+}
+
+static void check_sums(struct run *run, const struct groups *groups, struct buffer *overflowed)
+{
+    const struct aggregation *aggregation = groups->aggregation;
+    uint32_t number = 0;
+    if (!run_read(run, overflowed, 0, sizeof number, &number) || number-- == 0)
+        return;
+    const char *field = expression_field(
+        aggregation_argument(aggregation, aggregation->calls[number].arguments[0]));
+    error_fill(&run->error, ERROR_OVERFLOW, field,
+               "%s: a sum does not fit %s; to work in floats, multiply by 1.0 first", field,
+               dtype_name(aggregation_result(aggregation, number, 0).dtype));
+}
+
+static void finish(struct run *run, struct groups *groups, struct device_column *columns)
+{
+    const struct aggregation *aggregation = groups->aggregation;
+    struct buffer *overflowed = alloc_cells(run, 1);
+    for (size_t i = 0; i < aggregation->call_count; i++) {
+        struct variable result = aggregation_result(aggregation, i, groups->feed->rows);
+        columns[i] = column_of_variable(run, &result, groups->count);
+        struct argument own[] = {arg_buffer(columns[i].buffer), arg_buffer(columns[i].present),
+                                 arg_buffer(overflowed)};
+        if (aggregation->calls[i].op == AGGREGATE_QUANTILE)
+            holistic_quantile(run, groups, i, columns[i].buffer);
+        else if (aggregation->calls[i].op == AGGREGATE_COUNT_DISTINCT)
+            holistic_count_distinct(run, groups, i, columns[i].buffer);
+        else
+            measures_launch(run, groups, "finish", i, own, COUNT_OF(own));
+    }
+    check_sums(run, groups, overflowed);
+    run_release(run, overflowed);
+}
+
+bool aggregate_rows(struct run *run, const struct aggregation *aggregation, const struct feed *feed,
+                    struct device_column *results, struct device_column *keys, uint64_t *count)
+{
+    struct groups groups = {.aggregation = aggregation, .feed = feed};
+    struct pass first = {.target = "slot"};
+    struct faults faults;
+    struct stage whole = run->stage;
+    measures_plan(&groups, &first);
+    run_enter_stage(run, whole, 0, 0.7);
+    bool goes_on = groups_find(run, &groups, &first, &faults);
+    pass_free(run, &first);
+
+    run_enter_stage(run, whole, 0.7, 0.7);
+    goes_on = goes_on && groups_list(run, &groups, keys);
+    if (goes_on && groups.count > 0) {
+        measures_refine(run, &groups, &faults);
+        finish(run, &groups, results);
+    }
+    run->stage = whole;
+
+    *count = groups.count;
+    column_release(run, &groups.slots);
+    run_release(run, groups.table);
+    run_release(run, groups.numbers);
+    run_release(run, groups.later);
+    run_release(run, groups.sent_measures);
+    return goes_on && run_ok(run);
+}
