@@ -153,7 +153,9 @@ def test_floats_have_the_same_bits_however_they_are_sliced(start, rng, shape):
         columns={"flag": flags},
         where="flag > 0",
     )
-    error = cramped.failure(KIND, keys=keys, values=values)
+    job = {"keys": keys, "values": values, "op": ["sum", "mean"]}
+    assert_same_bits(roomy.run(KIND, **job), cramped.run(KIND, **job))
+    error = cramped.failure(KIND, keys=values, values=keys)
     assert error["code"] == "device_memory" and str(8 << 20) in error["message"]
 
 

@@ -6,6 +6,10 @@
 #include "ops/selection.h"
 #include "ops/sort.h"
 
+enum {
+    SORT_ROW_BYTES = 40 /* beside copies of the columns: row numbers, and the results of the runs */
+};
+
 static struct filtering begin_where(struct run *run, const struct reduce_plan *plan)
 {
     const struct filter *filter = &plan->filter;
@@ -73,18 +77,42 @@ static bool group_neighbours(struct run *run, struct job *job)
     return run_ok(run);
 }
 
+/*
+ * Sorting is the quicker way with many keys far apart. It is chosen if it fits, and if the answer
+ * is exact, since a float's bits must not depend on that.
+ */
+static uint64_t most_groups_unsorted(const struct run *run, const struct reduce_plan *plan)
+{
+    const struct grouping *grouping = &plan->grouping;
+    struct footprint footprint = {.row_bytes = SORT_ROW_BYTES, .widest = sizeof(union scalar)};
+    for (size_t i = 0; i < plan->column_count + plan->filter.count; i++)
+        footprint.row_bytes += plan->inputs[i] ? 3 * dtype_size(plan->inputs[i]->info.dtype) : 0;
+    bool is_exact = true;
+    for (const struct aggregate *each = grouping->aggregates;
+         each < grouping->aggregates + grouping->aggregate_count; each++)
+        is_exact &= each->fold.op == FOLD_COUNT || !dtype_is_float(each->fold.result);
+    bool fits = plan->rows <= slicer_rows_that_fit(run, footprint);
+    return is_exact && fits ? MIN(plan->rows / 4, UINT16_MAX) : 0;
+}
+
 static bool group_all(struct run *run, struct job *job)
 {
     const struct reduce_plan *plan = job->plan;
-    struct filtering where = begin_where(run, plan);
-    struct device_table groups,
-        table =
-            inputs_load(run, plan->inputs, plan->column_count + plan->filter.count, 0, plan->rows);
-    apply_where(run, plan, &where, &table);
+    bool aggregates = reduce_can_aggregate(&plan->grouping);
+    struct device_table groups;
     job->algorithm = "slots";
+    if (aggregates && reduce_aggregate(run, job, most_groups_unsorted(run, plan), &groups))
+        return output_table(run, job, &groups);
+    /* Where nearly all keys differ, a sort may fit though their table does not. */
+    run_forgive_shortage(run);
+
+    struct filtering where = begin_where(run, plan);
+    struct device_table table =
+        inputs_load(run, plan->inputs, plan->column_count + plan->filter.count, 0, plan->rows);
+    apply_where(run, plan, &where, &table);
     if (table_rows(&table) == 0)
         return run_ok(run);
-    if (group_in_slots(run, &plan->grouping, &table, &groups))
+    if (!aggregates && group_in_slots(run, &plan->grouping, &table, &groups))
         return output_table(run, job, &groups);
     if (!run_ok(run))
         return false;

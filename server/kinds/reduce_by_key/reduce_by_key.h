@@ -3,11 +3,11 @@
  *
  *     small   few rows; one work-group does the whole job, in a batch        small.c
  *     runs    equal keys are neighbours already                              ops/group/runs.h
- *     slots   few distinct keys                                              ops/group/slots.h
+ *     slots   a table with an entry for each key, as a query has             aggregate.c
+ *             or, for a product or a `combine` of few keys, in row order     ops/group/slots.h
  *     sort    the rest; a stable sort, and then as for runs
  *
- * The choice rests on the job alone, never on free memory or company, so floats repeat. plan.c
- * checks a request and works out what to read and how to fold it.
+ * plan.c checks a request and works out what to read and how to fold it.
  */
 #pragma once
 
@@ -35,5 +35,10 @@ struct reduce_plan {
 bool reduce_check(struct job *job, struct error *error);
 bool reduce_plan(struct job *job, struct error *error);
 void reduce_release(struct job *job);
+
+bool reduce_can_aggregate(const struct grouping *grouping);
+/* Gives the job's outputs. False as for aggregate_rows, which explains `most_groups` too. */
+bool reduce_aggregate(struct run *run, const struct job *job, uint64_t most_groups,
+                      struct device_table *groups);
 
 bool reduce_run_batch(struct run *run, struct job **jobs, size_t count);
