@@ -32,7 +32,7 @@ static enum outcome take_view(const struct context *context, struct view *view)
     enum outcome outcome = files_take_destination(context->arguments, &view->destination);
     if (!outcome && context->json && saves_to_stdout(view))
         return complain(OUTCOME_REFUSED, "--json and -o - both want standard output; choose one");
-    return outcome ? outcome : arguments_count(context->arguments, "limit", &view->limit);
+    return outcome;
 }
 
 static bool has_ended(const cJSON *record)
@@ -123,7 +123,7 @@ enum outcome command_run(const struct context *context)
     cJSON *record = NULL;
     enum outcome outcome = take_view(context, &view);
     if (!outcome)
-        outcome = submit_job(context->session, context->arguments, &record);
+        outcome = submit_job(context->session, context->arguments, &view.limit, &record);
     if (!outcome)
         outcome = wait_for(context->session, &record);
     if (!outcome)
@@ -135,7 +135,7 @@ enum outcome command_run(const struct context *context)
 enum outcome command_submit(const struct context *context)
 {
     cJSON *record;
-    enum outcome outcome = submit_job(context->session, context->arguments, &record);
+    enum outcome outcome = submit_job(context->session, context->arguments, NULL, &record);
     if (!outcome && context->json)
         node_print(record);
     else if (!outcome)
@@ -162,6 +162,8 @@ enum outcome command_show(const struct context *context)
     cJSON *record = NULL;
     bool waits = arguments_take(context->arguments, "wait");
     enum outcome outcome = take_view(context, &view);
+    if (!outcome)
+        outcome = arguments_count(context->arguments, "limit", &view.limit);
     if (!outcome)
         outcome = ask_about_job(context, "GET", "", &record);
     if (!outcome && waits)

@@ -121,19 +121,52 @@ static bool read_columns(struct draft *draft, const struct flag *flag, cJSON *co
     return true;
 }
 
-/* Reads this flag and the others of its name. Several make a list. */
+/* The length of the NAME in NAME=TEXT, or 0. The = of a comparison is not that one. */
+static size_t word_name_length(const cJSON *word)
+{
+    const char *text = cJSON_IsString(word) ? word->valuestring : "";
+    size_t length = strcspn(text, "=<>!");
+    return text[length] == '=' && text[length + 1] != '=' ? length : 0;
+}
+
+/* A word without a name is its own. Deletes the list. */
+static cJSON *name_words(cJSON *list)
+{
+    const cJSON *word;
+    cJSON *object = must(cJSON_CreateObject());
+    cJSON_ArrayForEach (word, list) {
+        const char *text = word->valuestring;
+        size_t length = word_name_length(word);
+        char *name = must(strndup(text, length ? length : strlen(text)));
+        must(cJSON_AddStringToObject(object, name, length ? text + length + 1 : text));
+        free(name);
+    }
+    cJSON_Delete(list);
+    return object;
+}
+
+/* Reads this flag and the others of its name. Several make a list, and NAME=TEXT an object. */
 static bool read_words(struct draft *draft, const cJSON *field, const struct flag *flag)
 {
-    cJSON *list = must(cJSON_AddArrayToObject(draft->job, flag->name));
-    for (; flag; flag = arguments_take(draft->arguments, flag->name)) {
-        if (!cJSON_AddItemToArray(list, read_value(draft, field, flag->value)))
+    const char *name = node_text(field, "name");
+    cJSON *list = must(cJSON_CreateArray());
+    bool has_names = false, are_texts = true;
+    for (; flag; flag = arguments_take(draft->arguments, name)) {
+        cJSON *word = read_value(draft, field, flag->value);
+        if (!cJSON_AddItemToArray(list, word)) {
+            cJSON_Delete(list);
             return false;
+        }
+        has_names |= word_name_length(word) > 0;
+        are_texts &= cJSON_IsString(word);
     }
+    if (has_names && are_texts)
+        return add(draft->job, name, name_words(list));
     if (cJSON_GetArraySize(list) > 1)
-        return true;
+        return add(draft->job, name, list);
     cJSON *word = cJSON_DetachItemFromArray(list, 0);
-    cJSON_Delete(cJSON_DetachItemViaPointer(draft->job, list));
-    return add(draft->job, node_text(field, "name"), word);
+    cJSON_Delete(list);
+    return add(draft->job, name, word);
 }
 
 static bool read_field(struct draft *draft, const cJSON *field)
@@ -170,7 +203,7 @@ static enum outcome read_steps(struct draft *draft, const struct kinds *kinds)
     return outcome;
 }
 
-static enum outcome read_flags(struct session *session, struct draft *draft)
+static enum outcome read_flags(struct session *session, struct draft *draft, uint64_t *shown_rows)
 {
     const struct arguments *arguments = draft->arguments;
     struct kinds kinds;
@@ -183,6 +216,8 @@ static enum outcome read_flags(struct session *session, struct draft *draft)
             outcome = OUTCOME_REFUSED;
     }
     cJSON_Delete(kinds.answer);
+    if (!outcome && shown_rows)
+        outcome = arguments_count(draft->arguments, "limit", shown_rows);
     char *topic = must_format("%s %s", arguments->command, arguments->operands[0]);
     outcome = outcome ? outcome : arguments_finish(arguments, topic);
     free(topic);
@@ -201,14 +236,15 @@ static enum outcome post(struct session *session, const cJSON *job, cJSON **reco
     return outcome;
 }
 
-enum outcome submit_job(struct session *session, struct arguments *arguments, cJSON **record)
+enum outcome submit_job(struct session *session, struct arguments *arguments, uint64_t *shown_rows,
+                        cJSON **record)
 {
     struct draft draft = {.arguments = arguments, .job = must(cJSON_CreateObject())};
     struct bytes query = {0};
     *record = NULL;
     enum outcome outcome = files_take_options(arguments, &query);
     if (!outcome)
-        outcome = read_flags(session, &draft);
+        outcome = read_flags(session, &draft, shown_rows);
     if (!outcome)
         outcome = locals_upload(session, &draft.locals, &query);
     if (!outcome)

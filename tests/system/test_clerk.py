@@ -323,11 +323,23 @@ def test_a_file_is_a_whole_table(tmp_path):
         assert (result["card"]["data"], result["calls"]["data"]) == (["Ann"], [6])
 
 
+def test_a_file_is_queried():
+    line = "run query --table sales.csv -o - --select 'total=sum(`Unit price`)' --order-by -total"
+    assert clerk(f"{line} --by city --limit 1").split() == ["city,total", "Oslo,13.5"]
+    assert clerk(f"{line} --by city --by 'late=year >= 2024' --limit 1 --per late").split() == [
+        "city,late,total",
+        "Oslo,true,12.0",
+        "Oslo,false,1.5",
+    ]
+    assert "by[0]" in complaint("run query --table sales.csv --by year==1", REFUSED)
+
+
 def test_two_files_are_joined(tmp_path):
     (tmp_path / "cities.csv").write_text("name,people\nRome,2750\n京都,1460\n")
     line = """run join --a sales.csv --b cities.csv --on '{"city": "name"}' -o out.csv"""
     clerk(line)
     assert (tmp_path / "out.csv").read_text().split("\n")[1:] == ["京都,2024,2.0,1460", ""]
+    assert "1460" in clerk("run join --a sales.csv --b cities.csv --on city=name")
     assert "京都" in clerk("run join --a sales.csv --b sales.csv --on city --how semi")
     (tmp_path / "bare.csv").write_text("1,2,3\n1,4,5\n")
     assert "3_b" in clerk("run join --a bare.csv --b bare.csv --on 1")

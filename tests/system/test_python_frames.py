@@ -123,6 +123,13 @@ def test_each_column_passes_through_a_job_and_a_step(client, library):
 
 
 @pytest.mark.parametrize("frame", FRAMES)
+def test_a_frame_is_queried(client, frame):
+    table = frame({"name": ["", "x", None, "x"], "n": [1, ODD, 3, 2]})
+    result = client.query(table, by="name", select={"total": "sum(n)"}, order_by="-total")
+    assert result.to_arrow().to_pydict() == {"name": ["x", None, ""], "total": [ODD + 2, 3, 1]}
+
+
+@pytest.mark.parametrize("frame", FRAMES)
 def test_frames_are_joined(client, frame):
     a = frame({"name": ["", "x", None], "paid": [True, False, True]})
     b = frame({"name": ["y", ""], "n": [1, ODD]})
