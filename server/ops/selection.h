@@ -3,16 +3,20 @@
  *
  *     expression/   users' expressions, as OpenCL functions
  *     filter.h      the rows where an expression holds
+ *     feed.h        rows for such functions, a slice at a time; project.h makes columns of them
  *     selection.h   lists of rows, and gathering by them
  *     map.h         a new value for each row
  *     sort.h        a stable sort by some keys; order.h turns keys into ordinals
+ *     top.h         the first so many rows by some keys, which key_packing.h makes words of
  *     scan.h        running folds; fold.h says how one op is carried out
- *     group/        folds by key
+ *     aggregate/    aggregates by key that no order can change
+ *     group/        folds by key, in the order of the rows
+ *     join/         the pairs of rows whose keys are equal
  *     merge.h       set operations on sorted columns
  *
  * tiling.h and lookback.h are the host's halves of what their kernels share.
  *
- * Only gathering and sorting carry `present` along; the others take columns without it.
+ * Filters, maps, folds and set operations take columns without `present`.
  *
  * A selection is a column of uint32 row numbers.
  */

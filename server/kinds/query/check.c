@@ -17,8 +17,9 @@ static const cJSON *first_item(const cJSON *field)
     return !field || cJSON_IsString(field) ? field : field->child;
 }
 
-#define EACH_ITEM(item, field) \
-    for (const cJSON *item = first_item(field); item; item = item == (field) ? NULL : item->next)
+#define EACH_ITEM(item, field)                            \
+    for (const cJSON *(item) = first_item(field); (item); \
+         (item) = (item) == (field) ? NULL : (item)->next)
 
 static bool check_shape(const struct job *job, const char *name, bool takes_expressions,
                         size_t most, struct error *error)

@@ -63,7 +63,8 @@ static bool translate_inputs(const struct job *job, struct translation *made, st
         (struct feed){.variables = made->variables, .read_count = count, .rows = plan->rows};
 
     for (size_t i = 0; i < plan->column_count; i++) {
-        struct expression *column = expression_of_variable(i, plan->inputs[i]->field, error);
+        struct expression *column =
+            expression_of_variable(i, i < plan->grouping.key_count ? "keys" : "values", error);
         if (!(made->formulas[1 + i] = column) ||
             !expression_compile_for_rows(column, DIALECT_SQL, made->variables, count, error))
             return false;
