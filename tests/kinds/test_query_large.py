@@ -49,8 +49,11 @@ def test_float_sums_are_the_exact_ones_rounded(clerkd, rng):
 def test_a_sum_of_values_outside_their_expected_range(release):
     """Rounding takes these to 8192 either side of 0, where the reals stay within 1."""
     x = np.tile([8191.0, 8193.0, 8193.0], 700)
-    result = ask(release, [], {"s": "sum(x + 1e20 - 1e20 - 8192)"}, x=x)
+    tiny = np.tile([1e-200, 1e-100, 1e-100], 700)
+    select = {"s": "sum(x + 1e20 - 1e20 - 8192)", "ones": "sum(tiny * tiny / (tiny * tiny))"}
+    result = ask(release, [], select, x=x, tiny=tiny)
     assert result["s"].tolist() == [math.fsum(x + 1e20 - 1e20 - 8192)]
+    assert result["ones"].tolist() == [1400]  # underflow makes the others 0 / 0
 
 
 @pytest.mark.parametrize("dtype", ["float64", "int64"])

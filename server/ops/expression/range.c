@@ -144,20 +144,27 @@ static struct range of_operator(const struct node *node, struct range a, struct 
     }
 }
 
+/* Rounding or underflow can take a float to 0, though its range stays clear of that. */
+static bool may_be_zero(const struct node *node)
+{
+    return (node->range.low <= 0 && node->range.high >= 0) ||
+           (dtype_is_float(node->dtype) && node->operation != OP_NUMBER);
+}
+
 /* Fits an operator's range to its type, and notes what lies outside. */
 static void settle(struct node *node, struct range a, struct range b)
 {
     enum operation operation = node->operation;
     struct range type = range_of_dtype(node->dtype), *range = &node->range;
     bool divides = operation == OP_QUOTIENT || operation == OP_REMAINDER;
+    node->may_be_missing |= (divides || operation == OP_DIVIDE) && may_be_zero(node->operands[1]);
     if (dtype_is_float(node->dtype)) {
         long double largest = node->dtype == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX;
         *range = magnitude(*range) < largest / 2 ? *range : anything;
         node->may_be_missing |= !is_finite(*range) && !operation_picks(operation);
-        node->may_be_missing |= divides && !(b.low > 0 && is_finite(a));
+        node->may_be_missing |= divides && !is_finite(a);
         return;
     }
-    node->may_be_missing |= divides && b.low <= 0 && b.high >= 0;
     node->may_overflow = range->low < type.low || range->high > type.high ||
                          (divides && node->dtype == DTYPE_UINT64 && fminl(a.low, b.low) < 0);
     *range = (struct range){fminl(fmaxl(range->low, type.low), type.high),
