@@ -219,7 +219,8 @@ def test_a_key_is_known_by_both_its_names(release):
 
 
 def test_columns_that_are_not_named_are_never_read(release):
-    table = columns(n=[3, 1], codes=np.zeros((2, 4), "uint8"))
+    table = columns(codes=np.zeros((2, 4), "uint8"), n=[3, 1])
+    assert lists(release, table, select={"rows": "count()"}) == {"rows": [2]}
     assert lists(release, table, select=["n"], order_by=["n"]) == {"n": [1, 3]}
     assert release.refusal("query", table=table)["field"] == "table.columns.codes"
 

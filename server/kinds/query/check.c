@@ -262,7 +262,7 @@ static bool find_uses(const struct query_plan *plan, enum use *uses, struct erro
     return true;
 }
 
-/* Keeps the columns that are used, in their final order. One stays anyway, for its length. */
+/* Keeps the columns that are used, in their final order. */
 static bool arrange_variables(struct query_plan *plan, enum use *uses, struct error *error)
 {
     struct variable *all = plan->variables, *kept = calloc(plan->variable_count + 1, sizeof *kept);
@@ -276,12 +276,15 @@ static bool arrange_variables(struct query_plan *plan, enum use *uses, struct er
     for (size_t i = 0; i < plan->variable_count; i++)
         if (uses[i] == USE_PASSED)
             kept[count++] = all[i];
-    if (count == 1)
-        kept[count++] = all[0];
 
-    for (size_t i = 0; i < count; i++)
-        if (kept[i].input)
+    plan->ruler = all[0].input;
+    for (size_t i = 0; i < count; i++) {
+        if (kept[i].input) {
+            plan->ruler = kept[i].input;
             kept[i].input->is_unused = false;
+        }
+    }
+    plan->ruler->is_unused = false;
     plan->variables = kept;
     plan->variable_count = count;
     free(all);

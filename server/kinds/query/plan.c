@@ -34,9 +34,9 @@ static bool describe_columns(struct query_plan *plan, struct error *error)
             continue;
         if (!input_require_1d(column->input, error))
             return false;
-        plan->rows = column->input->info.rows;
         word_bytes += column->input->info.word_bytes;
     }
+    plan->rows = plan->ruler->info.rows;
     plan->is_small = plan->rows <= QUERY_SMALL_ROWS && word_bytes <= SMALL_WORD_BYTES &&
                      plan->variable_count <= QUERY_MAX_READ;
     for (struct variable *column = plan->variables; column < end; column++) {
@@ -108,7 +108,6 @@ static bool plan_outputs(struct job *job, struct query_plan *plan, struct error 
 {
     bool has_groups = query_has_groups(plan);
     bool keeps_all = !has_groups && !plan->where && plan->limit == TOP_NO_LIMIT;
-    const struct input *any = plan->variables[plan->read_count > 0 ? 0 : 1].input;
     plan->emitted_list[0] = has_groups ? NULL : plan->where;
     for (size_t i = 0; i < plan->output_count; i++) {
         struct expression *expression = plan->emitted_list[1 + i] = plan->outputs[i].expression;
@@ -122,7 +121,7 @@ static bool plan_outputs(struct job *job, struct query_plan *plan, struct error 
         form->like =
             result.dtype == DTYPE_TEXT || result.dtype == DTYPE_TIMESTAMP ? result.input : NULL;
         form->keeps_blanks = result.dtype == DTYPE_TEXT;
-        form->as_long_as = keeps_all ? any : NULL;
+        form->as_long_as = keeps_all ? plan->ruler : NULL;
     }
     plan->emitted_list[1 + plan->output_count] = has_groups ? plan->group_owner : plan->row_owner;
     plan->emitted = (struct formulas){plan->emitted_list, 1 + plan->output_count + plan->is_small};

@@ -38,6 +38,7 @@ struct query_plan {
     /* The columns that expressions read, then the owner, and then those that are only passed on. */
     struct variable *variables;
     size_t variable_count, read_count;
+    struct input *ruler; /* a column that gives the table's length */
 
     struct expression *where;
     struct expression *keys[QUERY_MAX_KEYS]; /* of the first outputs, over the table */
