@@ -48,6 +48,20 @@ DEFINE_WRAPPING(ulong)
 #define ulong_round(a) (a)
 #define ulong_floor(a) (a)
 
+static inline ulong ulong_round_to(ulong a, long decimals)
+{
+    if (decimals < -19)
+        return 0;
+    ulong scale = ulong_power(10, decimals < 0 ? -decimals : 0), rest = a % scale;
+    return a - rest + (rest >= scale - rest ? scale : 0);
+}
+
+static inline long long_round_to(long a, long decimals)
+{
+    ulong size = ulong_round_to(long_abs(a), decimals);
+    return a < 0 ? -size : size;
+}
+
 static inline long long_shift_right(long a, ulong b)
 {
     return a >> (b < 64 ? b : 63);

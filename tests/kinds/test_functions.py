@@ -65,7 +65,7 @@ def test_functions_of_numbers(release, rng):
         "sqrt(y) == root and abs(log(y) - ln) < 1e-14 and abs(exp(y) / e - 1) < 1e-14",
         "isnan(sqrt(-y)) and log(0) == -inf and exp(n) == round(inf, 2) and isnan(round(nan, 1))",
         "ismissing(log(-y)) and not ismissing(n) and coalesce(nan, sqrt(-y), x, 1) == x",
-        "coalesce(n, 0) == n",
+        "coalesce(n, 0) == n and round(n, 2) == n and round(-n, -1) == -n - 3",
     ]
     check_facts(release, columns, facts)
 

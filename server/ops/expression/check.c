@@ -40,7 +40,7 @@ static enum dtype result_dtype(const struct node *node)
             return common;
         return dtype_is_float(common) ? common : DTYPE_FLOAT64;
     case OP_ROUND_TO:
-        return a->dtype == DTYPE_FLOAT32 ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
+        return a->dtype == DTYPE_TRUTH ? DTYPE_INT64 : a->dtype;
     case OP_SQRT:
     case OP_LOG:
     case OP_EXP:

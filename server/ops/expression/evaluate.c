@@ -99,6 +99,14 @@ static uint64_t wrapped_power(uint64_t base, uint64_t exponent)
     return power;
 }
 
+static __int128 rounded_integer(__int128 a, int64_t decimals)
+{
+    if (decimals < -19)
+        return 0;
+    __int128 scale = wrapped_power(10, (uint64_t)-MIN(decimals, 0));
+    return (a + (a < 0 ? -scale : scale) / 2) / scale * scale;
+}
+
 /* The caller keeps the low 64 bits, which is how the device wraps. */
 static __int128 integer_operation(enum operation operation, __int128 a, __int128 b)
 {
@@ -121,6 +129,8 @@ static __int128 integer_operation(enum operation operation, __int128 a, __int128
         return (uint64_t)a * (uint64_t)b;
     case OP_POWER:
         return wrapped_power((uint64_t)a, (uint64_t)b);
+    case OP_ROUND_TO:
+        return rounded_integer(a, (int64_t)b);
     case OP_QUOTIENT:
         return quotient;
     case OP_REMAINDER:

@@ -112,6 +112,8 @@ static struct range of_operator(const struct node *node, struct range a, struct 
     case OP_ROUND:
     case OP_FLOOR:
         return whole(a);
+    case OP_ROUND_TO:
+        return (struct range){2 * fminl(a.low, 0), 2 * fmaxl(a.high, 0)};
     case OP_ADD:
         return (struct range){a.low + b.low, a.high + b.high};
     case OP_SUBTRACT:

@@ -59,6 +59,7 @@ static bool write_estimate(struct bytes *out, enum operation operation, struct n
         [OP_MULTIPLY] = "a * b",
         [OP_QUOTIENT] = "a / b",
         [OP_POWER] = "pown(a, (int)fmin(b, 128.0f))",
+        [OP_ROUND_TO] = "a",
         [OP_SHIFT_LEFT] = "ldexp(a, b < 0 ? 128 : (int)fmin(b, 128.0f))",
         [OP_MIN] = "fmin(a, b)",
         [OP_MAX] = "fmax(a, b)",
@@ -85,7 +86,7 @@ static void write_own_overflow(struct bytes *out, const struct node *node, struc
     else if (divides && node->dtype == DTYPE_UINT64)
         bytes_printf(out, "        o%d |= (float)n%d < 0 || (float)n%d < 0;\n", n.own, n.a, n.b);
     else if (node->dtype != DTYPE_TEXT && write_estimate(out, node->operation, n))
-        bytes_printf(out, "        o%d |= fabs(estimate - (float)n%d) > 0x1p62f;\n", n.own, n.own);
+        bytes_printf(out, "        o%d |= fabs(estimate - (float)n%d) > 0x1p63f;\n", n.own, n.own);
     bytes_puts(out, "    }\n");
 }
 
