@@ -134,6 +134,12 @@ def test_aggregates_of_no_rows(release, rng, rows):
     twins.check(where="n > 1000", by=["t"], select={"rows": "count()"})
 
 
+def test_an_empty_list_may_stand_for_text(server):
+    select = {"year": "year(t)", "word": "coalesce(t, 'none')"}
+    result = lists(server, columns(t=[]), where="startswith(t, 'a') or t == 'b'", select=select)
+    assert result == {"year": [], "word": []}
+
+
 def generated_query(rng):
     names = list(tables.SQL_TYPES)
     numbers = [name for name in names if "int" in name or name == "float64"]

@@ -65,27 +65,27 @@ static enum dtype result_dtype(const struct node *node)
     }
 }
 
-static bool is_empty_column(const struct node *node)
+/* An empty list has no way to show that it is one of text, so it becomes that where it must. */
+static void adapt_empty_columns(struct node *node)
 {
-    return node->operation == OP_NAME && node->input && node->input->info.rows == 0;
+    struct node *a = node->operands[0], *b = node->operands[operation_arity(node->operation) > 1];
+    if (!operation_takes_time(node->operation) && a->dtype != DTYPE_TEXT && b->dtype != DTYPE_TEXT)
+        return;
+    struct node *other = a->dtype == DTYPE_TEXT ? b : a;
+    if (other->operation == OP_NAME && dtype_is_number(other->dtype) && other->input &&
+        other->input->info.rows == 0)
+        other->dtype = DTYPE_TEXT;
 }
 
 static bool check_text_comparison(const struct expression *expression, struct node *node,
                                   struct error *error)
 {
-    struct node *a = node->operands[0], *b = node->operands[1];
-    struct node *quoted = a->operation == OP_QUOTED ? a : b, *other = quoted == a ? b : a;
-    /* An empty list has no way to show that it is one of text. */
-    if (a->dtype != b->dtype && (is_empty_column(a) || is_empty_column(b))) {
-        if (quoted->operation == OP_QUOTED)
-            quoted->dtype = DTYPE_INT64;
-        return true;
-    }
+    const struct node *a = node->operands[0], *b = node->operands[1];
     if (a->dtype != b->dtype)
         return expression_fault(expression, node->span, error,
                                 "text cannot be compared with a number; write text in quotes, and "
                                 "numbers without");
-    return other->operation != OP_QUOTED ||
+    return a->operation != OP_QUOTED || b->operation != OP_QUOTED ||
            expression_fault(expression, node->span, error,
                             "compare a quoted text with a column; a name goes in backticks");
 }
@@ -230,6 +230,7 @@ static bool check_operator(const struct expression *expression, struct node *nod
 {
     enum operation operation = node->operation;
     bool text = false, floats = false, times = false;
+    adapt_empty_columns(node);
     node->constant = true;
     for (unsigned i = 0; i < operation_arity(operation); i++) {
         text |= node->operands[i]->dtype == DTYPE_TEXT;

@@ -54,9 +54,12 @@ static void merge_words(struct run *run, const struct dictionary *a, const struc
 static const struct dictionary *words_of(struct run *run, struct expression *expression,
                                          struct node *node)
 {
+    static const uint64_t start;
+    static const struct dictionary none = {0, &start, ""};
+    if (operation_is_variable(node->operation) && node->origin)
+        return expression_words(run, node->origin);
     if (operation_is_variable(node->operation))
-        return node->origin ? expression_words(run, node->origin)
-                            : input_dictionary(run, node->input);
+        return node->input->info.rows > 0 ? input_dictionary(run, node->input) : &none;
     if (!node->words.starts && node->operation == OP_QUOTED) {
         struct bytes text = {0};
         expression_unquote(expression, node->span, &text);

@@ -118,7 +118,9 @@ bool expression_check_dates(const struct expression *expression, struct error *e
     for (const struct node *call = expression->nodes; call <= expression_root(expression); call++) {
         const struct node *text = operation_takes_time(call->operation) ? call->operands[0] : NULL;
         if (!text || text->dtype != DTYPE_TEXT || text->operation != OP_NAME || text->origin ||
-            !input_is_at_hand(text->input) || text->input->info.words > MOST_WORDS_TO_PLAN)
+            !input_is_at_hand(text->input))
+            continue;
+        if (text->input->info.words == 0 || text->input->info.words > MOST_WORDS_TO_PLAN)
             continue;
         const struct column *column = input_inspect(text->input, error);
         struct dictionary words;
