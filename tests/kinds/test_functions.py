@@ -142,9 +142,6 @@ def test_text_that_is_no_date_fails_its_own_job_alone(release):
     good = {"a": ["2024-01-01"], "b": ["2025-01-01"]}
     where = "year(a if a < b else b) == 2024"
     jobs = [{"kind": "count_if", "columns": c, "where": where} for c in (good, good | {"b": ["x"]})]
-    jobs += [
-        {"kind": "reduce_by_key", "keys": keys, "op": "count", "same_key": "day(a) == day(b)"}
-        for keys in (["2024-01-01"], ["x"])
-    ]
-    statuses = [record["status"] for record in release.jobs(jobs)]
-    assert statuses == ["succeeded", "failed"] * 2
+    assert [record["status"] for record in release.jobs(jobs)] == ["succeeded", "failed"]
+    error = release.refusal("reduce_by_key", keys=["x"], op="count", same_key="day(a) == day(b)")
+    assert "no date" in error["message"]

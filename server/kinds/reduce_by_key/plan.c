@@ -155,7 +155,9 @@ bool reduce_plan(struct job *job, struct error *error)
     }
     if (!plan_aggregates(job, plan, error))
         return false;
-    if (grouping->same_key.expression && !grouping_plan_same_key(grouping, keys, error))
+    if (grouping->same_key.expression &&
+        (!grouping_plan_same_key(grouping, keys, error) ||
+         !expression_check_dates(grouping->same_key.expression, error)))
         return false;
     if (plan->filter.expression && !plan_where(plan, error))
         return false;
