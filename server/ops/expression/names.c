@@ -8,6 +8,10 @@ static bool refuse_name(const struct expression *expression, const struct node *
                         const char *name, const struct variable *variables, size_t count,
                         struct error *error)
 {
+    const char *advice = expression_advice(expression, node->span);
+    if (advice)
+        return expression_fault(expression, node->span, error, "unknown name; %s", advice);
+
     struct bytes listed = {0};
     const char *nearest = NULL;
     for (size_t i = 0; i < count; i++) {

@@ -134,10 +134,13 @@ static bool next_is(const struct parser *parser, const char *spelling)
 
 static bool expect(struct parser *parser, const char *spelling)
 {
-    if (!next_is(parser, spelling))
-        return expression_fault(parser->expression, parser->token.span, parser->error,
-                                "expected \"%s\"", spelling);
-    return advance(parser);
+    if (next_is(parser, spelling))
+        return advance(parser);
+    const char *advice = expression_advice(parser->expression, parser->token.span);
+    if (advice)
+        return refuse(parser, parser->token.span, advice);
+    return expression_fault(parser->expression, parser->token.span, parser->error,
+                            "expected \"%s\"", spelling);
 }
 
 static const struct operator_spelling *look_up(const struct parser *parser,
@@ -247,7 +250,7 @@ static struct node *parse_call(struct parser *parser, const struct expression_to
     struct node *node = parse_from(parser, BINDS_CHOICE);
     if (!node)
         return NULL;
-    if (!function || (aggregate->text && parser->calls && next_is(parser, ")")))
+    if (!function || (aggregate->text && next_is(parser, ")")))
         return finish_aggregate(parser, name, aggregate->op, first);
     return finish_function(parser, name->span, function->operation, node);
 }
@@ -395,11 +398,11 @@ static bool parse_whole(struct expression *expression, struct aggregate_calls *c
     struct parser parser = {.expression = expression, .calls = calls, .error = error};
     if (!advance(&parser) || !parse_from(&parser, BINDS_CHOICE))
         return false;
-    if (parser.token.type != TOKEN_END)
-        return expression_fault(expression, parser.token.span, error,
-                                next_is(&parser, ")") ? "this bracket closes nothing"
-                                                      : "expected an operator");
-    return true;
+    if (parser.token.type == TOKEN_END)
+        return true;
+    const char *advice = next_is(&parser, ")") ? "this bracket closes nothing"
+                                               : expression_advice(expression, parser.token.span);
+    return refuse(&parser, parser.token.span, advice ? advice : "expected an operator");
 }
 
 struct expression *expression_parse_aggregates(const char *text, const char *field,

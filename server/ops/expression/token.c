@@ -42,6 +42,23 @@ bool expression_fault(const struct expression *expression, struct text_span span
                     rest, rest[shown] ? "..." : "", fault);
 }
 
+const char *expression_advice(const struct expression *expression, struct text_span span)
+{
+    static const struct {
+        const char *words[10], *advice;
+    } foreign[] = {
+        {{"is", "IS", "null", "NULL", "None"}, "to find missing values, write ismissing(x)"},
+        {{"like", "LIKE"}, "write startswith(x, 'abc') or contains(x, 'abc')"},
+        {{"between", "BETWEEN"}, "write a range as 1 <= x <= 9"},
+        {{"AND", "OR", "NOT", "IN", "True", "TRUE", "False", "FALSE"}, "write this in lower case"},
+    };
+    for (size_t i = 0; i < COUNT_OF(foreign); i++)
+        for (const char *const *word = foreign[i].words; *word; word++)
+            if (token_is(expression, &(struct expression_token){.span = span}, *word))
+                return foreign[i].advice;
+    return NULL;
+}
+
 static bool is_quote(char byte)
 {
     return byte == '"' || byte == '\'' || byte == '`';
@@ -164,6 +181,8 @@ static bool scan_symbol(const struct expression *expression, struct expression_t
     token->span.length = 1;
     if (text[0] == '=')
         return expression_fault(expression, token->span, error, "write == to compare");
+    if (text[0] == '<' && text[1] == '>')
+        return expression_fault(expression, token->span, error, "write != for unequal");
     if (text[0] == '[')
         return expression_fault(expression, token->span, error,
                                 "a list goes in round brackets, as in x in (1, 2)");

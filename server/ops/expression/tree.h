@@ -199,6 +199,9 @@ bool aggregates_add(struct aggregate_calls *calls, const struct aggregate_call *
 bool expression_fault(const struct expression *expression, struct text_span span,
                       struct error *error, const char *format, ...) PRINTF_LIKE(4);
 
+/* What to write in place of a word of SQL's or Python's that is none of ours, or NULL. */
+const char *expression_advice(const struct expression *expression, struct text_span span);
+
 /* Appends the text that a quoted token or name stands for. */
 void expression_unquote(const struct expression *expression, struct text_span span,
                         struct bytes *out);
