@@ -331,6 +331,8 @@ def test_a_file_is_queried():
         "Oslo,true,12.0",
         "Oslo,false,1.5",
     ]
+    mixed = "run query --table sales.csv -o - --select 'Unit price' --select 'next=year + 1'"
+    assert clerk(mixed).startswith("Unit price,next\n")
     assert "by[0]" in complaint("run query --table sales.csv --by year==1", REFUSED)
 
 

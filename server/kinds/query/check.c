@@ -81,16 +81,30 @@ static struct query_output *add_item(struct query_plan *plan, const cJSON *field
                       error);
 }
 
-static bool parse_by(struct query_plan *plan, const cJSON *by, struct error *error)
+/* A list has names. So has an object, as in {"unit price": "unit price"}, beside expressions. */
+static bool is_column_name(const struct job *job, const cJSON *field, const cJSON *item)
 {
+    if (!cJSON_IsObject(field))
+        return true;
+    if (strcmp(item->string, item->valuestring) != 0)
+        return false;
+    for (const struct input *input = job->inputs; input < job->inputs + job->input_count; input++)
+        if (input->name && strcmp(input->name, item->string) == 0)
+            return true;
+    return job_awaits_table(job);
+}
+
+static bool parse_by(const struct job *job, const cJSON *by, struct error *error)
+{
+    struct query_plan *plan = job->plan;
     EACH_ITEM(item, by)
     {
         struct query_output *output = add_item(plan, by, item, plan->key_count, error);
         if (!output)
             return false;
-        struct expression *key = cJSON_IsObject(by)
-                                     ? expression_parse(item->valuestring, output->field, error)
-                                     : expression_of_name(output->name, output->field, error);
+        struct expression *key = is_column_name(job, by, item)
+                                     ? expression_of_name(output->name, output->field, error)
+                                     : expression_parse(item->valuestring, output->field, error);
         if (!key)
             return false;
         plan->keys[plan->key_count++] = key;
@@ -100,18 +114,19 @@ static bool parse_by(struct query_plan *plan, const cJSON *by, struct error *err
     return true;
 }
 
-static bool parse_select(struct query_plan *plan, const cJSON *select, struct error *error)
+static bool parse_select(const struct job *job, const cJSON *select, struct error *error)
 {
+    struct query_plan *plan = job->plan;
     EACH_ITEM(item, select)
     {
         struct query_output *output =
             add_item(plan, select, item, plan->output_count - plan->key_count, error);
         if (!output)
             return false;
-        output->expression =
-            cJSON_IsObject(select)
-                ? expression_parse_aggregates(item->valuestring, output->field, &plan->calls, error)
-                : expression_of_name(output->name, output->field, error);
+        output->expression = is_column_name(job, select, item)
+                                 ? expression_of_name(output->name, output->field, error)
+                                 : expression_parse_aggregates(item->valuestring, output->field,
+                                                               &plan->calls, error);
         if (!output->expression)
             return false;
     }
@@ -341,7 +356,7 @@ static bool parse_fields(struct job *job, struct error *error)
     if (job_has(job, "where") &&
         !(plan->where = expression_parse(job_text(job, "where"), "where", error)))
         return false;
-    return parse_by(plan, by, error) && parse_select(plan, select, error);
+    return parse_by(job, by, error) && parse_select(job, select, error);
 }
 
 bool query_check(struct job *job, struct error *error)
