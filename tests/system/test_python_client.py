@@ -230,6 +230,8 @@ def test_files_tables_and_warnings(client, tmp_path):
     assert client.array("sales #1?.csv").id == table.id == next(client.arrays()).id
     result = client.reduce_by_key({"columns": {"zip": table["zip"]}}, table["Unit price"])
     assert (result["zip"].tolist(), result.values.tolist()) == (["10", "20"], [2, 5.5])
+    result = client.query({"zip": table["zip"], "data": [1, 2, None]}, where="data > 1")
+    assert (result["zip"].tolist(), result["data"].tolist()) == (["10"], [2])
     days = client.upload(b"n,day\n1,2/3/24\n", dtype={"day": "date"}, dates="mdy")
     assert str(client.sort(days["day"]).keys[0]) == "2024-02-03"
     file.write_text("b\na\n")

@@ -31,6 +31,7 @@ from ._session import Session
 # Up to here an array travels inside its job, which saves a small job two commits.
 INLINE_ELEMENTS = 1000
 SPELLED_NUMBERS = ("NaN", "Infinity", "-Infinity")
+INPUT_FIELDS = {"columns", "random", "dtype", "data"}
 
 
 class HasArray(Protocol):
@@ -79,6 +80,8 @@ class Frame:
 
 def as_table(table: Any) -> Any:
     """For a field that takes a table. Where Arrow is not at hand, columns go each apart."""
+    if isinstance(table, Mapping) and not table.keys() <= INPUT_FIELDS:
+        return {"columns": table}
     if columns := columns_of(table):
         names = table.column_names if hasattr(type(table), "column_names") else table.columns
     elif isinstance(table, np.ndarray) and table.ndim == 2:
