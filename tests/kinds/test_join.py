@@ -227,6 +227,14 @@ def test_only_the_smaller_side_must_fit(start, rng, shape):
     assert (error["code"], there) == ("device_memory", 128 << 10) and needed > there
 
 
+def test_the_bytes_that_a_failure_names_are_enough(start):
+    words = columns(k=[f"w{i}" for i in range(40_000)])
+    fields = {"a": words, "b": words, "on": "k", "how": "full"}
+    error = start("--device-memory", "128K").failure("join", **fields)
+    needed = re.search(r"\d+", error["message"])[0]
+    assert len(start("--device-memory", needed).run("join", **fields)["k"]) == 40_000
+
+
 def test_in_a_pipeline_and_on_a_job_s_output(clerkd, rng):
     a = generate(rng, 300, 50, k="text", x="int32")
     b = generate(rng, 40, 70, k="text", n="int16")

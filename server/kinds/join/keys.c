@@ -22,17 +22,48 @@ static bool is_text(const struct join_column *key)
            key->sources[SIDE_B]->info.dtype == DTYPE_TEXT;
 }
 
-/* `codes` has one more element, as a column without words has missing rows of code 0. */
+/* What becomes a struct word_maps, once it is known to fit. */
+struct host_maps {
+    uint32_t *matching, *merged, *insertions;
+    uint32_t count, insertion_count;
+};
+
+/* One code more, as a column without words has missing rows of code 0. */
+static uint64_t code_bytes(uint32_t count)
+{
+    return (count + 1UL) * sizeof(uint32_t);
+}
+
 static struct device_column upload_codes(struct run *run, const uint32_t *codes, uint32_t count)
 {
     return (struct device_column){
         .info = {.dtype = DTYPE_TEXT, .rows = count},
-        .buffer = run_upload(run, codes, (count + 1UL) * sizeof *codes),
+        .buffer = run_upload(run, codes, code_bytes(count)),
     };
 }
 
+static uint64_t maps_bytes(const struct joiner *join, const struct host_maps *maps)
+{
+    if (join->plan->how != HOW_FULL)
+        return code_bytes(maps->count);
+    return 2 * code_bytes(maps->count) + code_bytes(maps->insertion_count);
+}
+
+static void upload_maps(struct joiner *join, size_t key, const struct host_maps *maps)
+{
+    struct run *run = join->run;
+    struct join_column *column = &join->plan->columns[key];
+    join->words[key].matching = upload_codes(run, maps->matching, maps->count);
+    if (join->plan->how == HOW_FULL) {
+        output_form(join->job, column->name)->words = &column->words;
+        join->words[key].merged = upload_codes(run, maps->merged, maps->count);
+        join->words[key].insertions = upload_codes(run, maps->insertions, maps->insertion_count);
+    }
+}
+
 /* Also gives `info`, which is the indexed key's, the bounds of its matching codes. */
-static bool map_words(struct joiner *join, size_t key, struct column_info *info)
+static bool map_words(struct joiner *join, size_t key, struct column_info *info,
+                      struct host_maps *maps)
 {
     struct run *run = join->run;
     struct join_column *column = &join->plan->columns[key];
@@ -66,13 +97,12 @@ static bool map_words(struct joiner *join, size_t key, struct column_info *info)
         else
             info->max.u = place;
     }
-    join->words[key].matching = upload_codes(run, matching, count);
-    if (join->plan->how == HOW_FULL) {
-        output_form(join->job, column->name)->words = &column->words;
-        join->words[key].merged = upload_codes(run, merged, count);
-        join->words[key].insertions = upload_codes(run, insertions, insertion_count);
-    }
-    return run_ok(run);
+    *maps = (struct host_maps){.matching = matching,
+                               .merged = merged,
+                               .insertions = insertions,
+                               .count = count,
+                               .insertion_count = insertion_count};
+    return true;
 }
 
 static struct device_table load_keys(const struct joiner *join, enum side side, uint64_t first,
@@ -103,13 +133,13 @@ static uint64_t key_bytes(const struct join_plan *plan, enum side side)
 }
 
 /* Without some room to spare, the slices would be so short that the join might never end. */
-static bool check_fit(const struct joiner *join)
+static bool check_fit(const struct joiner *join, uint64_t word_bytes)
 {
     struct run *run = join->run;
     const struct key_index *index = &join->index;
     uint64_t left = run_memory_left(run), usable = run->info->usable_memory;
     uint64_t needed =
-        key_index_bytes(index) + LEAST_SPARE_BYTES +
+        key_index_bytes(index) + word_bytes + LEAST_SPARE_BYTES +
         index->rows * (key_bytes(join->plan, join->plan->indexed) + PARTNERS_GROUP_BYTES);
     const char *side = join->plan->indexed == SIDE_A ? "a" : "b";
     return needed <= left ||
@@ -123,15 +153,24 @@ bool join_build_index(struct joiner *join)
 {
     const struct join_plan *plan = join->plan;
     struct column_info infos[JOIN_MAX_KEYS];
+    struct host_maps maps[JOIN_MAX_KEYS] = {0};
+    uint64_t word_bytes = 0;
     for (size_t i = 0; i < plan->key_count; i++) {
         infos[i] = plan->columns[i].sources[plan->indexed]->info;
-        if (is_text(&plan->columns[i]) && !map_words(join, i, &infos[i]))
+        if (!is_text(&plan->columns[i]))
+            continue;
+        if (!map_words(join, i, &infos[i], &maps[i]))
             return false;
+        word_bytes += maps_bytes(join, &maps[i]);
     }
     join->index = key_index_plan(infos, plan->key_count);
     join->job->algorithm = join->index.is_direct ? "direct" : "hash";
-    if (!check_fit(join))
+    if (!check_fit(join, word_bytes))
         return false;
+    for (size_t i = 0; i < plan->key_count; i++) {
+        if (is_text(&plan->columns[i]))
+            upload_maps(join, i, &maps[i]);
+    }
     struct device_table keys = load_keys(join, plan->indexed, 0, join->index.rows);
     key_index_build(join->run, &join->index, &keys);
     table_release(join->run, &keys);
