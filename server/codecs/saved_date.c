@@ -187,6 +187,17 @@ enum date_order saved_date_find_order(const char *text, size_t length, bool *is_
     return by_day == by_month ? DATE_ORDER_NONE : by_day ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
 }
 
+bool saved_date_may_lack_century(const char *text, size_t length)
+{
+    char iso[] = "20YY-MM-DD";
+    size_t date_length = strlen("YY-MM-DD");
+    if (length < date_length || text[2] != '-' ||
+        (length > date_length && isdigit((unsigned char)text[date_length])))
+        return false;
+    memcpy(iso + strlen("20"), text, date_length);
+    return moment_parse(iso, strlen(iso), &(struct moment){0});
+}
+
 bool saved_date_advise(enum date_order order, struct error *error)
 {
     static const char *const advice[] = {

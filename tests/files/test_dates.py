@@ -56,6 +56,14 @@ def test_the_order_is_given_or_proven_by_a_cell(server):
     assert "dates was ignored" in post(server, cells, "dates=dmy").expect(201)["warnings"][0]
 
 
+def test_a_short_year_that_may_come_first_is_not_guessed_at(server):
+    cells = ["24-01-15", "24-02-28 10:00"]
+    assert "the year comes first" in post(server, cells, "dtype.day=timestamp").error()["message"]
+    assert read(server, cells[:1], "dtype.day=date&dates=dmy") == ["2015-01-24"]
+    for cell in "24-01-99", "24-01-2015":
+        assert read(server, [cells[0], cell], "dtype.day=date")[0] == "2015-01-24"
+
+
 @pytest.mark.parametrize("cell", ["31/12/2024", "12/31/2024 1:05 PM", "31 Dec 2024", "31.12.24"])
 def test_a_lone_column_is_not_split(server, cell):
     array = server.upload(f"day\n{cell}\n{cell}\n".encode(), query="?dtype=timestamp&header=true")

@@ -121,17 +121,26 @@ enum date_order tally_guess_date_order(const struct tally *tally)
 
 bool tally_check_dates(const struct tally *tally, const char *name, struct error *error)
 {
-    return tally->date_order || !tally->ambiguous_date.line ||
-           error_at(error, ERROR_BAD_FILE, "dates",
+    const struct example *example = &tally->ambiguous_date;
+    if (tally->date_order || !example->line)
+        return true;
+    if (saved_date_may_lack_century(example->text, strlen(example->text)))
+        return error_at(error, ERROR_BAD_FILE, "dates",
+                        AT_EXAMPLE
+                        ", and no cell tells whether the year comes first; if so, write "
+                        "it with four digits, and otherwise add ?dates=dmy or ?dates=mdy",
+                        EXAMPLE(name, *example));
+    return error_at(error, ERROR_BAD_FILE, "dates",
                     AT_EXAMPLE ", and no cell tells whether the day or the month comes first; add "
                                "?dates=dmy or ?dates=mdy",
-                    EXAMPLE(name, tally->ambiguous_date));
+                    EXAMPLE(name, *example));
 }
 
 void tally_add_moment(struct tally *tally, const struct cell *cell, uint64_t line, enum dtype dtype)
 {
-    bool has_two_readings = false;
-    if (!tally->date_order)
+    bool has_two_readings =
+        !tally->date_order && saved_date_may_lack_century(cell->text, cell->length);
+    if (!tally->date_order && !has_two_readings)
         tally->date_order = saved_date_find_order(cell->text, cell->length, &has_two_readings);
     if (has_two_readings)
         example_note(&tally->ambiguous_date, cell, line);
