@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "codecs/json_list.h"
+#include "column/reference.h"
 #include "engine/intermediate.h"
 #include "engine/param.h"
 #include "engine/random.h"
@@ -99,18 +101,35 @@ bool input_require_numbers(const struct input *input, struct error *error)
     return input_require_1d(input, error);
 }
 
+static bool is_output(const struct input *input)
+{
+    const char *reference = input->reference;
+    return input->origin == INPUT_STEP ||
+           (reference &&
+            reference_parse_id(reference, strcspn(reference, ":"), "job_", &(int64_t){0}));
+}
+
+static const char *mend_missing(const struct input *input)
+{
+    if (is_output(input))
+        return "pass it through a query first, which can fill those rows with coalesce(x, ...) or "
+               "drop them where ismissing(x)";
+    if (dtype_is_integer(input->info.dtype) && input->info.width == 0)
+        return "fill or drop those rows before uploading, or upload it with dtype.COLUMN=float64, "
+               "which makes them NaN";
+    return "fill or drop those rows before uploading";
+}
+
 bool input_require_no_missing(const struct input *input, const char *kind, struct error *error)
 {
     if (!column_has_validity(&input->info))
         return true;
     uint64_t rows = input->info.missing / MAX(input->info.width, 1);
-    bool has_float = dtype_is_integer(input->info.dtype) && input->info.width == 0;
-    return error_invalid(
-        error, input->field,
-        "%.250s has no value in %" PRIu64 " of its rows, and %s has no meaning for that in %s; "
-        "fill or drop those rows before uploading%s",
-        input->reference ? input->reference : input->field, rows, kind, input->field,
-        has_float ? ", or upload it with dtype.COLUMN=float64, which makes them NaN" : "");
+    return error_invalid(error, input->field,
+                         "%.250s has no value in %" PRIu64
+                         " of its rows, and %s has no meaning for that in %s; %s",
+                         input->reference ? input->reference : input->field, rows, kind,
+                         input->field, mend_missing(input));
 }
 
 bool input_require_same_rows(const struct input *input, const struct input *other,

@@ -268,7 +268,9 @@ def test_missing_values_pass_from_step_to_step(start, rng, memory):
         assert None in chained["n"] and None in chained["t"]
     steps = [{"name": "ab", **first}, {"kind": "scan", "values": "ab:n"}]
     gaps = np.count_nonzero(a["k"] >= 50)
-    assert f"no value in {gaps} of" in daemon.failure("pipeline", steps=steps)["message"]
+    piped = daemon.failure("pipeline", steps=steps)
+    for error in piped, daemon.refusal("scan", values=f"job_{source['id']}:n"):
+        assert f"no value in {gaps} of" in error["message"] and "a query" in error["message"]
 
 
 def test_columns_that_no_later_step_reads_are_left_out(server):
