@@ -23,6 +23,7 @@ enum {
     WAITING_ROWS = 256,
     FOUND_WORDS = 4096, /* at a time, so that new ones do not wait long for the lock */
     RECODED_ROWS = 1 << 18,
+    SPELL_APART_WORDS = 1 << 16,
     RECODERS = 3, /* enough to keep one writer busy */
 };
 
@@ -375,13 +376,14 @@ bool column_writer_append_rows(struct column_writer *writer, const struct dictio
 
 /* The words in use: `order` lists their provisional numbers, by code. */
 struct vocabulary {
+    struct column_writer *writer;
     struct dictionary words;
     uint32_t *order;
 };
 
-static bool assign_codes(struct column_writer *writer, struct vocabulary *vocabulary,
-                         struct error *error)
+static bool assign_codes(struct vocabulary *vocabulary, struct error *error)
 {
+    struct column_writer *writer = vocabulary->writer;
     vocabulary->words = writer->given ? *writer->given : word_set_words(&writer->words);
     uint32_t count = vocabulary->words.count;
     vocabulary->order = calloc(count + 1UL, sizeof(uint32_t));
@@ -401,8 +403,6 @@ static bool assign_codes(struct column_writer *writer, struct vocabulary *vocabu
     }
     for (uint32_t code = 0; code < writer->info.words; code++)
         writer->codes[vocabulary->order[code]] = code;
-    writer->info.spelling = dictionary_spelling(
-        &vocabulary->words, writer->given ? vocabulary->order : NULL, writer->info.words);
     return true;
 }
 
@@ -511,32 +511,62 @@ static bool write_codes(struct column_writer *writer, struct error *error)
     return ok && image_writer_pad(&writer->image, error);
 }
 
-static bool write_dictionary(struct column_writer *writer, const struct vocabulary *vocabulary,
-                             struct error *error)
+static bool write_starts(const struct vocabulary *vocabulary, struct error *error)
 {
-    uint64_t *total = &writer->info.word_bytes;
-    size_t length;
-    bool ok = image_writer_append(&writer->image, total, sizeof *total, error);
-    for (uint32_t code = 0; ok && code < writer->info.words; code++) {
+    struct column_writer *writer = vocabulary->writer;
+    uint64_t starts[WAITING_ROWS] = {0}, total = 0;
+    size_t count = 1, length;
+    for (uint32_t code = 0; code < writer->info.words; code++) {
+        if (count == COUNT_OF(starts)) {
+            if (!image_writer_append(&writer->image, starts, sizeof starts, error))
+                return false;
+            count = 0;
+        }
         dictionary_word(&vocabulary->words, vocabulary->order[code], &length);
-        *total += length;
-        ok = image_writer_append(&writer->image, total, sizeof *total, error);
+        starts[count++] = total += length;
     }
-    for (uint32_t code = 0; ok && code < writer->info.words; code++) {
-        const char *word = dictionary_word(&vocabulary->words, vocabulary->order[code], &length);
-        ok = image_writer_append(&writer->image, word, length, error);
+    writer->info.word_bytes = total;
+    return image_writer_append(&writer->image, starts, count * sizeof *starts, error);
+}
+
+/* Words that are neighbours already, as most of a given dictionary's are, go out together. */
+static bool write_words(const struct vocabulary *vocabulary, struct error *error)
+{
+    struct column_writer *writer = vocabulary->writer;
+    const uint64_t *starts = vocabulary->words.starts;
+    const uint32_t *next = vocabulary->order, *end = next + writer->info.words;
+    while (next < end) {
+        uint32_t first = *next++, after = first + 1;
+        for (; next < end && *next == after; next++)
+            after++;
+        if (!image_writer_append(&writer->image, vocabulary->words.text + starts[first],
+                                 starts[after] - starts[first], error))
+            return false;
     }
-    return ok;
+    return true;
+}
+
+static bool write_or_spell(void *context, size_t index, unsigned thread, struct error *error)
+{
+    (void)thread;
+    const struct vocabulary *vocabulary = context;
+    struct column_writer *writer = vocabulary->writer;
+    if (index == 0)
+        return write_codes(writer, error) && write_starts(vocabulary, error) &&
+               write_words(vocabulary, error);
+    writer->info.spelling = dictionary_spelling(
+        &vocabulary->words, writer->given ? vocabulary->order : NULL, writer->info.words);
+    return true;
 }
 
 static bool write_text(struct column_writer *writer, struct error *error)
 {
-    struct vocabulary vocabulary = {0};
-    bool ok = assign_codes(writer, &vocabulary, error);
-    if (ok)
-        ok = write_codes(writer, error);
-    if (ok)
-        ok = write_dictionary(writer, &vocabulary, error);
+    struct vocabulary vocabulary = {.writer = writer};
+    bool ok = assign_codes(&vocabulary, error);
+    if (ok && writer->info.words >= SPELL_APART_WORDS)
+        ok = parallel_for(2, write_or_spell, &vocabulary, error);
+    else if (ok)
+        ok = write_or_spell(&vocabulary, 0, 0, error) && write_or_spell(&vocabulary, 1, 0, error);
     free(vocabulary.order);
     return ok;
 }

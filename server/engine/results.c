@@ -3,30 +3,47 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/parallel.h"
 #include "base/utf8.h"
 #include "codecs/export.h"
 #include "engine/intermediate.h"
 
-static bool finish_array(struct run *run, struct job *step, struct output *output)
+static bool finish_writer(void *context, size_t index, unsigned thread, struct error *error)
 {
-    if (!output_open(run, step, output))
-        return false;
-    if (output->intermediate)
-        return intermediate_finish(run, output->intermediate);
-    if (!output->sink.writer)
-        return true;
-    if (!sink_finish(&output->sink, &output->column, &step->error))
-        return false;
-    resident_rename(run->device, output->resident_key, output->column.info.file);
+    (void)thread;
+    struct output *output = (struct output *)context + index;
+    return !output->sink.writer || sink_finish(&output->sink, &output->column, error);
+}
+
+/* Columns in files are finished side by side, so that their syncs overlap. */
+static bool finish_writers(struct job *step)
+{
+    size_t files = 0;
+    for (struct output *each = step->outputs; each < step->outputs + step->output_count; each++)
+        files += each->sink.writer &&
+                 each->rows * dtype_size(each->sink.type.dtype) > COLUMN_SMALL_BYTES;
+    if (files > 1)
+        return parallel_for(step->output_count, finish_writer, step->outputs, &step->error);
+    for (size_t i = 0; i < step->output_count; i++) {
+        if (!finish_writer(step->outputs, i, 0, &step->error))
+            return false;
+    }
     return true;
 }
 
 bool results_finish(struct run *run, struct job *step)
 {
-    for (size_t i = 0; i < step->output_count; i++) {
-        if (!step->outputs[i].form.is_value && !finish_array(run, step, &step->outputs[i]))
+    struct output *end = step->outputs + step->output_count;
+    for (struct output *output = step->outputs; output < end; output++) {
+        if (!output->form.is_value && !output_open(run, step, output))
+            return false;
+        if (output->intermediate && !intermediate_finish(run, output->intermediate))
             return false;
     }
+    if (!finish_writers(step))
+        return false;
+    for (struct output *output = step->outputs; output < end; output++)
+        resident_rename(run->device, output->resident_key, output->column.info.file);
     return true;
 }
 
