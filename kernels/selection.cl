@@ -43,10 +43,24 @@ kernel void list_marks(global ulong *chain, global const uint *marks, uint words
     if (!marked_publish(chain, tile, total))
         return;
     next += marked_lookback(chain, tile, total, 0, &shared);
+    if (first < words && end == words)
+        *found = next + count;
 
+#if GPU_SHAPE
+    /* Neighbouring work-items take neighbouring bits, so that their writes are neighbours too. */
+    local uint starts[TILE_ROWS];
+    uint tile_first = tile.number * TILE_ROWS, bit = get_local_id(0) % 32;
+    for (uint word = first; word < end; next += popcount(marks[word++]))
+        starts[word - tile_first] = next;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    end = min(tile_first + TILE_ROWS, words);
+    for (uint word = tile_first + get_local_id(0) / 32; word < end; word += GROUP_SIZE / 32)
+        if (marks[word] >> bit & 1)
+            rows[starts[word - tile_first] + popcount(marks[word] & ((1U << bit) - 1))] =
+                word * 32 + bit;
+#else
     for (uint word = first; word < end; word++)
         for (uint bits = marks[word]; bits; bits &= bits - 1)
             rows[next++] = word * 32 + popcount(~bits & (bits - 1));
-    if (first < words && end == words)
-        *found = next;
+#endif
 }

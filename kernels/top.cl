@@ -19,17 +19,15 @@ kernel void append_digit(ulong rows, global const void *keys, global const uchar
     }
 }
 
-kernel void number_rows(ulong count, global const uint *selection, uint first, uint stride,
-                        global uint *numbers)
+kernel void number_rows(ulong count, global const uint *selection, uint first, global uint *numbers)
 {
     EACH_OWN_ROW(i, count)
     {
-        numbers[i] = first + (selection ? selection[i] : i * stride);
+        numbers[i] = first + (selection ? selection[i] : i);
     }
 }
 
-/* Marks the rows whose word differs from that `limit` rows back. With `adds`, marks that are set
- * stay. */
+/* Marks the rows whose word differs from that `limit` rows back. With `adds`, old marks stay. */
 kernel void mark_leaders(ulong word_count, ulong rows, global const void *words, uint size,
                          ulong limit, uint adds, global uint *marks)
 {
@@ -45,16 +43,33 @@ kernel void mark_leaders(ulong word_count, ulong rows, global const void *words,
     }
 }
 
-/* Marks the rows whose word is no higher than number `place` of the sorted `sample`. */
-kernel void mark_contenders(ulong word_count, ulong rows, global const void *words, uint size,
-                            global const void *sample, uint place, global uint *marks)
+/* The leading 32 bits of a row's first word of order, and its word of `per`, if there is one. */
+#define RANKING                                                                                 \
+    global const void *restrict words, uint size, uint shift, global const void *restrict pers, \
+        uint per_size
+#define RANK(row) (uint)(element_bits(words, size, row) >> shift)
+#define PER(row) (pers ? element_bits(pers, per_size, row) : 0)
+
+/* Whichever row wins a race for a seat, a row holds it, so no atomics are needed. */
+kernel void take_seats(ulong count, uint stride, RANKING, uint limit, global uint *seats)
 {
-    ulong bar = element_bits(sample, size, place);
-    EACH_OWN_ROW(word, word_count)
+    EACH_OWN_ROW(i, count)
     {
-        uint bits = 0;
-        for (size_t row = word * 32; row < min(word * 32 + 32, (size_t)rows); row++)
-            bits |= (uint)(element_bits(words, size, row) <= bar) << row % 32;
-        marks[word] = bits;
+        size_t row = i * stride;
+        global uint *seat = seats + PER(row) * limit + mul_hi((uint)i * 0x9E3779B1U, limit);
+        if (RANK(row) < *seat)
+            *seat = RANK(row);
     }
 }
+
+kernel void set_bars(ulong count, global const uint *seats, uint limit, global uint *bars)
+{
+    EACH_OWN_ROW(seat, count)
+    {
+        atomic_max(bars + seat / limit, seats[seat]);
+    }
+}
+
+#define COLUMNS RANKING, global const uint *restrict bars
+#define ROW_MATCHES (RANK(row) <= bars[PER(row)])
+#include "lib/mark_rows.cl"

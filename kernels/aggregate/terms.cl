@@ -1,5 +1,4 @@
-/* What a row's value adds to a cell, or offers to one that keeps the highest. A missing one gives
- * 0. */
+/* What a value adds to a cell, or offers to one that keeps the highest; 0 if it is missing. */
 #include "aggregate/scales.cl"
 #include "aggregate/wide.cl"
 

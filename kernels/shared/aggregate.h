@@ -1,5 +1,4 @@
-/* What the host tells the kernels in aggregate/. server/ops/aggregate/aggregate.h has the design.
- */
+/* What the host tells the kernels in aggregate/. ops/aggregate/aggregate.h has the design. */
 #pragma once
 
 #include "shared/keys.h"

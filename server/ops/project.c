@@ -1,5 +1,4 @@
-/* An output that is one variable is only gathered, so it needs no program, and there may be many.
- */
+/* An output that is one variable is only gathered. It needs no program, so there may be many. */
 #include "ops/project.h"
 
 #include "ops/selection.h"
@@ -64,8 +63,9 @@ uint64_t project_quick_rows(const struct run *run, const struct projector *proje
 struct device_column project_keep(struct run *run, const struct projector *projector,
                                   const struct feed *slice)
 {
+    struct device_column all = {.info.rows = slice->rows};
     if (!projector->formulas.list[0])
-        return (struct device_column){.info.rows = slice->rows};
+        return all;
     struct marking marking = selection_marking(run, slice->rows);
     struct argument own[] = {arg_u32(slice->rows), arg_u32(marking.share),
                              arg_buffer(marking.marks)};
@@ -73,7 +73,10 @@ struct device_column project_keep(struct run *run, const struct projector *proje
                        marking.group_size, own, COUNT_OF(own));
     struct device_column kept = selection_list_marks(run, marking.marks, slice->rows);
     row_program_check(run, &projector->program, &(struct faults){0});
-    return kept;
+    if (kept.info.rows < slice->rows)
+        return kept;
+    column_release(run, &kept);
+    return all;
 }
 
 static void gather_within(struct run *run, const struct device_column *selection,

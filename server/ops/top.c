@@ -5,7 +5,10 @@
 #include "ops/tiling.h"
 
 enum {
-    SAMPLE_STEP = 61 /* a prime, to miss the periods of generated tables */
+    FEWEST_SIFTED = 1 << 16,
+    ROWS_PER_SEAT = 8, /* with fewer, too many rows would stay */
+    SAMPLE_STEP = 61,  /* a prime, to miss the periods of generated tables */
+    SAMPLES_PER_SEAT = 64,
 };
 
 static struct program *program(struct run *run)
@@ -44,13 +47,13 @@ static void pack(struct run *run, const struct key_packing *packing,
     }
 }
 
-/* The rows of a selection, or without one every `step`th, counted from `first`. */
+/* The rows of a selection, or without one all, counted from `first`. */
 static struct device_column number_rows(struct run *run, struct buffer *selection, uint64_t count,
-                                        uint64_t first, uint32_t step)
+                                        uint64_t first)
 {
     struct device_column numbers = column_alloc(run, NULL, DTYPE_UINT32, count);
     launch_by_row(run, program(run), "number_rows", count, arg_u64(count), arg_buffer(selection),
-                  arg_u32(first), arg_u32(step), arg_buffer(numbers.buffer));
+                  arg_u32(first), arg_buffer(numbers.buffer));
     return numbers;
 }
 
@@ -62,22 +65,41 @@ static void keep(struct run *run, struct top *top, struct device_column selectio
     column_release(run, &selection);
 }
 
-/* No row that is behind `limit` others of a sample can lead, which spares sorting most of them. */
+/*
+ * Each value of `per` has `limit` seats, and a row competes for one of those. No row that is behind
+ * all who are seated can lead, which spares sorting most of them.
+ */
 static void drop_hopeless(struct run *run, struct top *top)
 {
     const struct device_column *word = top->columns;
-    uint64_t rows = word->info.rows, sampled = rows / SAMPLE_STEP, mark_words = divide_up(rows, 32);
-    if (top->per.word_count > 0 || top->limit > sampled / 4 || sampled < KIB)
+    struct device_column per = {0};
+    uint64_t rows = word->info.rows, span = key_packing_span(&top->per);
+    if (rows < FEWEST_SIFTED || top->limit == 0 || top->limit > rows / ROWS_PER_SEAT / span)
         return;
-    struct device_column sample = number_rows(run, NULL, sampled, 0, SAMPLE_STEP);
-    column_replace(run, &sample, gather_column(run, word, &sample));
-    column_replace(run, &sample, sort_column(run, &sample));
-    struct buffer *marks = selection_alloc_marks(run, rows);
-    launch_by_row(run, program(run), "mark_contenders", mark_words, arg_u64(mark_words),
-                  arg_u64(rows), arg_buffer(word->buffer), arg_u32(dtype_size(word->info.dtype)),
-                  arg_buffer(sample.buffer), arg_u32(top->limit), arg_buffer(marks));
-    column_release(run, &sample);
-    keep(run, top, selection_list_marks(run, marks, rows));
+    if (top->per.word_count > 0)
+        per = top->columns[top->order.word_count];
+    uint64_t count = span * top->limit;
+    uint32_t step = rows / count >= SAMPLE_STEP * SAMPLES_PER_SEAT ? SAMPLE_STEP : 1;
+    struct buffer *seats = run_alloc(run, count * sizeof(uint32_t));
+    struct buffer *bars = run_alloc(run, span * sizeof(uint32_t));
+    run_fill(run, seats, 0, count * sizeof(uint32_t), 0xFF);
+    run_fill(run, bars, 0, span * sizeof(uint32_t), 0);
+
+#define RANKING                                                                             \
+    arg_buffer(word->buffer), arg_u32(dtype_size(word->info.dtype)),                        \
+        arg_u32(MAX(bit_length(top->order.sizes[0] - 1), 32) - 32), arg_buffer(per.buffer), \
+        arg_u32(dtype_size(per.info.dtype))
+    launch_by_row(run, program(run), "take_seats", rows / step, arg_u64(rows / step), arg_u32(step),
+                  RANKING, arg_u32(top->limit), arg_buffer(seats));
+    launch_by_row(run, program(run), "set_bars", count, arg_u64(count), arg_buffer(seats),
+                  arg_u32(top->limit), arg_buffer(bars));
+    struct marking marking = selection_marking(run, rows);
+    run_launch(run, program(run), "mark_rows", marking.groups, marking.group_size, arg_u32(rows),
+               arg_u32(marking.share), arg_buffer(marking.marks), RANKING, arg_buffer(bars));
+#undef RANKING
+    run_release(run, seats);
+    run_release(run, bars);
+    keep(run, top, selection_list_marks(run, marking.marks, rows));
 }
 
 /* Those of the ordered rows that are among the first `limit` with their words of `per`. */
@@ -117,7 +139,7 @@ static struct device_column find_leaders(struct run *run, struct top *top)
     uint64_t rows = top->columns[0].info.rows;
     struct device_column order = top->order.word_count > 0
                                      ? sort_order(run, top->columns, top->order.word_count, false)
-                                     : number_rows(run, NULL, rows, 0, 1);
+                                     : number_rows(run, NULL, rows, 0);
     if (top->per.word_count == 0)
         order.info.rows = MIN(rows, top->limit);
     else if (top->limit < rows)
@@ -147,7 +169,7 @@ void top_feed(struct run *run, struct top *top, const struct device_column *sele
     struct device_column more[COUNT_OF(top->columns)] = {0};
     pack(run, &top->order, order, rows, more);
     pack(run, &top->per, per, rows, more + top->order.word_count);
-    more[word_count(top)] = number_rows(run, selection->buffer, rows, first, 1);
+    more[word_count(top)] = number_rows(run, selection->buffer, rows, first);
     for (size_t i = 0; i <= word_count(top); i++)
         append(run, &top->columns[i], more[i]);
 }

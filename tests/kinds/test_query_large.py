@@ -127,3 +127,16 @@ def test_all_keys_distinct(clerkd, rng):
     order = np.argsort(k)
     assert_same_bits(result, {"k": k[order], "s": x[order], "m": x[order]})
     assert ask(clerkd, [], {"d": "count_distinct(k)"}, k=np.r_[k, k])["d"].tolist() == [len(k)]
+
+
+@pytest.mark.parametrize(("groups", "limit"), [(1, 1), (1, 900), (7, 3), (4000, 2)])
+def test_leaders_among_many_rows_and_ties(clerkd, rng, groups, limit):
+    rows = 140_000
+    k, x = np.arange(rows) % groups, rng.integers(-2000, 2000, rows) / 8
+    x[rng.random(rows) < 0.1] = np.nan
+    x[k == 5] = np.nan
+    table = {"columns": {"k": k, "x": x, "row": np.arange(rows)}}
+    leaders = clerkd.run("query", table=table, order_by=["-x"], limit=limit, per=["k"])
+    order = np.argsort(-x, kind="stable")
+    wanted = np.argsort(k[order], kind="stable").reshape(groups, -1)[:, :limit]
+    assert leaders["row"].tolist() == order[np.sort(wanted, axis=None)].tolist()

@@ -32,6 +32,12 @@ struct variable aggregation_result(const struct aggregation *aggregation, size_t
     return result;
 }
 
+static bool may_overflow(const struct measure *measure)
+{
+    return measure->op == AGGREGATE_SUM && (measure->value & CELL_IS_WIDE) &&
+           !(measure->result_type & TYPE_IS_FLOAT);
+}
+
 static void check_sums(struct run *run, const struct groups *groups, struct buffer *overflowed)
 {
     const struct aggregation *aggregation = groups->aggregation;
@@ -48,9 +54,11 @@ static void check_sums(struct run *run, const struct groups *groups, struct buff
 static void finish(struct run *run, struct groups *groups, struct device_column *columns)
 {
     const struct aggregation *aggregation = groups->aggregation;
-    struct buffer *overflowed = alloc_cells(run, 1);
+    struct buffer *overflowed = NULL;
     for (size_t i = 0; i < aggregation->call_count; i++) {
         struct variable result = aggregation_result(aggregation, i, groups->feed->rows);
+        if (!overflowed && may_overflow(&groups->measures[i]))
+            overflowed = alloc_cells(run, 1);
         columns[i] = column_of_variable(run, &result, groups->count);
         struct argument own[] = {arg_buffer(columns[i].buffer), arg_buffer(columns[i].present),
                                  arg_buffer(overflowed)};
@@ -61,7 +69,8 @@ static void finish(struct run *run, struct groups *groups, struct device_column 
         else
             measures_launch(run, groups, "finish", i, own, COUNT_OF(own));
     }
-    check_sums(run, groups, overflowed);
+    if (overflowed)
+        check_sums(run, groups, overflowed);
     run_release(run, overflowed);
 }
 

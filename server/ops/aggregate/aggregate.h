@@ -9,7 +9,7 @@
  *
  *   - A float sum is an integer too, of a window of some 95 bits under the column's largest value.
  *     If bits fall under it and could matter, later passes take a lower window for each group,
- * until what is left cannot. So the sum is the exact one, rounded.
+ *     until what is left cannot. So the sum is the exact one, rounded.
  *   - Variances and correlations come from exact sums of integer offsets and their products. Floats
  *     and wide integers take a later pass, which measures them from their group's lowest.
  *   - `first` and `last` find their row in the first pass, and its value in the later one.

@@ -27,8 +27,7 @@ struct groups {
     struct key_packing packing;
     struct pass_settings settings;
 
-    /* By slot. If the keys are hashed, their words end each entry; else the one word is the slot.
-     */
+    /* By slot. The words of hashed keys end each entry; else the one word is the slot. */
     struct buffer *table;
     bool is_hashed;
 
