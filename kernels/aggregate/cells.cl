@@ -6,7 +6,9 @@
  * front: a small table of its own, whose places are tagged with 1 more than the entry that they
  * stand for. It is emptied into the table at the end.
  */
+#include "aggregate/targets.cl"
 #include "aggregate/wide.cl"
+#include "lib/warp.cl"
 
 struct terms {
     struct wide of[CELLS];
@@ -18,6 +20,9 @@ struct terms {
 #define IS_WIDE_ADD 0
 #define IS_WIDE_WIDE 1
 #define IS_WIDE_MAX 0
+#define IS_NARROW_ADD 1
+#define IS_NARROW_WIDE 0
+#define IS_NARROW_MAX 0
 
 static inline void table_ADD(global ulong *cell, struct wide term)
 {
@@ -43,6 +48,60 @@ static inline void table_join(global ulong *entry, const struct terms *terms)
     EACH_CELL(JOIN)
 #undef JOIN
 }
+
+#if GPU_SHAPE && WARP_PTX
+
+#define ANY_LANE(vote) warp_ballot(vote, 0)
+
+static inline bool is_narrow_sum(uint wanted)
+{
+#define OR_IS(op, cell) || (cell == wanted && IS_NARROW_##op)
+    return false EACH_CELL(OR_IS);
+#undef OR_IS
+}
+
+/*
+ * Atomics on neighbouring cells cost as one, if they come in one instruction. So two lanes add to
+ * a pair of cells for the first one's row, and then for the second's. The whole warp calls this.
+ */
+static inline void table_join_in_pairs(global ulong *table, uint target, uint width,
+                                       struct terms *terms)
+{
+    if (!ANY_LANE(target < SKIPPED))
+        return;
+    uint side = warp_lane() & 1, mate = warp_lane() ^ 1, mates = warp_shuffle(target, mate, 0);
+#pragma unroll
+    for (uint cell = 0; cell + 1 < CELLS; cell += 2) {
+        if (!is_narrow_sum(cell) || !is_narrow_sum(cell + 1))
+            continue;
+        ulong left = terms->of[cell].low, right = terms->of[cell + 1].low;
+        ulong given = side ? left : right;
+        given = upsample(warp_shuffle(given >> 32, mate, 0), warp_shuffle(given, mate, 0));
+#pragma unroll
+        for (uint turn = 0; turn < 2; turn++) {
+            uint entry = turn == side ? target : mates;
+            ulong term = turn != side ? given : side ? right : left;
+            if (entry < SKIPPED)
+                table_ADD(table + (size_t)entry * width + cell + side, wide_of(term, 0));
+        }
+        terms->of[cell].low = terms->of[cell + 1].low = 0;
+    }
+    if (target < SKIPPED)
+        table_join(table + (size_t)target * width, terms);
+}
+
+#else
+
+#define ANY_LANE(vote) (vote)
+
+static inline void table_join_in_pairs(global ulong *table, uint target, uint width,
+                                       struct terms *terms)
+{
+    if (target < SKIPPED)
+        table_join(table + (size_t)target * width, terms);
+}
+
+#endif
 
 #if GPU_SHAPE
 

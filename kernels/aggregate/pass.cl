@@ -78,13 +78,16 @@ kernel void pass(ulong offset, ulong first, ulong end, ulong stretch,
     uint at = first + get_local_id(0), last = min(first + stretch, end) - 1, target = 0;
     /* The next row is on its way while this one is worked on. */
     struct row next = row_at(min(at, last), PASS_COLUMNS);
-    for (; at <= last && target != NO_ROOM; at += GROUP_SIZE) {
+    for (; at - warp_lane() <= last && !ANY_LANE(target == NO_ROOM); at += GROUP_SIZE) {
         struct row row = next;
-        struct terms terms;
+        struct terms terms = {0};
         next = row_at(min(at + GROUP_SIZE, last), PASS_COLUMNS);
-        target = weigh(row, offset + at, &own, &terms, &strays, PASS_TABLES, faults, constants);
-        if (target < SKIPPED && !front_join(&front, target, own.copy_bits, &terms))
-            table_join(cells + (size_t)target * own.target_width, &terms);
+        target = SKIPPED;
+        if (at <= last)
+            target = weigh(row, offset + at, &own, &terms, &strays, PASS_TABLES, faults, constants);
+        if (target < SKIPPED && front_join(&front, target, own.copy_bits, &terms))
+            target = SKIPPED;
+        table_join_in_pairs(cells, target, own.target_width, &terms);
     }
     report_strays(strays, faults);
 
