@@ -8,7 +8,7 @@
 #include "column/npy_header.h"
 
 #define PENDING_BYTES (COLUMN_SMALL_BYTES - sizeof(uint64_t)) /* leaves room for one hash */
-#define WRITE_BACK_BYTES (8 * MIB)
+#define WRITE_BACK_BYTES (2 * MIB)
 
 static void note_hash(struct image_writer *writer, uint64_t hash)
 {

@@ -120,6 +120,7 @@ bool transfer_receive(struct run *run, struct buffer *buffer, uint64_t offset, u
 {
     if (run_ok(run) && bytes <= DIRECT_BYTES)
         return receive_directly(run, buffer, offset, bytes, sink, context);
+    run_pause_clock(run);
     if (!run_ok(run) || !run_drain(run))
         return false;
     double started = clock_ms();
