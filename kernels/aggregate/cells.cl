@@ -4,7 +4,7 @@
  *
  * A table is shared by all, and its atomics are slow where many rows meet. So each work-group has a
  * front: a small table of its own, whose places are tagged with 1 more than the entry that they
- * stand for. It is emptied into the table at the end.
+ * stand for. It is emptied into the table at the end. FRONT_HOLDS_ALL if a GPU's has room for all.
  */
 #include "aggregate/targets.cl"
 #include "aggregate/wide.cl"
@@ -49,7 +49,7 @@ static inline void table_join(global ulong *entry, const struct terms *terms)
 #undef JOIN
 }
 
-#if GPU_SHAPE && WARP_PTX
+#if GPU_SHAPE && WARP_PTX && !FRONT_HOLDS_ALL
 
 #define ANY_LANE(vote) warp_ballot(vote, 0)
 
@@ -165,7 +165,7 @@ static inline bool front_join(local struct front *front, uint entry, uint copy_b
 {
     uint copy = get_local_id(0) & ((1U << copy_bits) - 1);
     uint place = (entry << copy_bits | copy) % PLACES;
-    if (!front_claim(front, place, entry + 1)) {
+    if (!front_claim(front, place, entry + 1) && !FRONT_HOLDS_ALL) {
         place = (entry * 0x9E3779B1U >> 16) % PLACES;
         if (!front_claim(front, place, entry + 1))
             return false;

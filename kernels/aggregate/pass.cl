@@ -75,16 +75,17 @@ kernel void pass(ulong offset, ulong first, ulong end, ulong stretch,
     global ulong *cells = targets + FIRST_CELL;
     uint2 strays = 0;
     first += get_group_id(0) * stretch;
-    uint at = first + get_local_id(0), last = min(first + stretch, end) - 1, target = 0;
+    uint at = first + get_local_id(0), last = min(first + stretch, end) - 1;
     /* The next row is on its way while this one is worked on. */
     struct row next = row_at(min(at, last), PASS_COLUMNS);
-    for (; at - warp_lane() <= last && !ANY_LANE(target == NO_ROOM); at += GROUP_SIZE) {
+    for (bool is_live = at <= last; ANY_LANE(is_live); at += GROUP_SIZE) {
         struct row row = next;
         struct terms terms = {0};
+        uint target = SKIPPED;
         next = row_at(min(at + GROUP_SIZE, last), PASS_COLUMNS);
-        target = SKIPPED;
-        if (at <= last)
+        if (is_live)
             target = weigh(row, offset + at, &own, &terms, &strays, PASS_TABLES, faults, constants);
+        is_live &= target != NO_ROOM && at + GROUP_SIZE <= last;
         if (target < SKIPPED && front_join(&front, target, own.copy_bits, &terms))
             target = SKIPPED;
         table_join_in_pairs(cells, target, own.target_width, &terms);

@@ -96,15 +96,17 @@ static void write_terms(struct bytes *out, const struct pass *pass)
     bytes_putc(out, '\n');
 }
 
-static void build(struct run *run, const struct groups *groups, struct pass *pass)
+static void build(struct run *run, const struct groups *groups, struct pass *pass, uint64_t entries)
 {
     struct bytes source = {0};
     if (!run_ok(run) || !bytes_check(&pass->terms, &run->error))
         return;
     write_row(&source, groups);
     write_terms(&source, pass);
-    bytes_printf(&source, "#define GROUP_SIZE %d\n#define PLACES %u\n", GROUP_SIZE,
-                 (unsigned)gpu_places(run, pass));
+    /* A hash table may grow, and keep its program. */
+    bool holds_all = run->gpu_shape && !groups->is_hashed && entries <= gpu_places(run, pass);
+    bytes_printf(&source, "#define GROUP_SIZE %d\n#define PLACES %u\n#define FRONT_HOLDS_ALL %d\n",
+                 GROUP_SIZE, (unsigned)gpu_places(run, pass), holds_all);
     pass->program = row_program_build(run, groups->feed, groups->aggregation->formulas,
                                       "aggregate/pass.cl", &source);
     bytes_free(&source);
@@ -160,7 +162,7 @@ bool pass_run(struct run *run, struct groups *groups, struct pass *pass, struct 
               struct faults *faults)
 {
     if (!pass->program.program)
-        build(run, groups, pass);
+        build(run, groups, pass, tables.entries);
     struct buffer *fronts = make_fronts(run, groups, pass, tables.entries);
     groups->settings.target_width = tables.width;
     struct buffer *settings = run_upload(run, &groups->settings, sizeof groups->settings);
