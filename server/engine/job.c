@@ -107,6 +107,14 @@ static bool expand_table(struct job *job, const struct param *param, struct erro
     return ok;
 }
 
+/* Whether an object is none of the forms of one array, so that its members must be meant as
+ * columns. */
+static bool is_bare_table(const cJSON *node)
+{
+    return cJSON_IsObject(node) && node->child && !json_member(node, "dtype") &&
+           !json_member(node, "data") && !json_member(node, "random");
+}
+
 static bool add_inputs(struct job *job, const struct param *param, cJSON *node, struct error *error)
 {
     static const char *const only_columns[] = {"columns", NULL};
@@ -121,6 +129,11 @@ static bool add_inputs(struct job *job, const struct param *param, cJSON *node, 
     }
     if (param->type != PARAM_INPUT && !takes_several)
         return true;
+    if (param->type == PARAM_TABLE && is_bare_table(node))
+        return error_at(
+            error, ERROR_UNKNOWN_FIELD, param->name,
+            "%s has no field \"%.200s\"; write a table as {\"columns\": {\"name\": input, ...}}",
+            param->name, node->child->string);
     if (!add_input(job, param, node, "%s", param->name))
         return error_memory(error);
     return param->type != PARAM_TABLE || !cJSON_IsString(node) || expand_table(job, param, error);

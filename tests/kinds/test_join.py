@@ -305,6 +305,7 @@ def test_a_table_still_to_come_is_checked_when_it_has(start):
         ({"on": {"id": None}}, "on", "1 to 16"),
         ({"on": 5}, "on", "1 to 16"),
         ({"how": "right"}, "how", "inner, left"),
+        ({"b": {"id": [1]}}, "b", 'write a table as {"columns"'),
         ({"b": [1], "on": ["id", "customer"]}, "on", "one array"),
         ({"b": columns(id=[1], x=[1, 2])}, "b.columns.x", "equally long"),
         ({"b": columns(id=[1], x=[[1, 2]])}, "b.columns.x", "one-dimensional"),
