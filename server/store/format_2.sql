@@ -42,6 +42,7 @@ CREATE INDEX columns_unowned ON columns (id)
     WHERE array_id IS NULL AND job_id IS NULL AND first_row IS NULL;
 
 CREATE INDEX columns_by_name ON columns (array_id, name) WHERE array_id IS NOT NULL;
+CREATE INDEX columns_by_output ON columns (job_id, name) WHERE job_id IS NOT NULL;
 
 -- For an append, in place of the jobs.
 ALTER TABLE idempotency_keys ADD COLUMN array_id INTEGER;
