@@ -30,6 +30,7 @@ struct output {
 
     /* The engine's own. */
     size_t last_reader; /* the last step that names it, or 0 */
+    bool is_foreseen;   /* its step has been planned at submission */
     struct bytes json;  /* a value */
     bool is_open;
     struct intermediate *intermediate; /* an array for later steps */

@@ -182,22 +182,17 @@ bool steps_want_output(struct job *step, const char *name)
     return is_last || CONTAINER_OF(output_form(step, name), struct output, form)->last_reader > 0;
 }
 
-/* Tells the readers of a planned step what can be said of its arrays. */
-static void announce_outputs(struct job *job, const struct job *step)
+/* Tells the reader of a planned step what can be said of its array. */
+static void foresee_input(struct input *input)
 {
-    for (const struct output *each = step->outputs; each < step->outputs + step->output_count;
-         each++) {
-        const struct output_form *form = &each->form;
-        bool has_length = form->as_long_as && form->as_long_as->known >= KNOWN_LENGTH;
-        for (struct input *input = job->first_input; input; input = input->next) {
-            if (input->source != each || form->has_unsettled_type)
-                continue;
-            input->known = has_length ? KNOWN_LENGTH : KNOWN_TYPE;
-            input->info = output_type(form);
-            input->info.rows = has_length ? form->as_long_as->info.rows : 1;
-            input->info.sorted = true;
-        }
-    }
+    const struct output_form *form = &input->source->form;
+    if (!input->source->is_foreseen || form->has_unsettled_type)
+        return;
+    bool has_length = form->as_long_as && form->as_long_as->known >= KNOWN_LENGTH;
+    input->known = has_length ? KNOWN_LENGTH : KNOWN_TYPE;
+    input->info = output_type(form);
+    input->info.rows = has_length ? form->as_long_as->info.rows : 1;
+    input->info.sorted = true;
 }
 
 static bool knows_types(const struct job *step)
@@ -212,11 +207,16 @@ static bool knows_types(const struct job *step)
 bool steps_foresee(struct job *job, struct error *error)
 {
     for (struct job *step = job->steps; step < job->steps + job->step_count; step++) {
+        for (size_t i = 0; i < step->input_count; i++) {
+            if (step->inputs[i].source)
+                foresee_input(&step->inputs[i]);
+        }
         if (!knows_types(step))
             continue;
         if (!job_plan(step, error))
             return job_blame_step(step, error);
-        announce_outputs(job, step);
+        for (size_t i = 0; i < step->output_count; i++)
+            step->outputs[i].is_foreseen = true;
     }
     return true;
 }

@@ -34,14 +34,27 @@ static bool open_prefix(const struct named_column *prefix, const struct named_co
     return series_join(column, &prefix->info, segments, count, folder, error);
 }
 
-static bool bind_input(struct input *input, const struct task_job *task_job,
-                       struct column_folder *folder, struct error *error)
+struct named_place {
+    const char *name;
+    uint32_t place; /* among the task's inputs */
+};
+
+static int compare_names(const void *a, const void *b)
 {
-    const struct named_column *named = task_job->inputs, *end = named + task_job->input_count;
-    while (named < end && strcmp(named->name, input->path) != 0)
-        named++;
-    if (named == end)
+    return strcmp(((const struct named_place *)a)->name, ((const struct named_place *)b)->name);
+}
+
+static bool bind_input(struct input *input, const struct task_job *task_job,
+                       const struct named_place *by_name, struct column_folder *folder,
+                       struct error *error)
+{
+    const struct named_place wanted = {.name = input->path};
+    const struct named_place *found =
+        bsearch(&wanted, by_name, task_job->input_count, sizeof *by_name, compare_names);
+    if (!found)
         return error_at(error, ERROR_INTERNAL, input->path, "the task lacks this input");
+    const struct named_column *named = &task_job->inputs[found->place];
+    const struct named_column *end = task_job->inputs + task_job->input_count;
     input_bind(input, &named->info, NULL);
     if (!folder)
         return true;
@@ -50,6 +63,25 @@ static bool bind_input(struct input *input, const struct task_job *task_job,
         return error_blame(error, input->path);
     input->info = input->column.info; /* joining counts a prefix's words */
     return true;
+}
+
+/* A pipeline of wide tables has too many inputs to search them all for each. */
+static bool bind_inputs(struct job *job, const struct task_job *task_job,
+                        struct column_folder *folder, struct error *error)
+{
+    struct named_place *by_name = calloc(task_job->input_count + 1UL, sizeof *by_name);
+    if (!by_name)
+        return error_memory(error);
+    for (uint32_t i = 0; i < task_job->input_count; i++)
+        by_name[i] = (struct named_place){.name = task_job->inputs[i].name, .place = i};
+    qsort(by_name, task_job->input_count, sizeof *by_name, compare_names);
+    bool ok = true;
+    for (struct input *input = job->first_input; ok && input; input = input->next) {
+        if (input->origin == INPUT_PENDING)
+            ok = bind_input(input, task_job, by_name, folder, error);
+    }
+    free(by_name);
+    return ok;
 }
 
 struct task_lister {
@@ -82,11 +114,7 @@ bool task_job_parse(struct parsed_job *parsed, const struct task_job *task_job,
     if (!parsed->request ||
         !job_parse(job, kind_of_request, &tables.lister, parsed->request, NULL, error))
         return false;
-    for (struct input *input = job->first_input; input; input = input->next) {
-        if (input->origin == INPUT_PENDING && !bind_input(input, task_job, folder, error))
-            return false;
-    }
-    return job_plan(job, error);
+    return bind_inputs(job, task_job, folder, error) && job_plan(job, error);
 }
 
 void task_job_free(struct parsed_job *parsed)

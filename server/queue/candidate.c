@@ -15,6 +15,8 @@
 
 enum {
     MAX_INLINE_ELEMENTS = 1000,
+    SHORT_PATH_BYTES = 256,
+    PATH_BYTES_PER_ARRAY = 32, /* beyond those */
     ID_SIZE = sizeof "arr_9223372036854775807"
 };
 
@@ -57,6 +59,8 @@ static bool hold_input(struct candidate *candidate, struct input *input, struct 
     held->path = strdup(input->path);
     if (!held->path)
         return error_memory(error);
+    size_t excess = MAX(strlen(held->path), SHORT_PATH_BYTES) - SHORT_PATH_BYTES;
+    candidate->weight += 1 + excess / PATH_BYTES_PER_ARRAY;
     if (is_reference(input)) {
         candidate->names_arrays = true;
         held->is_whole_table = input->is_whole_table;

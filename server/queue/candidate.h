@@ -13,6 +13,8 @@ struct candidate {
     bool has_long_lists;
     bool names_arrays; /* which may have gone by the time that the writer gets to it */
     size_t input_count;
+    size_t
+        weight; /* in arrays. A long name makes one count as several, since it is stored as a key */
     struct held_input *inputs;
 };
 

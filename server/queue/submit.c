@@ -15,8 +15,8 @@
 
 enum {
     ARRAYS_PER_JOB = 2 * JOB_MAX_COLUMNS + 1, /* as in the widest reduce_by_key */
-    FEWEST_JOBS = 32,                         /* allowed for, so that any one pipeline fits */
-    WIDEST_POSTS = 8,                         /* that may be under way at once */
+    FEWEST_JOBS = 32, /* allowed for, so that a pipeline of such jobs fits */
+    WIDEST_POSTS = 8, /* that may be under way at once */
     TURN_MS = 20
 };
 
@@ -152,7 +152,8 @@ static bool count_arrays(struct submission *submission, uint64_t count, struct e
     if (divide_up(submission->arrays, ARRAYS_PER_JOB) > jobs)
         return error_set(error, ERROR_TOO_LARGE,
                          "the jobs of one POST may read %" PRIu64
-                         " arrays in all (%d times --max-list); post the rest separately",
+                         " arrays in all (%d times --max-list), a long name counting as several; "
+                         "post the rest separately",
                          jobs * ARRAYS_PER_JOB, ARRAYS_PER_JOB);
     if (submission->arrays > ARRAYS_PER_JOB && in_all / ARRAYS_PER_JOB / WIDEST_POSTS > jobs)
         return error_set(error, ERROR_OVERLOADED,
@@ -171,7 +172,7 @@ static bool check_next(struct submission *submission, struct catalogue *catalogu
         bytes_free(submission->body);
     bool ok = request && check_job(submission->queue, catalogue, request, candidate, error);
     cJSON_Delete(request);
-    if (ok && count_arrays(submission, candidate->input_count, error))
+    if (ok && count_arrays(submission, candidate->weight, error))
         return true;
     return blame_position(submission, index, error);
 }

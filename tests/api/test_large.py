@@ -7,6 +7,7 @@ import json
 import os
 import re
 import string
+import time
 from pathlib import Path
 
 import numpy as np
@@ -295,6 +296,24 @@ def test_the_arrays_that_one_post_reads_are_limited(start):
     message = daemon.post("/jobs", [pipeline] * 2).error(413)["message"]
     assert "job 1 of the list" in message and "1320 arrays" in message
     assert len(daemon.get("/jobs")["jobs"]) == 41
+
+    daemon.upload(f"k,{'long' * 250}\n1,2\n".encode(), "named")
+    join = {"kind": "join", "a": "named", "b": "named", "on": "k"}
+    daemon.post("/jobs", [join] * 20).expect(202)
+    daemon.post("/jobs", [join] * 40).error(413)
+
+
+def test_a_job_of_many_inputs_is_checked_in_proportion(start):
+    daemon = start()
+    daemon.post("/queue/pause").expect(200)
+    daemon.upload(f"{','.join(f'c{i}' for i in range(500))}\n{'1,' * 499}1\n".encode(), "wide")
+    step = {"kind": "join", "a": "wide", "b": "wide", "on": "c0"}
+    seconds = []
+    for body in [step] * 32, {"kind": "pipeline", "steps": [step] * 32}:
+        began = time.monotonic()
+        daemon.post("/jobs", body).expect(202)
+        seconds.append(time.monotonic() - began)
+    assert seconds[1] < 4 * seconds[0]
 
 
 def test_an_output_that_cannot_fit_is_not_left_to_fill_the_disk(start):
