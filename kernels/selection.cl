@@ -30,6 +30,22 @@ kernel void mark_fitting(global const void *column, uint from, uint to, ulong co
     }
 }
 
+/* Marks the rows that differ from the one `gap` before. With `adds`, old marks stay. */
+kernel void mark_changes(global const void *column, uint size, ulong count, ulong gap, uint adds,
+                         global uint *marks)
+{
+    EACH_OWN_ROW(word, (count + 31) / 32)
+    {
+        uint bits = adds ? marks[word] : 0;
+        for (ulong row = word * 32; row < min(word * 32 + 32, count); row++) {
+            bool differs = row < gap ||
+                           element_bits(column, size, row) != element_bits(column, size, row - gap);
+            bits |= (uint)differs << row % 32;
+        }
+        marks[word] = bits;
+    }
+}
+
 kernel void list_marks(global ulong *chain, global const uint *marks, uint words, global uint *rows,
                        global uint *found)
 {

@@ -27,22 +27,6 @@ kernel void number_rows(ulong count, global const uint *selection, uint first, g
     }
 }
 
-/* Marks the rows whose word differs from that `limit` rows back. With `adds`, old marks stay. */
-kernel void mark_leaders(ulong word_count, ulong rows, global const void *words, uint size,
-                         ulong limit, uint adds, global uint *marks)
-{
-    EACH_OWN_ROW(word, word_count)
-    {
-        uint bits = adds ? marks[word] : 0;
-        for (size_t row = word * 32; row < min(word * 32 + 32, (size_t)rows); row++) {
-            bool leads = row < limit ||
-                         element_bits(words, size, row) != element_bits(words, size, row - limit);
-            bits |= (uint)leads << row % 32;
-        }
-        marks[word] = bits;
-    }
-}
-
 /* The leading 32 bits of a row's first word of order, and its word of `per`, if there is one. */
 #define RANKING                                                                                 \
     global const void *restrict words, uint size, uint shift, global const void *restrict pers, \

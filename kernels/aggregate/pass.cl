@@ -13,8 +13,15 @@
 
 #define TABLES                                                                        \
     global ulong *groups, global const uint *restrict numbers, global ulong *targets, \
-        global ulong *extra
-#define PASS_TABLES groups, numbers, targets, extra
+        global ulong *extra, global const uint *restrict order, global const uint *restrict slots
+#define PASS_TABLES groups, numbers, targets, extra, order, slots
+
+/* The row of the slice whose turn it is. */
+#if SLOT_RULE == SLOT_BY_SORT
+#define ROW_IN_TURN(at) order[at]
+#else
+#define ROW_IN_TURN(at) (at)
+#endif
 
 #define APPEND_DIGIT(digit, word, formula, type, part)                                     \
     {                                                                                      \
@@ -25,26 +32,30 @@
     }
 #define TAKE_ARGUMENT(n, formula) struct value a##n = VALUE_##formula;
 
-/* Returns the target of the feed's row number `number`. */
-static inline uint weigh(struct row row, ulong number, const struct pass_settings *own,
+/* Returns the row's target. Its slice starts at the feed's row number `offset`. */
+static inline uint weigh(struct row row, ulong offset, ulong at, const struct pass_settings *own,
                          struct terms *terms, uint2 *strays, TABLES, global struct faults *faults,
                          global const ulong *restrict constants)
 {
     if (!WHERE)
         return SKIPPED;
+#if SLOT_RULE == SLOT_BY_SORT
+    uint slot = slots[at];
+#else
     ulong key[KEY_WORDS] = {0};
     EACH_DIGIT(APPEND_DIGIT)
-#if IS_HASHED
+    uint slot = key[0];
+#endif
+#if SLOT_RULE == SLOT_BY_HASH
     bool is_new;
     for (uint word = 0; word < KEY_WORDS; word++)
         key[word]++;
-    uint slot = hash_find(groups, own->width, own->groups, key, KEY_WORDS, &is_new, faults);
+    slot = hash_find(groups, own->width, own->groups, key, KEY_WORDS, &is_new, faults);
     if (slot == NO_ROOM)
         return NO_ROOM;
-#else
-    uint slot = key[0];
 #endif
 
+    ulong number = offset + ROW_IN_TURN(at);
     uint group = numbers ? numbers[slot] : slot;
     global const ulong *entry = groups + (size_t)slot * own->width;
     global const ulong *later = targets + (size_t)group * own->target_width;
@@ -60,6 +71,27 @@ static inline void report_strays(uint2 strays, global struct faults *faults)
     if (strays.y && (strays.y & ~FRESH(global, &faults->rose_above)))
         atomic_or(&faults->rose_above, strays.y);
 }
+
+#if SLOT_RULE == SLOT_BY_SORT
+
+kernel void pack_word(ulong first, ulong end, ulong stretch, global const struct pass_settings *own,
+                      uint wanted, global void *restrict words, uint size, COLUMNS)
+{
+    first += get_group_id(0) * stretch;
+    end = min(first + stretch, end);
+    for (ulong at = first + get_local_id(0); at < end; at += get_local_size(0)) {
+        struct row row = row_at(at, PASS_COLUMNS);
+        ulong key[KEY_WORDS] = {0}, bits = 0;
+        if (WHERE) {
+            EACH_DIGIT(APPEND_DIGIT)
+        }
+        for (uint word = 0; word < KEY_WORDS; word++)
+            bits = word == wanted ? key[word] : bits;
+        element_set_bits(words, size, at, bits);
+    }
+}
+
+#endif
 
 #if GPU_SHAPE
 
@@ -77,14 +109,14 @@ kernel void pass(ulong offset, ulong first, ulong end, ulong stretch,
     first += get_group_id(0) * stretch;
     uint at = first + get_local_id(0), last = min(first + stretch, end) - 1;
     /* The next row is on its way while this one is worked on. */
-    struct row next = row_at(min(at, last), PASS_COLUMNS);
+    struct row next = row_at(ROW_IN_TURN(min(at, last)), PASS_COLUMNS);
     for (bool is_live = at <= last; ANY_LANE(is_live); at += GROUP_SIZE) {
         struct row row = next;
         struct terms terms = {0};
         uint target = SKIPPED;
-        next = row_at(min(at + GROUP_SIZE, last), PASS_COLUMNS);
+        next = row_at(ROW_IN_TURN(min(at + GROUP_SIZE, last)), PASS_COLUMNS);
         if (is_live)
-            target = weigh(row, offset + at, &own, &terms, &strays, PASS_TABLES, faults, constants);
+            target = weigh(row, offset, at, &own, &terms, &strays, PASS_TABLES, faults, constants);
         is_live &= target != NO_ROOM && at + GROUP_SIZE <= last;
         if (target < SKIPPED && front_join(&front, target, own.copy_bits, &terms))
             target = SKIPPED;
@@ -113,8 +145,8 @@ kernel void pass(ulong offset, ulong first, ulong end, ulong stretch,
     end = min(first + stretch, end);
     for (ulong at = first; at < end; at++) {
         struct terms terms;
-        uint target = weigh(row_at(at, PASS_COLUMNS), offset + at, &own, &terms, &strays,
-                            PASS_TABLES, faults, constants);
+        uint target = weigh(row_at(ROW_IN_TURN(at), PASS_COLUMNS), offset, at, &own, &terms,
+                            &strays, PASS_TABLES, faults, constants);
         if (target == NO_ROOM)
             return;
         if (target == SKIPPED)

@@ -75,6 +75,11 @@ enum bucket_cell {
     BUCKET_CELLS
 };
 
+/* How a row finds its group's slot. */
+#define SLOT_IS_KEY 0  /* the one word of its keys */
+#define SLOT_BY_HASH 1 /* the words of the keys end each entry */
+#define SLOT_BY_SORT 2 /* each run of equal keys has one */
+
 struct hashing {
     uint64_t seed;
     uint32_t slots;

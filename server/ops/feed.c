@@ -34,26 +34,39 @@ struct variable feed_variable(struct input *input, bool uses_bounds)
     };
 }
 
+static struct footprint footprint_of(const struct feed *feed, uint64_t work_bytes)
+{
+    struct footprint footprint = {.row_bytes = work_bytes,
+                                  .widest = MIN(work_bytes, sizeof(union scalar))};
+    for (size_t i = 0; i < feed->read_count && !feed->columns; i++) {
+        const struct variable *variable = &feed->variables[i];
+        footprint.row_bytes += dtype_size(variable->dtype) + variable->has_present;
+        footprint.widest = MAX(footprint.widest, dtype_size(variable->dtype));
+    }
+    return footprint;
+}
+
+bool feed_fits(const struct run *run, const struct feed *feed, uint64_t work_bytes)
+{
+    return feed->rows <=
+           MIN(slicer_rows_that_fit(run, footprint_of(feed, work_bytes)), TABLE_MAX_ROWS);
+}
+
 void feed_begin(struct run *run, struct feeding *feeding, const struct feed *feed,
                 uint64_t work_bytes, uint64_t most_rows)
 {
     *feeding = (struct feeding){.slice = *feed, .feed = feed};
     if (feed->columns)
         return;
-    struct slicing slicing = {
-        .inputs = feeding->inputs,
-        .input_count = feed->read_count,
-        .rows = feed->rows,
-        .footprint = {.row_bytes = work_bytes, .widest = MIN(work_bytes, sizeof(union scalar))},
-        .most_rows = MIN(most_rows, TABLE_MAX_ROWS),
-    };
-    for (size_t i = 0; i < feed->read_count; i++) {
-        const struct variable *variable = &feed->variables[i];
-        feeding->inputs[i] = variable->input;
-        slicing.footprint.row_bytes += dtype_size(variable->dtype) + variable->has_present;
-        slicing.footprint.widest = MAX(slicing.footprint.widest, dtype_size(variable->dtype));
-    }
-    feeding->slicer = slicer_begin(run, slicing);
+    for (size_t i = 0; i < feed->read_count; i++)
+        feeding->inputs[i] = feed->variables[i].input;
+    feeding->slicer = slicer_begin(run, (struct slicing){
+                                            .inputs = feeding->inputs,
+                                            .input_count = feed->read_count,
+                                            .rows = feed->rows,
+                                            .footprint = footprint_of(feed, work_bytes),
+                                            .most_rows = MIN(most_rows, TABLE_MAX_ROWS),
+                                        });
 }
 
 bool feed_next(struct run *run, struct feeding *feeding)

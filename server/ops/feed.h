@@ -19,8 +19,7 @@ struct feed {
     size_t column_count;
     uint64_t first; /* where a slice starts in its inputs */
 
-    /* A batch has the rows of several jobs, and a variable that numbers those; else the count is 0.
-     */
+    /* A batch has the rows of several jobs, and a variable that numbers those; else none. */
     size_t owner_count, owner_variable;
 };
 
@@ -41,6 +40,8 @@ struct feeding {
 /* The work takes `work_bytes` for each row of a slice, which has `most_rows` at most. */
 void feed_begin(struct run *run, struct feeding *feeding, const struct feed *feed,
                 uint64_t work_bytes, uint64_t most_rows);
+/* Whether there would be just one. */
+bool feed_fits(const struct run *run, const struct feed *feed, uint64_t work_bytes);
 /* False when there are no more slices, or the run has failed. */
 bool feed_next(struct run *run, struct feeding *feeding);
 /* For leaving before the last. */

@@ -52,6 +52,18 @@ struct device_column selection_of_fitting(struct run *run, const struct device_c
     return selection_list_marks(run, marks, rows);
 }
 
+struct device_column selection_of_changes(struct run *run, const struct device_column *columns,
+                                          size_t count, uint64_t gap)
+{
+    uint64_t rows = columns->info.rows;
+    struct buffer *marks = selection_alloc_marks(run, rows);
+    for (size_t i = 0; i < count; i++)
+        launch_by_row(run, program(run), "mark_changes", divide_up(rows, 32),
+                      arg_buffer(columns[i].buffer), arg_u32(dtype_size(columns[i].info.dtype)),
+                      arg_u64(rows), arg_u64(gap), arg_u32(i > 0), arg_buffer(marks));
+    return selection_list_marks(run, marks, rows);
+}
+
 static void gather(struct run *run, struct buffer *from, size_t size,
                    const struct device_column *selection, struct buffer *to)
 {

@@ -40,6 +40,9 @@ struct marking selection_marking(struct run *run, uint64_t rows);
 /* The rows whose values a 64-bit type holds exactly. */
 struct device_column selection_of_fitting(struct run *run, const struct device_column *column,
                                           enum dtype dtype);
+/* The first `gap` rows, and those whose bits in some column differ from the row `gap` before. */
+struct device_column selection_of_changes(struct run *run, const struct device_column *columns,
+                                          size_t count, uint64_t gap);
 
 /* The selected rows, in the selection's order. */
 struct device_column gather_column(struct run *run, const struct device_column *column,

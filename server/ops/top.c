@@ -107,22 +107,17 @@ static struct device_column limit_each(struct run *run, const struct top *top,
                                        const struct device_column *order)
 {
     size_t count = top->per.word_count;
-    uint64_t rows = order->info.rows, mark_words = divide_up(rows, 32);
+    uint64_t rows = order->info.rows;
     struct device_column words[PACKING_MAX_DIGITS] = {0}, places;
     for (size_t i = 0; i < count; i++)
         words[i] = gather_column(run, &top->columns[top->order.word_count + i], order);
     places = sort_order(run, words, count, false);
 
-    struct buffer *marks = selection_alloc_marks(run, rows);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         column_replace(run, &words[i], gather_column(run, &words[i], &places));
-        launch_by_row(run, program(run), "mark_leaders", mark_words, arg_u64(mark_words),
-                      arg_u64(rows), arg_buffer(words[i].buffer),
-                      arg_u32(dtype_size(words[i].info.dtype)), arg_u64(top->limit), arg_u32(i > 0),
-                      arg_buffer(marks));
+    struct device_column leaders = selection_of_changes(run, words, count, top->limit);
+    for (size_t i = 0; i < count; i++)
         column_release(run, &words[i]);
-    }
-    struct device_column leaders = selection_list_marks(run, marks, rows);
     column_replace(run, &leaders, gather_column(run, &places, &leaders));
     column_release(run, &places);
     leaders.info.max.u = rows;

@@ -140,3 +140,23 @@ def test_leaders_among_many_rows_and_ties(clerkd, rng, groups, limit):
     order = np.argsort(-x, kind="stable")
     wanted = np.argsort(k[order], kind="stable").reshape(groups, -1)[:, :limit]
     assert leaders["row"].tolist() == order[np.sort(wanted, axis=None)].tolist()
+
+
+def test_many_groups_are_the_same_dense_sorted_or_hashed(clerkd, start, rng):
+    rows = 400_000
+    k = np.where(rng.random(rows) < 0.1, 77, rng.integers(1, 300_000, rows))
+    columns = {"k": k, "x": rng.normal(size=rows) * 10.0 ** rng.integers(-30, 30, rows)}
+    select = {"s": "sum(x)", "v": "std(x)", "f": "first(x)", "m": "median(x)", "k1": "min(k)"}
+    # The key would overflow in the rows that are left out.
+    far = {"where": "k < 280000", "by": {"k2": f"k * {2**63 // 280_000}"}, "select": select}
+    dense = clerkd.run("query", table={"columns": columns}, **{**far, "by": {"k2": "k"}})
+    assert dense["k1"].tolist() == np.unique(k[k < 280_000]).tolist()
+    dense["k2"] = dense["k2"] * (2**63 // 280_000)
+    assert_same_bits(clerkd.run("query", table={"columns": columns}, **far), dense)
+    cramped = start("--device-memory", "90M")
+    assert_same_bits(cramped.run("query", table={"columns": columns}, **far), dense)
+
+
+def test_sums_of_narrow_unsigned_numbers_can_be_subtracted(release):
+    a, b = np.array([1, 2], "uint8"), np.array([5, 6], "uint32")
+    assert ask(release, [], {"d": "sum(a) - sum(b)"}, a=a, b=b)["d"].tolist() == [-8]

@@ -91,6 +91,7 @@ static void translate_ops(const struct job *job, struct translation *made)
         .call_count = grouping->aggregate_count,
         .nan_spreads = !job_boolean(job, "skip_nan"),
         .sum_starts_at_zero = true,
+        .sum_stays_unsigned = true,
     };
 }
 

@@ -2,9 +2,12 @@
 
 #include "ops/aggregate/groups.h"
 
-static struct variable sum_of(struct variable values, uint64_t rows)
+static struct variable sum_of(struct variable values, uint64_t rows, bool stays_unsigned)
 {
-    enum dtype dtype = values.dtype == DTYPE_BOOL ? DTYPE_INT64 : dtype_widened(values.dtype);
+    enum dtype dtype = dtype_widened(values.dtype);
+    if (values.dtype == DTYPE_BOOL ||
+        (dtype == DTYPE_UINT64 && values.dtype != dtype && !stays_unsigned))
+        dtype = DTYPE_INT64;
     struct variable sum = {.dtype = dtype, .range = range_of_dtype(dtype)};
     if (!dtype_is_float(dtype)) {
         sum.range.low = fmaxl(sum.range.low, fminl(values.range.low, 0) * rows);
@@ -24,7 +27,7 @@ struct variable aggregation_result(const struct aggregation *aggregation, size_t
         expression_result(aggregation_argument(aggregation, call->arguments[0]));
     bool may_have_none = result.may_be_missing || aggregation->keeps_empty;
     if (call->op == AGGREGATE_SUM)
-        result = sum_of(result, rows);
+        result = sum_of(result, rows, aggregation->sum_stays_unsigned);
     else if (aggregate_needs_numbers(call->op))
         result = (struct variable){.dtype = DTYPE_FLOAT64, .range = range_of_dtype(DTYPE_FLOAT64)};
     result.may_be_missing = may_have_none || dtype_is_float(result.dtype);
@@ -92,6 +95,7 @@ bool aggregate_rows(struct run *run, const struct aggregation *aggregation, cons
         measures_refine(run, &groups, &faults);
         finish(run, &groups, results);
     }
+    sorted_rows_free(run, &groups);
     run->stage = whole;
 
     *count = groups.count;

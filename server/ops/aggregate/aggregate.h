@@ -9,13 +9,14 @@
  *
  *   - A float sum is an integer too, of a window of some 95 bits under the column's largest value.
  *     If bits fall under it and could matter, later passes take a lower window for each group,
- *     until what is left cannot. So the sum is the exact one, rounded.
+ *     until what is left cannot. So the sum is within 0.54 of its last place.
  *   - Variances and correlations come from exact sums of integer offsets and their products. Floats
  *     and wide integers take a later pass, which measures them from their group's lowest.
  *   - `first` and `last` find their row in the first pass, and its value in the later one.
  *   - A quantile has passes of its own, as has a count of distinct values.
  *
  *     groups.c     the table of groups: its size, the first pass, their order and their keys
+ *     sorted.c     finding the groups by a sort, where they are many
  *     pass.c       writing and running a pass
  *     measures.c   the cells of each aggregate, and the later passes
  *     holistic.c   quantiles and distinct counts
@@ -34,7 +35,8 @@ struct aggregation {
     bool keeps_empty; /* every key that there can be is a group; there must be few */
     bool nan_spreads; /* to a group's aggregates, rather than being skipped */
     bool sum_starts_at_zero;
-    uint64_t most_groups; /* if not 0, keys that must be hashed are given up on above so many */
+    bool sum_stays_unsigned; /* else only that of a uint64 does, so that sums can be subtracted */
+    uint64_t most_groups;    /* if not 0, keys that must be hashed are given up on above so many */
 };
 
 /* Describes a call's results, for a feed of up to `rows`. */

@@ -1,4 +1,4 @@
-/* The table of groups. Keys of a small span have a slot each, and others are hashed. */
+/* The table of groups. Keys of a small span have a slot each; others are hashed, or sorted. */
 #include "ops/aggregate/groups.h"
 
 #include <inttypes.h>
@@ -37,12 +37,18 @@ static uint64_t slots_that_fit(const struct run *run, uint32_t width)
     return MIN(bytes / (width * sizeof(uint64_t)), TABLE_MAX_ROWS);
 }
 
+/* Whether a table that has been full would now get room for every key that there can be. */
+static bool is_last_growth(const struct hashing *hashing, uint64_t most_keys)
+{
+    return hashing->slots > 0 && (uint64_t)hashing->slots * GROWTH * 4 >= most_keys;
+}
+
 struct buffer *hash_table_grow(struct run *run, struct hashing *hashing, uint64_t most_keys,
                                uint32_t width, const char *what)
 {
     uint64_t before = hashing->slots, ample = 2 * MAX(most_keys, 1);
     uint64_t slots = before ? before * GROWTH : FIRST_SLOTS;
-    if (slots * (before ? 8 : 1) >= ample)
+    if (slots >= ample || is_last_growth(hashing, most_keys))
         slots = ample;
     /* Where memory is short, smaller steps leave more of it for what comes after. */
     uint64_t share = run_memory_left(run) / (width * sizeof(uint64_t)) / 16;
@@ -77,24 +83,37 @@ static void pack_keys(struct groups *groups)
     }
 }
 
+static struct buffer *make_table(struct run *run, struct groups *groups, struct pass *pass)
+{
+    struct pass_settings *settings = &groups->settings;
+    uint64_t span = key_packing_span(&groups->packing), most_keys = MIN(groups->feed->rows, span);
+    if (groups->slot_rule == SLOT_BY_HASH && is_last_growth(&settings->groups, most_keys) &&
+        sorted_rows_fit(run, groups, pass)) {
+        groups->slot_rule = SLOT_BY_SORT;
+        row_program_release(run, &pass->program);
+    }
+    settings->width = pass->cell_count;
+    if (groups->slot_rule == SLOT_BY_HASH) {
+        settings->width += groups->packing.word_count;
+        return hash_table_grow(run, &settings->groups, most_keys, settings->width, "groups");
+    }
+    uint64_t slots = groups->slot_rule == SLOT_IS_KEY ? span : sorted_rows_make(run, groups, pass);
+    settings->groups.slots = (uint32_t)slots;
+    return alloc_cells(run, slots * settings->width);
+}
+
 bool groups_find(struct run *run, struct groups *groups, struct pass *pass, struct faults *faults)
 {
     const struct aggregation *aggregation = groups->aggregation;
-    struct pass_settings *settings = &groups->settings;
+    const struct pass_settings *settings = &groups->settings;
     pack_keys(groups);
-    uint64_t span = key_packing_span(&groups->packing), rows = groups->feed->rows;
+    uint64_t rows = groups->feed->rows;
     uint64_t dense = MIN(MAX(2 * rows, ALWAYS_DENSE), slots_that_fit(run, pass->cell_count));
-    groups->is_hashed = span > dense && !aggregation->keeps_empty;
-    settings->width = pass->cell_count + (groups->is_hashed ? groups->packing.word_count : 0);
+    bool is_dense = key_packing_span(&groups->packing) <= dense || aggregation->keeps_empty;
+    groups->slot_rule = is_dense ? SLOT_IS_KEY : SLOT_BY_HASH;
     do {
         run_release(run, groups->table);
-        if (groups->is_hashed) {
-            groups->table =
-                hash_table_grow(run, &settings->groups, MIN(rows, span), settings->width, "groups");
-        } else {
-            settings->groups.slots = (uint32_t)span;
-            groups->table = alloc_cells(run, span * settings->width);
-        }
+        groups->table = make_table(run, groups, pass);
         struct pass_tables tables = {groups->table, settings->groups.slots, settings->width};
         if (!run_ok(run) || !pass_run(run, groups, pass, tables, faults))
             return false;
@@ -102,7 +121,7 @@ bool groups_find(struct run *run, struct groups *groups, struct pass *pass, stru
     return !faults->is_full;
 }
 
-static struct program *program(struct run *run)
+struct program *groups_program(struct run *run)
 {
     return run_program(run, "aggregate/groups.cl", TILING_FORMAT,
                        TILING_ARGUMENTS(tiling_by_row(run)));
@@ -114,12 +133,12 @@ static void list_slots(struct run *run, struct groups *groups)
     if (groups->aggregation->keeps_empty)
         return;
     struct marking marking = selection_marking(run, slots);
-    run_launch(run, program(run), "mark_rows", marking.groups, marking.group_size, arg_u32(slots),
-               arg_u32(marking.share), arg_buffer(marking.marks), arg_buffer(groups->table),
-               arg_u32(groups->settings.width));
+    run_launch(run, groups_program(run), "mark_rows", marking.groups, marking.group_size,
+               arg_u32(slots), arg_u32(marking.share), arg_buffer(marking.marks),
+               arg_buffer(groups->table), arg_u32(groups->settings.width));
     groups->slots = selection_list_marks(run, marking.marks, slots);
     groups->count = groups->slots.info.rows;
-    if (groups->count == slots && !groups->is_hashed)
+    if (groups->count == slots && groups->slot_rule != SLOT_BY_HASH)
         column_release(run, &groups->slots);
 }
 
@@ -130,7 +149,7 @@ static void sort_slots(struct run *run, struct groups *groups, struct device_col
     uint32_t width = groups->settings.width;
     for (size_t i = 0; i < word_count; i++) {
         words[i] = key_packing_alloc(run, &groups->packing, i, groups->count);
-        launch_by_row(run, program(run), "read_words", groups->count, arg_u64(groups->count),
+        launch_by_row(run, groups_program(run), "read_words", groups->count, arg_u64(groups->count),
                       arg_buffer(groups->slots.buffer), arg_buffer(groups->table), arg_u32(width),
                       arg_u32(width - word_count + i), arg_buffer(words[i].buffer),
                       arg_u32(dtype_size(words[i].info.dtype)));
@@ -140,6 +159,16 @@ static void sort_slots(struct run *run, struct groups *groups, struct device_col
     for (size_t i = 0; i < word_count; i++)
         column_replace(run, &words[i], gather_column(run, &words[i], &order));
     column_release(run, &order);
+}
+
+static void take_sorted_words(struct run *run, struct groups *groups, struct device_column *words)
+{
+    for (size_t i = 0; i < groups->packing.word_count; i++) {
+        struct device_column *all = &groups->sorted.words[i];
+        words[i] =
+            groups->slots.buffer ? gather_column(run, all, &groups->slots) : column_hold(run, all);
+        column_release(run, all);
+    }
 }
 
 /* What a digit's unit is worth in its word. */
@@ -160,7 +189,7 @@ static struct device_column unpack_key(struct run *run, const struct groups *gro
     const struct device_column *word = &words[digit->word], *low_word = &words[second->word];
     struct variable key = expression_result(groups->aggregation->formulas.list[1 + digit->key]);
     struct device_column column = column_of_variable(run, &key, groups->count);
-    launch_by_row(run, program(run), "unpack_key", groups->count, arg_u64(groups->count),
+    launch_by_row(run, groups_program(run), "unpack_key", groups->count, arg_u64(groups->count),
                   arg_buffer(word->buffer), arg_u32(dtype_size(word->info.dtype)),
                   arg_u64(stride_of(&groups->packing, digit)), arg_u64(digit->radix),
                   arg_buffer(second != digit ? low_word->buffer : NULL),
@@ -176,14 +205,16 @@ bool groups_list(struct run *run, struct groups *groups, struct device_column *k
     const struct key_packing *packing = &groups->packing;
     uint64_t most = groups->aggregation->most_groups;
     list_slots(run, groups);
-    if (most && groups->is_hashed && groups->count > most)
+    if (most && groups->slot_rule == SLOT_BY_HASH && groups->count > most)
         return false;
     if (groups->count == 0)
         return run_ok(run);
 
     struct device_column words[PACKING_MAX_DIGITS] = {0};
-    if (groups->is_hashed)
+    if (groups->slot_rule == SLOT_BY_HASH)
         sort_slots(run, groups, words);
+    else if (groups->slot_rule == SLOT_BY_SORT)
+        take_sorted_words(run, groups, words);
     else
         words[0] = column_hold(run, &groups->slots);
     for (const struct key_digit *digit = packing->digits;
@@ -200,6 +231,6 @@ void groups_number(struct run *run, struct groups *groups)
     if (groups->numbers || !groups->slots.buffer)
         return;
     groups->numbers = run_alloc(run, groups->settings.groups.slots * sizeof(uint32_t));
-    launch_by_row(run, program(run), "number_groups", groups->count, arg_u64(groups->count),
+    launch_by_row(run, groups_program(run), "number_groups", groups->count, arg_u64(groups->count),
                   arg_buffer(groups->slots.buffer), arg_buffer(groups->numbers));
 }

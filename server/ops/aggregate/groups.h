@@ -27,9 +27,16 @@ struct groups {
     struct key_packing packing;
     struct pass_settings settings;
 
-    /* By slot. The words of hashed keys end each entry; else the one word is the slot. */
-    struct buffer *table;
-    bool is_hashed;
+    struct buffer *table; /* by slot */
+    int slot_rule;
+
+    /* For SLOT_BY_SORT. The feed is then the one slice of `whole`. */
+    struct sorted_rows {
+        struct feeding whole;
+        struct device_column order;
+        struct buffer *slots;                           /* of the rows, in that order */
+        struct device_column words[PACKING_MAX_DIGITS]; /* of each slot's keys */
+    } sorted;
 
     /* Once the first pass is over. Where the two buffers are NULL, slots and numbers are equal. */
     uint64_t count;
@@ -63,6 +70,9 @@ struct pass_tables {
 /* Goes through the feed, or until a hash table is full, and waits for the device. */
 bool pass_run(struct run *run, struct groups *groups, struct pass *pass, struct pass_tables tables,
               struct faults *faults);
+/* For SLOT_BY_SORT: one word of each row's keys. A row that is not kept has 0. */
+struct device_column pass_pack_word(struct run *run, const struct groups *groups, struct pass *pass,
+                                    size_t word);
 void pass_free(struct run *run, struct pass *pass);
 
 /*
@@ -75,6 +85,13 @@ struct buffer *hash_table_grow(struct run *run, struct hashing *hashing, uint64_
 struct buffer *alloc_cells(struct run *run, uint64_t count);
 /* Whether a kernel has set such a cell, which is released. */
 bool take_flag(struct run *run, struct buffer *cell);
+
+struct program *groups_program(struct run *run);
+
+bool sorted_rows_fit(const struct run *run, const struct groups *groups, const struct pass *pass);
+/* Gives each row its slot, and returns how many of those there are. */
+uint64_t sorted_rows_make(struct run *run, struct groups *groups, struct pass *pass);
+void sorted_rows_free(struct run *run, struct groups *groups);
 
 /* Makes the table by the first pass. False if the run has failed, or it has given up. */
 bool groups_find(struct run *run, struct groups *groups, struct pass *pass, struct faults *faults);

@@ -10,7 +10,8 @@ enum {
     SHORTEST_STRETCH = 8192, /* so that a front is worth its clearing */
     MOST_COPY_BITS = 5,      /* a place for each lane of a warp */
     CELL_COST = 10,
-    HASH_COST = 60,
+    LOOK_UP_COST = 60,
+    SORTED_PLACES = 256, /* rows in order are done with each group before the next */
 };
 
 #define GPU_FRONT_BYTES (32 * KIB)
@@ -64,8 +65,8 @@ static void write_row(struct bytes *out, const struct groups *groups)
 {
     const struct aggregation *aggregation = groups->aggregation;
     const struct key_packing *packing = &groups->packing;
-    bytes_printf(out, "#define WHERE %s\n#define IS_HASHED %d\n#define KEY_WORDS %zu\n",
-                 aggregation->formulas.list[0] ? "holds(VALUE_0)" : "true", groups->is_hashed,
+    bytes_printf(out, "#define WHERE %s\n#define SLOT_RULE %d\n#define KEY_WORDS %zu\n",
+                 aggregation->formulas.list[0] ? "holds(VALUE_0)" : "true", groups->slot_rule,
                  MAX(packing->word_count, 1));
     bytes_puts(out, "#define EACH_DIGIT(X)");
     for (size_t i = 0; i < packing->digit_count; i++) {
@@ -103,8 +104,8 @@ static void build(struct run *run, const struct groups *groups, struct pass *pas
         return;
     write_row(&source, groups);
     write_terms(&source, pass);
-    /* A hash table may grow, and keep its program. */
-    bool holds_all = run->gpu_shape && !groups->is_hashed && entries <= gpu_places(run, pass);
+    bool holds_all =
+        run->gpu_shape && groups->slot_rule == SLOT_IS_KEY && entries <= gpu_places(run, pass);
     bytes_printf(&source, "#define GROUP_SIZE %d\n#define PLACES %u\n#define FRONT_HOLDS_ALL %d\n",
                  GROUP_SIZE, (unsigned)gpu_places(run, pass), holds_all);
     pass->program = row_program_build(run, groups->feed, groups->aggregation->formulas,
@@ -125,6 +126,8 @@ static struct buffer *make_fronts(struct run *run, struct groups *groups, const 
     uint64_t units = run->info->units, place_bytes = (1 + pass->cell_count) * sizeof(uint64_t);
     uint64_t room = MIN(run_memory_left(run) / 8, run->info->largest_buffer) / units;
     uint64_t wanted = 2 * MIN(entries, groups->feed->rows / units + 1) - 1;
+    if (groups->slot_rule == SLOT_BY_SORT)
+        wanted = MIN(wanted, SORTED_PLACES);
     settings->places = power_of_two_within(MIN(wanted, MIN(room, CPU_FRONT_BYTES) / place_bytes));
     return run_alloc(run, units * settings->places * place_bytes);
 }
@@ -139,7 +142,8 @@ enum {
 static void go_through(struct run *run, const struct groups *groups, const struct pass *pass,
                        const struct feeding *feeding, struct argument *own, size_t own_count)
 {
-    unsigned cost = CELL_COST * pass->cell_count + (groups->is_hashed ? HASH_COST : 0);
+    unsigned cost =
+        CELL_COST * pass->cell_count + (groups->slot_rule == SLOT_IS_KEY ? 0 : LOOK_UP_COST);
     uint64_t rows = feeding->slice.rows;
     uint64_t step = formulas_quick_rows(run, groups->aggregation->formulas, cost);
     uint64_t workers = (uint64_t)run->info->units * (run->gpu_shape ? GROUPS_PER_UNIT : 1);
@@ -172,6 +176,8 @@ bool pass_run(struct run *run, struct groups *groups, struct pass *pass, struct 
         arg_buffer(groups->numbers),
         arg_buffer(tables.targets),
         arg_buffer(tables.extra),
+        arg_buffer(groups->sorted.order.buffer),
+        arg_buffer(groups->sorted.slots),
         arg_buffer(fronts),
     };
 
@@ -188,6 +194,32 @@ bool pass_run(struct run *run, struct groups *groups, struct pass *pass, struct 
     run_release(run, settings);
     run_release(run, fronts);
     return run_ok(run);
+}
+
+struct device_column pass_pack_word(struct run *run, const struct groups *groups, struct pass *pass,
+                                    size_t word)
+{
+    if (!pass->program.program)
+        build(run, groups, pass, UINT64_MAX);
+    uint64_t rows = groups->feed->rows;
+    uint64_t step = formulas_quick_rows(run, groups->aggregation->formulas, 0);
+    struct device_column words = key_packing_alloc(run, &groups->packing, word, rows);
+    struct buffer *settings = run_upload(run, &groups->settings, sizeof groups->settings);
+    for (uint64_t first = 0; first < rows && run_checkpoint(run, 0); first += step) {
+        uint64_t count = MIN(step, rows - first);
+        struct argument own[] = {arg_u64(first),
+                                 arg_u64(first + count),
+                                 arg_u64(SHORTEST_STRETCH),
+                                 arg_buffer(settings),
+                                 arg_u32(word),
+                                 arg_buffer(words.buffer),
+                                 arg_u32(dtype_size(words.info.dtype))};
+        row_program_launch(run, &pass->program, groups->feed, "pack_word",
+                           divide_up(count, SHORTEST_STRETCH), run->gpu_shape ? GROUP_SIZE : 1, own,
+                           COUNT_OF(own));
+    }
+    run_release(run, settings);
+    return words;
 }
 
 void pass_free(struct run *run, struct pass *pass)
