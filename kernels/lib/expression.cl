@@ -178,7 +178,45 @@ DEFINE_FLOATING(double)
 #define double_sqrt(a) sqrt((double)(a))
 #define double_log(a) log((double)(a))
 #define double_exp(a) exp((double)(a))
-#define double_power(a, b) ((b) == 2 ? double_multiply(a, a) : pow((double)(a), (double)(b)))
+#define double_power(a, b)                              \
+    ((b) == 2                ? double_multiply(a, a)    \
+     : is_whole_power(a, b)  ? whole_power(a, (int)(b)) \
+     : (b) == 0.5 && (a) > 0 ? double_sqrt(a)           \
+                             : pow((double)(a), (double)(b)))
+
+static inline bool is_whole_power(double a, double b)
+{
+    return a != 0 && isfinite(a) && fabs(b) <= 1800 && b == (int)b;
+}
+
+/* Of numbers that are each a double and what that leaves out. */
+static inline double2 precise_product(double2 a, double2 b)
+{
+    double high = double_multiply(a.x, b.x);
+    double low = fma(a.x, b.y, fma(a.y, b.x, fma(a.x, b.x, -high))), sum = double_add(high, low);
+    return (double2)(sum, double_add(double_add(high, -sum), low));
+}
+
+/* NVIDIA's pow misses even 10 ** 3. The base is brought near 1, so that no step overflows. */
+static inline double whole_power(double a, int b)
+{
+    int scale;
+    double2 square = (double2)(frexp(a, &scale), 0), power = (double2)(1, 0);
+    if (fabs(square.x) < M_SQRT1_2) {
+        square.x *= 2;
+        scale--;
+    }
+    for (uint left = abs(b); left > 0; left /= 2) {
+        if (left % 2)
+            power = precise_product(power, square);
+        square = precise_product(square, square);
+    }
+    if (b < 0) {
+        double near = double_divide(1, power.x);
+        power.x = fma(near, fma(-near, power.y, fma(-near, power.x, 1)), near);
+    }
+    return ldexp(power.x, scale * b);
+}
 
 /* Up to 10^22, the scale is exact. */
 static inline double double_round_to(double a, long decimals)

@@ -4,6 +4,7 @@ meaning. Many facts share each expression, since each expression is a program.
 
 import datetime as dt
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -43,6 +44,9 @@ def test_whole_powers_of_floats_are_exact(release):
     n = np.arange(23)
     columns = {"n": n, "ten": 10.0**n, "two": 2.0**-n, "cube": n**3}
     check_facts(release, columns, ["10 ** n == ten", "2 ** -n == two", "(n / 1) ** 3 == cube"])
+    x, n = np.array([2, 0.5, -2, -1.5, 1.001, 1e-5, 1e200]), [-1074, -1023, 7, -9, 1800, -60, 0]
+    exact = np.array([float(Fraction(base) ** power) for base, power in zip(x, n)])
+    check_facts(release, {"x": x, "n": n, "exact": exact}, ["x ** n == exact"])
 
 
 def test_columns_may_have_the_new_names(release):
