@@ -130,6 +130,8 @@ kernel void pass(ulong offset, ulong first, ulong end, ulong stretch,
 
 #else
 
+#define ROWS_AHEAD 16
+
 kernel void pass(ulong offset, ulong first, ulong end, ulong stretch,
                  global const struct pass_settings *settings, TABLES,
                  global struct place *restrict fronts, COLUMNS)
@@ -145,6 +147,8 @@ kernel void pass(ulong offset, ulong first, ulong end, ulong stretch,
     end = min(first + stretch, end);
     for (ulong at = first; at < end; at++) {
         struct terms terms;
+        if (SLOT_RULE == SLOT_BY_SORT && at + ROWS_AHEAD < end)
+            row_prefetch(ROW_IN_TURN(at + ROWS_AHEAD), PASS_COLUMNS);
         uint target = weigh(row_at(ROW_IN_TURN(at), PASS_COLUMNS), offset, at, &own, &terms,
                             &strays, PASS_TABLES, faults, constants);
         if (target == NO_ROOM)

@@ -6,8 +6,7 @@
 #define REAL_CPU 0
 #endif
 
-/* On PoCL 3.1, a helper that stays out of line may not see the kernel's local array it was given.
- */
+/* On PoCL 3.1, a helper that stays out of line may not see a local array it was given. */
 #if REAL_CPU
 #undef inline
 #define inline __attribute__((always_inline)) inline

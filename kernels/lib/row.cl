@@ -55,6 +55,15 @@ static inline struct row row_at(size_t index, COLUMNS)
     return row;
 }
 
+/* For a CPU that will soon want a row from far away. */
+static inline void row_prefetch(size_t index, COLUMNS)
+{
+#if REAL_CPU
+#define PREFETCH_COLUMN(n, type) __builtin_prefetch(column##n + index);
+    EACH_COLUMN(PREFETCH_COLUMN)
+#endif
+}
+
 #define OWN_CONSTANTS (constants + (size_t)OWNER * CONSTANT_COUNT)
 
 struct value {
