@@ -11,7 +11,8 @@
 #include "queue/submit.h"
 
 enum {
-    LONGEST_WAIT_S = 60
+    LONGEST_WAIT_S = 60,
+    MANY_ARRAYS = 4096 /* a short body can name them, and they take as much memory as a long one */
 };
 
 /* A request that will be answered with records, perhaps after a commit and a wait. */
@@ -50,7 +51,7 @@ static void reply_records(struct request *request, const struct job_exchange *ex
 static void conclude(struct request *request)
 {
     struct job_exchange *exchange = request->context;
-    if (exchange->was_large)
+    if (exchange->was_large || exchange->submission.arrays >= MANY_ARRAYS)
         malloc_trim(0); /* its many small blocks may lie under one that is still in use */
     if (exchange->is_post && !exchange->submission.write.ok)
         reply_error(request, &exchange->submission.write.error);

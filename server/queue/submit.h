@@ -12,6 +12,7 @@ struct submission {
     bool is_list;
     bool is_repeat;             /* the idempotency key had made these jobs before */
     struct idempotency receipt; /* first_job and job_count, with or without a key */
+    uint64_t arrays;            /* that the checked jobs read */
 
     /* Not for callers. */
     struct queue *queue;
@@ -19,7 +20,6 @@ struct submission {
     struct bytes *body;
     struct json_items items;
     size_t count, checked;
-    uint64_t arrays; /* that the checked jobs read */
 };
 
 /*
