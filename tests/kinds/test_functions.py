@@ -149,3 +149,11 @@ def test_text_that_is_no_date_fails_its_own_job_alone(release):
     assert [record["status"] for record in release.jobs(jobs)] == ["succeeded", "failed"]
     error = release.refusal("reduce_by_key", keys=["x"], op="count", same_key="day(a) == day(b)")
     assert "no date" in error["message"]
+
+
+def test_a_short_year_that_may_come_first_is_not_guessed_at(release):
+    job = {"kind": "query", "select": {"y": "year(d)"}}
+    refusal = release.post("/jobs", {**job, "table": {"columns": {"d": ["24-01-15", "24-02-28"]}}})
+    assert "the year comes first" in refusal.error()["message"]
+    clear = {"columns": {"d": ["24-01-15", "24-02-99"]}}
+    assert release.run("query", table=clear, select=job["select"])["y"].tolist() == [2015, 1999]

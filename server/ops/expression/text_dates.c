@@ -1,5 +1,4 @@
-/* Reads a column of text for the date functions. Its words as a whole say whether days come first.
- */
+/* Reads a column of text for the date functions. Its words as a whole show if days come first. */
 #include <string.h>
 
 #include "codecs/saved_date.h"
@@ -17,6 +16,7 @@ struct reading {
     uint32_t words_read; /* before the first that fails */
     struct bytes seconds;
     bool has_time;
+    bool has_clear_year; /* some word could not be ISO 8601 without its century */
 };
 
 static struct reading read_all(const struct dictionary *words, enum date_order order,
@@ -32,6 +32,7 @@ static struct reading read_all(const struct dictionary *words, enum date_order o
         if (moment.seconds < -MOST_SECONDS || moment.seconds > MOST_SECONDS)
             break;
         reading.has_time |= moment.has_time;
+        reading.has_clear_year |= length > 0 && !saved_date_may_lack_century(word, length);
         bytes_append(&reading.seconds, &moment.seconds, sizeof moment.seconds);
     }
     return reading;
@@ -67,6 +68,14 @@ static bool check_readings(const struct expression *expression, const struct nod
                                 "month the other way round from the rest",
                                 shown_length(word, length), word);
     }
+
+    const char *last = read > 0 ? dictionary_word(words, read - 1, &length) : NULL;
+    if (last && length > 0 && !both[0].has_clear_year && !both[1].has_clear_year)
+        return expression_fault(
+            expression, call->span, error,
+            "nothing in the column tells whether the year comes first in \"%.*s\"; "
+            "write it with four digits",
+            shown_length(last, length), last);
 
     const int64_t *a = (void *)both[0].seconds.data, *b = (void *)both[1].seconds.data;
     const char *column = stored_name(call->operands[0]->input);
