@@ -94,7 +94,9 @@ static enum outcome save_outputs(struct session *session, const cJSON *record,
                                           : " yet; add --wait");
     char *ref = must_format("job_%s", id);
     enum outcome outcome = files_download(session, ref, destination);
-    if (outcome)
+    if (outcome && destination->is_folder)
+        say("the outputs are kept; `clerk show %s -o FILE.csv` saves them as one table", id);
+    else if (outcome)
         say("the outputs are kept; `clerk show %s -o FOLDER/` saves each in a file of its own", id);
     free(ref);
     return outcome;

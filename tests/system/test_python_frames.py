@@ -141,6 +141,9 @@ def test_frames_are_joined(client, frame):
     steps = client.pipeline()
     steps.join(frame({"n": [5, ODD]}), steps.join(a, b, on=["name"]), on=["n"])
     assert steps.run().to_arrow().to_pydict() == {"n": [ODD], "name": [""], "paid": [True]}
+    for earlier in client.join(a, b, on="name"), client.join.submit(a, b, on="name"):
+        assert client.join(earlier, b, on=["name", "n"]).n.tolist() == [ODD]
+        assert client.query(earlier, select={"rows": "count()"}).rows.tolist() == [1]
 
 
 def test_a_series_is_the_key_of_its_side(client):

@@ -59,11 +59,18 @@ class Intermediate:
         )
 
 
+class Outputs:
+    """A job or its result. As an input, it is the table of its arrays."""
+
+    _reference: str
+
+
 Input: TypeAlias = (
     HasArray
     | HasArrowStream
     | Array
     | Intermediate
+    | Outputs
     | str
     | os.PathLike[str]
     | Sequence[Any]
@@ -166,6 +173,8 @@ class Inputs:
             return spell_time(value)
         if isinstance(value, Array):
             return value.id
+        if isinstance(value, Outputs):
+            return value._reference
         if isinstance(value, Intermediate):
             raise value.misplaced()
         if isinstance(value, Mapping):

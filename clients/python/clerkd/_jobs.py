@@ -15,7 +15,7 @@ import numpy as np
 from ._arrays import Reference, download, fetch_streams, with_mask
 from ._errors import JobError
 from ._frames import Tabular
-from ._inputs import SPELLED_NUMBERS, Inputs
+from ._inputs import SPELLED_NUMBERS, Inputs, Outputs
 from ._session import Session
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -41,7 +41,7 @@ def submit_job(session: Session, kind: str, fields: dict[str, Any], result_type:
     return Job(session, post_jobs(session, job_of(kind, fields)), result_type)
 
 
-class Job(Generic[R_co]):
+class Job(Outputs, Generic[R_co]):
     """A job on the daemon. `record` is the daemon's description of it, as last fetched."""
 
     def __init__(self, session: Session, record: dict[str, Any], result_type: type[R_co]) -> None:
@@ -49,6 +49,7 @@ class Job(Generic[R_co]):
         self._result_type = result_type
         self.record = record
         self.id: int = record["id"]
+        self._reference = f"job_{self.id}"
 
     def __repr__(self) -> str:
         return f"<clerkd.Job {self.id} {self.record['kind']} {self.status}>"
@@ -61,7 +62,7 @@ class Job(Generic[R_co]):
 
     def output(self, name: str) -> str:
         """Names an output as the input of another job, which then waits for this one."""
-        return Reference(f"job_{self.id}:{name}")
+        return Reference(f"{self._reference}:{name}")
 
     def done(self) -> bool:
         """Whether the job has ended, one way or another."""
@@ -101,7 +102,7 @@ class Job(Generic[R_co]):
         return self.status not in ("queued", "running")
 
 
-class Result(Tabular):
+class Result(Outputs, Tabular):
     """A job's outputs, as attributes or by name. Each array is downloaded when first used.
 
     It is no Mapping, because `keys` and `values` are outputs.
@@ -109,6 +110,7 @@ class Result(Tabular):
 
     def __init__(self, job: Job[Result]) -> None:
         self.job = job
+        self._reference = job._reference
         self._outputs: dict[str, Any] = job.record["result"]
         self._fetched: dict[str, Any] = {}
 
@@ -142,7 +144,7 @@ class Result(Tabular):
     def _streams(self, names: tuple[str, ...]) -> list[bytes]:
         if not any(map(is_array, self._outputs.values())):
             raise ValueError(f"this result has no arrays, only {', '.join(self)}; use to_dict()")
-        return fetch_streams(self.job._session, f"job_{self.job.id}", names)
+        return fetch_streams(self.job._session, self._reference, names)
 
     def _fetch(self, output: Any) -> Any:
         if not is_array(output):
