@@ -75,7 +75,8 @@ kernel void count_rows(ulong first, ulong end, global uint *counts, COLUMNS)
 
 #include "lib/mark_rows.cl"
 
-/* A group for each small job counts its matches, and lists its rows with the matching ones first.
+/*
+ * A group for each small job counts its matches, and lists its rows with the matching ones first.
  */
 kernel void partition_jobs(global const uint *starts, global uint *counts, global uint *rows,
                            COLUMNS)

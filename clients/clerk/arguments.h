@@ -1,4 +1,5 @@
-/* The command line. Each part of the program takes the flags it knows; a flag left over is wrong.
+/*
+ * The command line. Each part of the program takes the flags it knows; a flag left over is wrong.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* The command that stores files, or appends them. It takes them in order, and stops at a failure.
+/*
+ * The command that stores files, or appends them. It takes them in order, and stops at a failure.
  */
 #include <string.h>
 

@@ -28,7 +28,8 @@ kernel void mark_heads(ulong rows, global const void *keys, uint type, global co
     }
 }
 
-/* Gives each row's slot one more digit: the key's distance from `lowest`, or its entry in `ranks`.
+/*
+ * Gives each row's slot one more digit: the key's distance from `lowest`, or its entry in `ranks`.
  */
 kernel void append_digit(ulong rows, global const void *keys, uint type, ulong lowest,
                          global const uint *ranks, global uint *slots, uint radix, uint is_first)

@@ -164,7 +164,8 @@ static inline struct fold note_folds(struct fold *before, struct fold fold,
     return fold;
 }
 
-/* A tile's total, and a bit for each of its heads. `opens` is whether the slice's first row is one.
+/*
+ * A tile's total, and a bit for each of its heads. `opens` is whether the slice's first row is one.
  */
 static inline struct span survey(uint tile, global const KEY *keys, global const VALUE *values,
                                  uint rows, bool opens, local ulong *heads,

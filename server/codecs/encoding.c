@@ -79,7 +79,8 @@ static struct encoding detect(const char *head, size_t length)
     return (struct encoding){0};
 }
 
-/* The other marks stay until the text is converted: plain "utf-16" takes its byte order from one.
+/*
+ * The other marks stay until the text is converted: plain "utf-16" takes its byte order from one.
  */
 size_t encoding_detect(const char *head, size_t length, struct encoding *encoding)
 {

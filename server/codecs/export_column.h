@@ -54,7 +54,8 @@ bool export_column_skip_missing(struct export_column *column, bool *is_missing,
 const char *export_column_take_text(struct export_column *column, size_t *length,
                                     struct error *error);
 
-/* An element of any type but text, as JSON and CSV spell it, less any quotes. Returns the length.
+/*
+ * An element of any type but text, as JSON and CSV spell it, less any quotes. Returns the length.
  */
 size_t export_spell(const struct column_info *info, union scalar value,
                     char text[MOMENT_TEXT_SIZE]);

@@ -1,4 +1,5 @@
-/* A text is taken apart here and respelled as ISO 8601, so that moment.c alone knows the calendar.
+/*
+ * A text is taken apart here and respelled as ISO 8601, so that moment.c alone knows the calendar.
  */
 #include "codecs/saved_date.h"
 

@@ -18,7 +18,8 @@ bool saved_date_parse(const char *text, size_t length, enum date_order order,
  * there is none, and `is_ambiguous` is set.
  */
 enum date_order saved_date_find_order(const char *text, size_t length, bool *is_ambiguous);
-/* Whether it may be ISO 8601 without its century, as 24-12-31 is. That is read with its year last.
+/*
+ * Whether it may be ISO 8601 without its century, as 24-12-31 is. That is read with its year last.
  */
 bool saved_date_may_lack_century(const char *text, size_t length);
 /* Always false. Tells, after the refusal of a text, what the order has to do with that. */

@@ -20,7 +20,8 @@
 #define COLUMN_BLOCK_BYTES MIB
 #define COLUMN_HEADER_BYTES (4 * KIB)
 
-/* The kernel may copy several times slower unless a file offset and its address agree modulo this.
+/*
+ * The kernel may copy several times slower unless a file offset and its address agree modulo this.
  */
 #define COPY_ALIGNMENT 64
 
@@ -63,7 +64,8 @@ struct column_folder {
 
 struct column;
 
-/* How a column without an image is read. Each is as the function below, less the checks of range.
+/*
+ * How a column without an image is read. Each is as the function below, less the checks of range.
  */
 struct column_methods {
     const void *(*rows)(const struct column *column, uint64_t first, uint64_t count,

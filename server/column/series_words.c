@@ -5,7 +5,8 @@
 #include "column/segment.h"
 #include "column/widening.h"
 
-/* A segment of another type may stand in a series of text, if all its rows are missing, or blank.
+/*
+ * A segment of another type may stand in a series of text, if all its rows are missing, or blank.
  */
 static uint32_t words_in(const struct segment *segment)
 {

@@ -289,7 +289,8 @@ static void sort_few_keys(struct word_entry *entries, size_t count)
     }
 }
 
-/* Both move each entry to its digit's next place, and so leave in `places` where each digit ends.
+/*
+ * Both move each entry to its digit's next place, and so leave in `places` where each digit ends.
  */
 static void deal_through(struct word_entry *entries, struct word_entry *spare, size_t count,
                          unsigned shift, uint32_t *places)

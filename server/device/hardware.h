@@ -3,7 +3,8 @@
 
 #include "device/device.h"
 
-/* Notes those that OpenCL does not offer, and why. `offered` has the vendor of each that it does.
+/*
+ * Notes those that OpenCL does not offer, and why. `offered` has the vendor of each that it does.
  */
 void hardware_note_hidden(const uint32_t *offered, size_t offered_count,
                           struct unused_devices *unused);

@@ -83,7 +83,8 @@ static inline bool input_is_at_hand(const struct input *input)
 /* For `plan` to explain a refusal by the rows themselves. It is slow, and not for random ones. */
 const struct column *input_inspect(struct input *input, struct error *error);
 
-/* For `plan`: up to `most` different numbers that a 1-D input holds, NaN aside. Returns how many.
+/*
+ * For `plan`: up to `most` different numbers that a 1-D input holds, NaN aside. Returns how many.
  */
 size_t input_sample(struct input *input, union scalar *samples, size_t most);
 

@@ -45,7 +45,8 @@ void output_declare(struct job *job, struct output_form form);
 struct output_form *output_form(struct job *job, const char *name);
 struct column_info output_type(const struct output_form *form);
 
-/* These add rows to the array of the column's name, and release the column. An array starts empty.
+/*
+ * These add rows to the array of the column's name, and release the column. An array starts empty.
  */
 bool output_column(struct run *run, struct job *job, struct device_column column);
 bool output_table(struct run *run, struct job *job, struct device_table *table);

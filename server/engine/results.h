@@ -7,7 +7,8 @@ enum {
     RESULTS_INLINE_ELEMENTS = 1000
 };
 
-/* Finishes a step's arrays, and syncs those that are stored. A failure of that is the step's own.
+/*
+ * Finishes a step's arrays, and syncs those that are stored. A failure of that is the step's own.
  */
 bool results_finish(struct run *run, struct job *step);
 

@@ -40,7 +40,8 @@ struct device_column {
     struct column_info info;
     const struct dictionary *words; /* for text; it lasts until the run ends */
     struct buffer *buffer;          /* starts on a 128-byte boundary */
-    /* A byte for each row, 0 where it is missing. NULL if none is, and for floats, which have NaN.
+    /*
+     * A byte for each row, 0 where it is missing. NULL if none is, and for floats, which have NaN.
      */
     struct buffer *present;
 };

@@ -1,4 +1,5 @@
-/* Formats that people send and that are not read. Each check fails, naming the one that it knows.
+/*
+ * Formats that people send and that are not read. Each check fails, naming the one that it knows.
  */
 #pragma once
 

@@ -29,7 +29,8 @@ bool jsonl_column_survey_time(struct jsonl_column *column, const struct json_pai
 bool jsonl_column_append(struct jsonl_column *column, const struct json_pair *pair,
                          struct error *error);
 
-/* After the survey: the type that changes no value. Warns if that is text only for want of another.
+/*
+ * After the survey: the type that changes no value. Warns if that is text only for want of another.
  */
 enum dtype jsonl_column_guess(const struct jsonl_column *column, struct import *import);
 /* Appends missing values until it has so many rows. */

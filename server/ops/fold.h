@@ -48,7 +48,8 @@ struct fold_pass {
     uint64_t rows;
 };
 
-/* Runs it, with a chain put in as the first argument, and reads its report. Overflow fails the run.
+/*
+ * Runs it, with a chain put in as the first argument, and reads its report. Overflow fails the run.
  */
 bool fold_run_pass(struct run *run, const struct fold_pass *pass, struct argument *arguments,
                    size_t count, struct fold_report *report);

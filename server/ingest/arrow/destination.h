@@ -29,7 +29,8 @@ struct checked_piece {
 bool destination_open(struct arrow_destination *column, const struct arrow_field *field,
                       enum dtype dtype, struct column_folder *folder, struct error *error);
 
-/* These two may run while earlier pieces are appended. The second is optional, and may be repeated.
+/*
+ * These two may run while earlier pieces are appended. The second is optional, and may be repeated.
  */
 bool destination_check(const struct arrow_destination *column, const struct arrow_piece *piece,
                        struct checked_piece *checked, struct error *error);

@@ -20,7 +20,8 @@ struct delimiter_score {
     double points; /* 0 if it makes no table of the sample */
 };
 
-/* "price" right above 1,5, "name" above "Smith, J" and "price, EUR" above 5 each head one column.
+/*
+ * "price" right above 1,5, "name" above "Smith, J" and "price, EUR" above 5 each head one column.
  */
 static bool is_headed_column(const struct sample_table *table)
 {

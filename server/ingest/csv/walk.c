@@ -99,7 +99,8 @@ static inline bool is_past_stretch(const struct csv_walk *walk)
     return until < UINT64_MAX && cursor_offset(&walk->reader.cursor) > until;
 }
 
-/* Notes the line at the reader if it is a comment or the header, and says whether to leave it out.
+/*
+ * Notes the line at the reader if it is a comment or the header, and says whether to leave it out.
  */
 static bool is_left_out(struct csv_walk *walk)
 {

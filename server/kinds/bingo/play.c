@@ -259,7 +259,8 @@ static struct pace begin_pace(const struct hall *hall)
     uint64_t least = device_items(hall->run) * 1024;
     if (!bingo->has_own_cards || !bingo->has_games)
         return pace_begin(least, MOST_SLICE_CARDS);
-    /* A slice has whole games, since only those have winners. A card in a piece needs under a byte.
+    /*
+     * A slice has whole games, since only those have winners. A card in a piece needs under a byte.
      */
     uint64_t fitting =
         slicer_rows_that_fit(hall->run, (struct footprint){.row_bytes = 1, .widest = 1});

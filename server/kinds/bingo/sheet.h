@@ -35,7 +35,8 @@ struct sheet {
 void sheet_allow_blanks(struct job *job, const char *field);
 /* Finds the columns, of which a 2-D array has several. A sheet that is too wide cannot be read. */
 void sheet_open(struct sheet *sheet, const struct job *job, const char *field);
-/* Takes a sheet of one short column as one row instead, which is how a file of one line is stored.
+/*
+ * Takes a sheet of one short column as one row instead, which is how a file of one line is stored.
  */
 void sheet_turn_lone_column(struct sheet *sheet);
 /* For `plan`: whether it can quickly read the whole sheet as one block, and doing so. */

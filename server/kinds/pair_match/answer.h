@@ -54,7 +54,8 @@ struct match_output {
     bool (*write)(struct match_answer *answer);
 };
 
-/* An empty answer for some of the job's rows. NULL if the run has failed; answer_free takes that.
+/*
+ * An empty answer for some of the job's rows. NULL if the run has failed; answer_free takes that.
  */
 struct match_answer *answer_begin(struct run *run, struct job *job, uint32_t first_row,
                                   uint32_t rows);
