@@ -46,6 +46,24 @@ kernel void mark_changes(global const void *column, uint size, ulong count, ulon
     }
 }
 
+/* Each run has a row at least, so a work-item's next row is at most GROUP_SIZE runs further. */
+kernel void number_runs(ulong rows, global const uint *starts, uint count, global uint *numbers)
+{
+    uint low = 0, high = count;
+    EACH_OWN_ROW(row, rows)
+    {
+        while (high - low > 1) {
+            uint middle = low + (high - low) / 2;
+            if (starts[middle] <= row)
+                low = middle;
+            else
+                high = middle;
+        }
+        numbers[row] = low;
+        high = min(low + GROUP_SIZE + 1, count);
+    }
+}
+
 kernel void list_marks(global ulong *chain, global const uint *marks, uint words, global uint *rows,
                        global uint *found)
 {

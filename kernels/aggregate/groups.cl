@@ -24,24 +24,6 @@ kernel void number_groups(ulong count, global const uint *slots, global uint *nu
     }
 }
 
-/* Each run has a row at least, so a work-item's next row is at most GROUP_SIZE runs further. */
-kernel void number_runs(ulong rows, global const uint *starts, uint count, global uint *numbers)
-{
-    uint low = 0, high = count;
-    EACH_OWN_ROW(row, rows)
-    {
-        while (high - low > 1) {
-            uint middle = low + (high - low) / 2;
-            if (starts[middle] <= row)
-                low = middle;
-            else
-                high = middle;
-        }
-        numbers[row] = low;
-        high = min(low + GROUP_SIZE + 1, count);
-    }
-}
-
 /* Without words, each group's is its number. */
 static inline ulong digit_at(global const void *words, uint size, ulong stride, ulong radix,
                              size_t group)

@@ -32,8 +32,8 @@ enum {
     FAREWELL_MS = 100,      /* for a feed to end properly, before it is cut */
 };
 
-struct feed {
-    struct feed *next, **link;
+struct event_feed {
+    struct event_feed *next, **link;
     struct http *http;
     struct MHD_Connection *connection;
     int socket;
@@ -53,26 +53,26 @@ struct events {
     pthread_t herald;
     bool awaits_news, ending, stopping;
     double cut_at;
-    struct feed *feeds;
+    struct event_feed *feeds;
     size_t count;
     struct journal journal;
 };
 
-static double stats_due(const struct feed *feed, uint64_t latest)
+static double stats_due(const struct event_feed *feed, uint64_t latest)
 {
     if (!feed->wants_stats)
         return INFINITY;
     return feed->stats_position != latest ? feed->stats_at + STATS_REST_MS : feed->stats_due;
 }
 
-static double feed_due(const struct feed *feed, uint64_t latest)
+static double feed_due(const struct event_feed *feed, uint64_t latest)
 {
     bool has_jobs = feed->wants_jobs && feed->position != latest;
     return fmin(feed->sent_at + (has_jobs ? JOB_REST_MS : HEARTBEAT_MS), stats_due(feed, latest));
 }
 
 /* Wakes the feed if its time has come. Returns when to look at it again. */
-static double attend(struct events *events, struct feed *feed, double now)
+static double attend(struct events *events, struct event_feed *feed, double now)
 {
     uint64_t latest = events->journal.latest;
     if (feed->asleep && (events->ending || feed_due(feed, latest) <= now)) {
@@ -96,7 +96,7 @@ static void *herald(void *argument)
     while (!events->stopping) {
         double now = clock_ms(), due = INFINITY;
         events->awaits_news = false;
-        for (struct feed *feed = events->feeds; feed; feed = feed->next)
+        for (struct event_feed *feed = events->feeds; feed; feed = feed->next)
             due = fmin(due, attend(events, feed, now));
         thread_wait_until(&events->changed, &events->lock, due);
     }
@@ -173,13 +173,13 @@ static void put_job(struct bytes *out, uint64_t number, const struct journal_ent
     bytes_puts(out, "\"}\n\n");
 }
 
-static void put_position(struct feed *feed, const char *event, uint64_t position)
+static void put_position(struct event_feed *feed, const char *event, uint64_t position)
 {
     feed->position = position;
     bytes_printf(&feed->piece, "id: %" PRIu64 "\nevent: %s\ndata: {}\n\n", position, event);
 }
 
-static void put_stats(struct feed *feed, uint64_t latest, double now)
+static void put_stats(struct event_feed *feed, uint64_t latest, double now)
 {
     struct http *http = feed->http;
     bool active = !stats_are_still(http->stats) || queue_count(http->queue, NULL, JOB_RUNNING) > 0;
@@ -192,7 +192,7 @@ static void put_stats(struct feed *feed, uint64_t latest, double now)
 }
 
 /* Makes the next piece, which is never empty. */
-static void compose(struct feed *feed, struct events *events, double now)
+static void compose(struct event_feed *feed, struct events *events, double now)
 {
     struct journal_entry entries[PIECE_ENTRIES];
     pthread_mutex_lock(&events->lock);
@@ -217,7 +217,7 @@ static void compose(struct feed *feed, struct events *events, double now)
 }
 
 /* Suspends under the lock, so that the herald resumes only what is suspended, and only once. */
-static bool fall_asleep(struct feed *feed, struct events *events, double now)
+static bool fall_asleep(struct event_feed *feed, struct events *events, double now)
 {
     pthread_mutex_lock(&events->lock);
     bool asleep = feed->asleep = feed_due(feed, events->journal.latest) > now;
@@ -232,7 +232,7 @@ static bool fall_asleep(struct feed *feed, struct events *events, double now)
 static ssize_t read_feed(void *context, uint64_t offset, char *buffer, size_t capacity)
 {
     (void)offset;
-    struct feed *feed = context;
+    struct event_feed *feed = context;
     if (feed->taken == feed->piece.length) {
         double now = clock_ms();
         if (feed->http->stopping)
@@ -251,7 +251,7 @@ static ssize_t read_feed(void *context, uint64_t offset, char *buffer, size_t ca
 
 static void free_feed(void *context)
 {
-    struct feed *feed = context;
+    struct event_feed *feed = context;
     struct events *events = feed->http->events;
     pthread_mutex_lock(&events->lock);
     if ((*feed->link = feed->next))
@@ -262,7 +262,7 @@ static void free_feed(void *context)
     free(feed);
 }
 
-static bool parse_types(const struct request *request, struct feed *feed, struct error *error)
+static bool parse_types(const struct request *request, struct event_feed *feed, struct error *error)
 {
     const char *types = request_argument(request, "types");
     bool both = types && (strcmp(types, "job,stats") == 0 || strcmp(types, "stats,job") == 0);
@@ -286,7 +286,7 @@ static bool parse_position(const struct request *request, uint64_t *position, st
 }
 
 /* Returns the journal's latest position. */
-static uint64_t enlist(struct events *events, struct feed *feed)
+static uint64_t enlist(struct events *events, struct event_feed *feed)
 {
     pthread_mutex_lock(&events->lock);
     feed->link = &events->feeds;
@@ -299,10 +299,10 @@ static uint64_t enlist(struct events *events, struct feed *feed)
     return latest;
 }
 
-static struct feed *open_feed(const struct request *request, struct error *error)
+static struct event_feed *open_feed(const struct request *request, struct error *error)
 {
     struct events *events = request->http->events;
-    struct feed wanted = {.http = request->http, .connection = request->connection};
+    struct event_feed wanted = {.http = request->http, .connection = request->connection};
     uint64_t position = UINT64_MAX;
     if (!parse_types(request, &wanted, error) || !parse_position(request, &position, error))
         return NULL;
@@ -311,7 +311,7 @@ static struct feed *open_feed(const struct request *request, struct error *error
                   MAX_FEEDS);
         return NULL;
     }
-    struct feed *feed = malloc(sizeof *feed);
+    struct event_feed *feed = malloc(sizeof *feed);
     if (!feed) {
         error_memory(error);
         return NULL;
@@ -330,7 +330,7 @@ static struct feed *open_feed(const struct request *request, struct error *error
 void http_stream_events(struct request *request)
 {
     struct error error;
-    struct feed *feed = open_feed(request, &error);
+    struct event_feed *feed = open_feed(request, &error);
     if (!feed) {
         reply_error(request, &error);
         return;

@@ -64,6 +64,15 @@ struct device_column selection_of_changes(struct run *run, const struct device_c
     return selection_list_marks(run, marks, rows);
 }
 
+struct device_column selection_number_runs(struct run *run, const struct device_column *starts,
+                                           uint64_t rows)
+{
+    struct device_column numbers = column_alloc(run, NULL, DTYPE_UINT32, rows);
+    launch_by_row(run, program(run), "number_runs", rows, arg_u64(rows), arg_buffer(starts->buffer),
+                  arg_u32(starts->info.rows), arg_buffer(numbers.buffer));
+    return numbers;
+}
+
 static void gather(struct run *run, struct buffer *from, size_t size,
                    const struct device_column *selection, struct buffer *to)
 {

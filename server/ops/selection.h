@@ -43,6 +43,9 @@ struct device_column selection_of_fitting(struct run *run, const struct device_c
 /* The first `gap` rows, and those whose bits in some column differ from the row `gap` before. */
 struct device_column selection_of_changes(struct run *run, const struct device_column *columns,
                                           size_t count, uint64_t gap);
+/* The number of each row's run, given the rows that start one. Row 0 must. */
+struct device_column selection_number_runs(struct run *run, const struct device_column *starts,
+                                           uint64_t rows);
 
 /* The selected rows, in the selection's order. */
 struct device_column gather_column(struct run *run, const struct device_column *column,

@@ -121,7 +121,7 @@ bool groups_find(struct run *run, struct groups *groups, struct pass *pass, stru
     return !faults->is_full;
 }
 
-struct program *groups_program(struct run *run)
+static struct program *program(struct run *run)
 {
     return run_program(run, "aggregate/groups.cl", TILING_FORMAT,
                        TILING_ARGUMENTS(tiling_by_row(run)));
@@ -133,9 +133,9 @@ static void list_slots(struct run *run, struct groups *groups)
     if (groups->aggregation->keeps_empty)
         return;
     struct marking marking = selection_marking(run, slots);
-    run_launch(run, groups_program(run), "mark_rows", marking.groups, marking.group_size,
-               arg_u32(slots), arg_u32(marking.share), arg_buffer(marking.marks),
-               arg_buffer(groups->table), arg_u32(groups->settings.width));
+    run_launch(run, program(run), "mark_rows", marking.groups, marking.group_size, arg_u32(slots),
+               arg_u32(marking.share), arg_buffer(marking.marks), arg_buffer(groups->table),
+               arg_u32(groups->settings.width));
     groups->slots = selection_list_marks(run, marking.marks, slots);
     groups->count = groups->slots.info.rows;
     if (groups->count == slots && groups->slot_rule != SLOT_BY_HASH)
@@ -149,7 +149,7 @@ static void sort_slots(struct run *run, struct groups *groups, struct device_col
     uint32_t width = groups->settings.width;
     for (size_t i = 0; i < word_count; i++) {
         words[i] = key_packing_alloc(run, &groups->packing, i, groups->count);
-        launch_by_row(run, groups_program(run), "read_words", groups->count, arg_u64(groups->count),
+        launch_by_row(run, program(run), "read_words", groups->count, arg_u64(groups->count),
                       arg_buffer(groups->slots.buffer), arg_buffer(groups->table), arg_u32(width),
                       arg_u32(width - word_count + i), arg_buffer(words[i].buffer),
                       arg_u32(dtype_size(words[i].info.dtype)));
@@ -189,7 +189,7 @@ static struct device_column unpack_key(struct run *run, const struct groups *gro
     const struct device_column *word = &words[digit->word], *low_word = &words[second->word];
     struct variable key = expression_result(groups->aggregation->formulas.list[1 + digit->key]);
     struct device_column column = column_of_variable(run, &key, groups->count);
-    launch_by_row(run, groups_program(run), "unpack_key", groups->count, arg_u64(groups->count),
+    launch_by_row(run, program(run), "unpack_key", groups->count, arg_u64(groups->count),
                   arg_buffer(word->buffer), arg_u32(dtype_size(word->info.dtype)),
                   arg_u64(stride_of(&groups->packing, digit)), arg_u64(digit->radix),
                   arg_buffer(second != digit ? low_word->buffer : NULL),
@@ -231,6 +231,6 @@ void groups_number(struct run *run, struct groups *groups)
     if (groups->numbers || !groups->slots.buffer)
         return;
     groups->numbers = run_alloc(run, groups->settings.groups.slots * sizeof(uint32_t));
-    launch_by_row(run, groups_program(run), "number_groups", groups->count, arg_u64(groups->count),
+    launch_by_row(run, program(run), "number_groups", groups->count, arg_u64(groups->count),
                   arg_buffer(groups->slots.buffer), arg_buffer(groups->numbers));
 }

@@ -86,8 +86,6 @@ struct buffer *alloc_cells(struct run *run, uint64_t count);
 /* Whether a kernel has set such a cell, which is released. */
 bool take_flag(struct run *run, struct buffer *cell);
 
-struct program *groups_program(struct run *run);
-
 bool sorted_rows_fit(const struct run *run, const struct groups *groups, const struct pass *pass);
 /* Gives each row its slot, and returns how many of those there are. */
 uint64_t sorted_rows_make(struct run *run, struct groups *groups, struct pass *pass);

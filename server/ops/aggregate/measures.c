@@ -11,6 +11,39 @@ enum {
     SUM_BITS = 126, /* that a wide cell's sum may have */
 };
 
+static struct variable sum_of(struct variable values, uint64_t rows, bool stays_unsigned)
+{
+    enum dtype dtype = dtype_widened(values.dtype);
+    if (values.dtype == DTYPE_BOOL ||
+        (dtype == DTYPE_UINT64 && values.dtype != dtype && !stays_unsigned))
+        dtype = DTYPE_INT64;
+    struct variable sum = {.dtype = dtype, .range = range_of_dtype(dtype)};
+    if (!dtype_is_float(dtype)) {
+        sum.range.low = fmaxl(sum.range.low, fminl(values.range.low, 0) * rows);
+        sum.range.high = fminl(sum.range.high, fmaxl(values.range.high, 0) * rows);
+    }
+    return sum;
+}
+
+struct variable aggregation_result(const struct aggregation *aggregation, size_t number,
+                                   uint64_t rows)
+{
+    const struct aggregate_call *call = &aggregation->calls[number];
+    if (call->op == AGGREGATE_COUNT || call->op == AGGREGATE_COUNT_DISTINCT)
+        return (struct variable){.dtype = DTYPE_INT64, .range = {0, rows}};
+
+    struct variable result =
+        expression_result(aggregation_argument(aggregation, call->arguments[0]));
+    bool may_have_none = result.may_be_missing || aggregation->keeps_empty;
+    if (call->op == AGGREGATE_SUM)
+        result = sum_of(result, rows, aggregation->sum_stays_unsigned);
+    else if (aggregate_needs_numbers(call->op))
+        result = (struct variable){.dtype = DTYPE_FLOAT64, .range = range_of_dtype(DTYPE_FLOAT64)};
+    result.may_be_missing = may_have_none || dtype_is_float(result.dtype);
+    result.has_present = may_have_none && !dtype_is_float(result.dtype);
+    return result;
+}
+
 /* One of a call's arguments. */
 struct operand {
     size_t number;

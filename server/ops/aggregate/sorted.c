@@ -5,7 +5,6 @@
 #include "ops/aggregate/groups.h"
 #include "ops/selection.h"
 #include "ops/sort.h"
-#include "ops/tiling.h"
 
 /* The worst case, in which no two rows share a group. */
 bool sorted_rows_fit(const struct run *run, const struct groups *groups, const struct pass *pass)
@@ -41,9 +40,7 @@ uint64_t sorted_rows_make(struct run *run, struct groups *groups, struct pass *p
     for (size_t i = 0; i < word_count && count < rows; i++)
         column_replace(run, &words[i], gather_column(run, &words[i], &starts));
 
-    sorted->slots = run_alloc(run, rows * sizeof(uint32_t));
-    launch_by_row(run, groups_program(run), "number_runs", rows, arg_u64(rows),
-                  arg_buffer(starts.buffer), arg_u32(count), arg_buffer(sorted->slots));
+    sorted->slots = selection_number_runs(run, &starts, rows).buffer;
     column_release(run, &starts);
     return count;
 }

@@ -12,17 +12,17 @@ enum {
 /* Of the years that range.c allows for. */
 #define MOST_SECONDS (INT64_C(10000) * 366 * DAY_SECONDS)
 
-struct reading {
+struct date_reading {
     uint32_t words_read; /* before the first that fails */
     struct bytes seconds;
     bool has_time;
     bool has_clear_year; /* some word could not be ISO 8601 without its century */
 };
 
-static struct reading read_all(const struct dictionary *words, enum date_order order,
-                               bool allows_blank)
+static struct date_reading read_all(const struct dictionary *words, enum date_order order,
+                                    bool allows_blank)
 {
-    struct reading reading = {0};
+    struct date_reading reading = {0};
     for (; reading.words_read < words->count; reading.words_read++) {
         size_t length;
         const char *word = dictionary_word(words, reading.words_read, &length);
@@ -56,7 +56,7 @@ static const char *stored_name(const struct input *input)
 }
 
 static bool check_readings(const struct expression *expression, const struct node *call,
-                           const struct dictionary *words, const struct reading both[2],
+                           const struct dictionary *words, const struct date_reading both[2],
                            struct error *error)
 {
     size_t length;
@@ -110,8 +110,8 @@ bool expression_read_dates(const struct expression *expression, const struct nod
                            struct error *error)
 {
     bool allows_blank = expression->dialect != DIALECT_NUMPY && !has_blank_value(call->operands[0]);
-    struct reading both[] = {read_all(words, DATE_DAY_FIRST, allows_blank),
-                             read_all(words, DATE_MONTH_FIRST, allows_blank)};
+    struct date_reading both[] = {read_all(words, DATE_DAY_FIRST, allows_blank),
+                                  read_all(words, DATE_MONTH_FIRST, allows_blank)};
     const struct bytes *whole = &both[both[0].words_read < words->count].seconds;
     bool ok = bytes_check(&both[0].seconds, error) && bytes_check(&both[1].seconds, error) &&
               check_readings(expression, call, words, both, error);
