@@ -12,8 +12,8 @@ def test_the_readmes_first_jobs(release):
     pairs, bingo, _, sales = map(json.loads, out.splitlines())
     assert 0.2 < pairs["result"]["count"] / (10**12 / 2) < 0.22  # about C(14, 7) / 2^14 of all
     assert sum(bingo["result"]["first_bingo"]["data"]) == 1_000_000
-    assert sales["result"]["keys"]["data"] == ["Lima", "Oslo"]
-    assert sales["result"]["values"]["data"] == [5, 7]
+    assert sales["result"]["city"]["data"] == ["Lima", "Oslo"]
+    assert sales["result"]["total"]["data"] == [5, 7]
 
 
 def test_every_error_code_is_documented():

@@ -36,11 +36,11 @@ def fetch(daemon, ref, format, query=""):
 def programs(daemon):
     """The ids of the daemon's runs of clerkd-arrow."""
     found = []
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError):
-            name, _, rest = path.read_text().rpartition(")")
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):  # it may end at any moment
+            name, _, rest = Path(f"/proc/{pid}/stat").read_text().rpartition(")")
             if name.endswith("(clerkd-arrow") and int(rest.split()[1]) == daemon.process.pid:
-                found.append(int(path.parent.name))
+                found.append(int(pid))
     return found
 
 
