@@ -47,7 +47,7 @@ static inline uint distinct_target(struct value value, uint type, uint group, gl
                                    struct hashing hashing, global struct faults *faults)
 {
     ulong ordinal = scalar_ordinal(value.bits, type, false);
-    ulong key[2] = {(ulong)group << 2 | ordinal >> 63 << 1 | 1, ordinal << 1 | 1};
+    ulong key[2] = {2 * (group + 1UL) + ordinal % 2, ordinal | 1}; /* no word may be 0 */
     bool is_new = false;
     if (value.present && hash_find(set, 2, hashing, key, 2, &is_new, faults) == NO_ROOM)
         return NO_ROOM;

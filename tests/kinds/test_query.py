@@ -11,6 +11,22 @@ NUMERIC = ["sum", "mean", "var", "std"]
 GENERAL = ["count", "min", "max", "first", "last"]
 SIZES = pytest.mark.parametrize("rows", [300, 20_000], ids=["small", "large"])
 
+CHECKED_TABLE = {
+    "columns": {
+        "k": [n * 7 % 5 for n in range(1100)],
+        "far": [n % 40 << 40 for n in range(1100)],
+        "x": [(n * 37 % 101 - 50) * 2.0 ** (n % 3 * 60) for n in range(1100)],
+    }
+}
+OCLGRIND_JOBS = [
+    {"kind": "query", "table": CHECKED_TABLE, **fields}
+    for fields in [
+        {"by": ["k"], "select": {"s": "sum(x)", "v": "std(x)", "m": "median(x)", "f": "first(x)"}},
+        {"by": ["far"], "where": "k > 0", "select": {"d": "count_distinct(k)", "top": "max(x)"}},
+        {"order_by": ["-x"], "limit": 2, "per": ["k"], "where": "far > 0"},
+    ]
+]
+
 
 def calls(ops, *names):
     return {f"{op}_{name}": f"{op}({name})" for name in names for op in ops}
