@@ -153,7 +153,9 @@ def test_text_that_is_no_date_fails_its_own_job_alone(release):
 
 def test_a_short_year_that_may_come_first_is_not_guessed_at(release):
     job = {"kind": "query", "select": {"y": "year(d)"}}
-    refusal = release.post("/jobs", {**job, "table": {"columns": {"d": ["24-01-15", "24-02-28"]}}})
-    assert "the year comes first" in refusal.error()["message"]
+    for other in "24-02-28", "2024-02-28", "28 Feb 2024":
+        refusal = release.post("/jobs", {**job, "table": {"columns": {"d": ["24-01-15", other]}}})
+        message = refusal.error()["message"]
+        assert "the year comes first" in message and "dates=dmy" in message
     clear = {"columns": {"d": ["24-01-15", "24-02-99"]}}
     assert release.run("query", table=clear, select=job["select"])["y"].tolist() == [2015, 1999]

@@ -1,4 +1,5 @@
 /* Reads a column of text for the date functions. Its words as a whole show if days come first. */
+#include <stdio.h>
 #include <string.h>
 
 #include "codecs/saved_date.h"
@@ -16,7 +17,6 @@ struct date_reading {
     uint32_t words_read; /* before the first that fails */
     struct bytes seconds;
     bool has_time;
-    bool has_clear_year; /* some word could not be ISO 8601 without its century */
 };
 
 static struct date_reading read_all(const struct dictionary *words, enum date_order order,
@@ -32,7 +32,6 @@ static struct date_reading read_all(const struct dictionary *words, enum date_or
         if (moment.seconds < -MOST_SECONDS || moment.seconds > MOST_SECONDS)
             break;
         reading.has_time |= moment.has_time;
-        reading.has_clear_year |= length > 0 && !saved_date_may_lack_century(word, length);
         bytes_append(&reading.seconds, &moment.seconds, sizeof moment.seconds);
     }
     return reading;
@@ -55,6 +54,24 @@ static const char *stored_name(const struct input *input)
     return colon ? colon + 1 : "";
 }
 
+/* A word that may be ISO 8601 without its century, unless another proves that years come last. */
+static const char *doubtful_year(const struct dictionary *words, size_t *length)
+{
+    const char *doubtful = NULL;
+    for (uint32_t code = 0; code < words->count; code++) {
+        size_t own_length;
+        bool is_ambiguous;
+        const char *word = dictionary_word(words, code, &own_length);
+        if (saved_date_may_lack_century(word, own_length)) {
+            doubtful = word;
+            *length = own_length;
+        } else if (saved_date_find_order(word, own_length, &is_ambiguous) != DATE_ORDER_NONE) {
+            return NULL;
+        }
+    }
+    return doubtful;
+}
+
 static bool check_readings(const struct expression *expression, const struct node *call,
                            const struct dictionary *words, const struct date_reading both[2],
                            struct error *error)
@@ -69,25 +86,28 @@ static bool check_readings(const struct expression *expression, const struct nod
                                 shown_length(word, length), word);
     }
 
-    const char *last = read > 0 ? dictionary_word(words, read - 1, &length) : NULL;
-    if (last && length > 0 && !both[0].has_clear_year && !both[1].has_clear_year)
+    const char *column = stored_name(call->operands[0]->input);
+    char upload[200];
+    snprintf(upload, sizeof upload,
+             "upload the file with ?dtype%s%.100s=%s&dates=dmy, or with dates=mdy",
+             *column ? "." : "", column,
+             both[0].has_time || both[1].has_time ? "timestamp" : "date");
+    const char *word = doubtful_year(words, &length);
+    if (word)
         return expression_fault(
             expression, call->span, error,
             "nothing in the column tells whether the year comes first in \"%.*s\"; "
-            "write it with four digits",
-            shown_length(last, length), last);
+            "if so, write it with four digits, and otherwise %s",
+            shown_length(word, length), word, upload);
 
     const int64_t *a = (void *)both[0].seconds.data, *b = (void *)both[1].seconds.data;
-    const char *column = stored_name(call->operands[0]->input);
     for (uint32_t code = 0; both[0].words_read == both[1].words_read && code < read; code++) {
-        const char *word = dictionary_word(words, code, &length);
+        word = dictionary_word(words, code, &length);
         if (a[code] != b[code])
-            return expression_fault(
-                expression, call->span, error,
-                "nothing in the column tells whether the day or the month comes first in \"%.*s\"; "
-                "upload the file with ?dtype%s%.100s=%s&dates=dmy, or with dates=mdy",
-                shown_length(word, length), word, *column ? "." : "", column,
-                both[0].has_time ? "timestamp" : "date");
+            return expression_fault(expression, call->span, error,
+                                    "nothing in the column tells whether the day or the month "
+                                    "comes first in \"%.*s\"; %s",
+                                    shown_length(word, length), word, upload);
     }
     return true;
 }
