@@ -33,6 +33,14 @@ def test_the_main_job(client):
     assert client.pair_match(np.array([0, 3, 2, 1]), k=1).count == 4
 
 
+def test_what_is_on_another_daemon_is_no_input(client):
+    job = client.sort.submit([2, 1])
+    with dead_url() as url, clerkd.Client(url, retry_s=0) as other:
+        for foreign in job, job.result(), client.upload(np.arange(3)):
+            with pytest.raises(ValueError, match=f"is on {client.url}, not on"):
+                other.query(foreign)
+
+
 def test_each_kind_has_the_daemons_fields_and_runs_its_example(client, release):
     common = {field["name"] for field in release.get("/kinds")["common_params"]}
     assert common == {"kind", *clerkd._kinds.Common.__annotations__}

@@ -62,6 +62,7 @@ class Intermediate:
 class Outputs:
     """A job or its result. As an input, it is the table of its arrays."""
 
+    _session: Session
     _reference: str
 
 
@@ -172,9 +173,9 @@ class Inputs:
         if isinstance(value, TIMES):
             return spell_time(value)
         if isinstance(value, Array):
-            return value.id
+            return self._own(value._session, value.id)
         if isinstance(value, Outputs):
-            return value._reference
+            return self._own(value._session, value._reference)
         if isinstance(value, Intermediate):
             raise value.misplaced()
         if isinstance(value, Mapping):
@@ -196,6 +197,15 @@ class Inputs:
         if not hasattr(value, "__array__") and not has_arrow_interface(value):
             raise TypeError(f"a job cannot hold a {type(value).__name__}; give an array or a list")
         return self._column(value)
+
+    def _own(self, session: Session, reference: str) -> str:
+        """Every daemon counts its ids from 1, so another's would name the wrong data here."""
+        if session.url != self._session.url:
+            raise ValueError(
+                f"{reference} is on {session.url}, not on {self._session.url}; download it first, "
+                f"or write {reference!r} if the two are one daemon"
+            )
+        return reference
 
     def _frame(self, frame: Frame) -> str:
         if id(frame) not in self._uploads:

@@ -110,7 +110,7 @@ class Result(Outputs, Tabular):
 
     def __init__(self, job: Job[Result]) -> None:
         self.job = job
-        self._reference = job._reference
+        self._session, self._reference = job._session, job._reference
         self._outputs: dict[str, Any] = job.record["result"]
         self._fetched: dict[str, Any] = {}
 
@@ -144,7 +144,7 @@ class Result(Outputs, Tabular):
     def _streams(self, names: tuple[str, ...]) -> list[bytes]:
         if not any(map(is_array, self._outputs.values())):
             raise ValueError(f"this result has no arrays, only {', '.join(self)}; use to_dict()")
-        return fetch_streams(self.job._session, self._reference, names)
+        return fetch_streams(self._session, self._reference, names)
 
     def _fetch(self, output: Any) -> Any:
         if not is_array(output):
@@ -153,7 +153,7 @@ class Result(Outputs, Tabular):
             if None in output["data"] and len(output["shape"]) == 1:
                 return with_mask(output["data"], output["dtype"])
             return np.array(output["data"], output["dtype"]).reshape(output["shape"])
-        return download(self.job._session, output["id"])
+        return download(self._session, output["id"])
 
 
 def is_array(output: object) -> bool:
