@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define EMPTY_TEXT_BYTES (sizeof(uint32_t) + 1)
+
 struct wire_block {
     struct wire_block *next;
     alignas(max_align_t) char items[];
@@ -82,8 +84,9 @@ void *wire_list(struct wire *wire, void *items, uint32_t *count, size_t item_siz
     wire_raw(wire, count, sizeof *count);
     if (wire->out || *count == 0)
         return items;
-    /* No item travels in under 16 bytes, which bounds what a false count can allocate. */
-    bool plausible = !wire->failed && *count <= (size_t)(wire->end - wire->at) / 16;
+    /* The smallest item is two empty texts, which bounds what a false count can allocate. */
+    bool plausible =
+        !wire->failed && *count <= (size_t)(wire->end - wire->at) / (2 * EMPTY_TEXT_BYTES);
     struct wire_block *block = plausible ? calloc(1, sizeof *block + *count * item_size) : NULL;
     if (!block) {
         wire->failed = true;
