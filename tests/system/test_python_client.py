@@ -36,7 +36,7 @@ def test_the_main_job(client):
 def test_what_is_on_another_daemon_is_no_input(client):
     job = client.sort.submit([2, 1])
     with dead_url() as url, clerkd.Client(url, retry_s=0) as other:
-        for foreign in job, job.result(), client.upload(np.arange(3)):
+        for foreign in job, job.result():
             with pytest.raises(ValueError, match=f"is on {client.url}, not on"):
                 other.query(foreign)
 

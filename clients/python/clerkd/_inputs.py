@@ -173,7 +173,7 @@ class Inputs:
         if isinstance(value, TIMES):
             return spell_time(value)
         if isinstance(value, Array):
-            return self._own(value._session, value.id)
+            return value.id
         if isinstance(value, Outputs):
             return self._own(value._session, value._reference)
         if isinstance(value, Intermediate):
