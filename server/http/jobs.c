@@ -51,12 +51,12 @@ static void reply_records(struct request *request, const struct job_exchange *ex
 static void conclude(struct request *request)
 {
     struct job_exchange *exchange = request->context;
-    if (exchange->was_large || exchange->submission.arrays >= MANY_ARRAYS)
-        malloc_trim(0); /* its many small blocks may lie under one that is still in use */
     if (exchange->is_post && !exchange->submission.write.ok)
         reply_error(request, &exchange->submission.write.error);
     else
         reply_records(request, exchange);
+    if (exchange->was_large || exchange->submission.arrays >= MANY_ARRAYS)
+        malloc_trim(0); /* its many small blocks may lie under one that is still in use */
     free(exchange);
 }
 
