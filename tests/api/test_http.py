@@ -185,7 +185,9 @@ def test_codings_that_cannot_be_undone(start, path):
 )
 def test_no_body_follows_where_none_may(server, start_of_request):
     server.upload(np.arange(300_000), "long")
-    head, body = exchange(server, start_of_request + b"\r\n\r\n").split(b"\r\n\r\n", 1)
+    head, body = exchange(server, start_of_request + b"\r\nHost: localhost\r\n\r\n").split(
+        b"\r\n\r\n", 1
+    )
     assert head[9:12] in (b"200", b"304") and b"Connection: close" in head and body == b""
 
 
