@@ -185,6 +185,10 @@ static bool parse_fraction(struct parser *parser, double *fraction)
     return advance(parser);
 }
 
+#define MISPLACED_AGGREGATE                                                                       \
+    "this is an aggregate, and belongs in a query's select; to filter by one, use a pipeline of " \
+    "two queries"
+
 /* Its first argument, if it has one, has been parsed into the nodes from `first` on. */
 static struct node *finish_aggregate(struct parser *parser, const struct expression_token *name,
                                      enum aggregate_op op, size_t first)
@@ -193,9 +197,7 @@ static struct node *finish_aggregate(struct parser *parser, const struct express
     struct aggregate_call call = {.op = op, .fraction = 0.5};
     size_t number;
     if (!parser->calls)
-        return refuse(parser, name->span,
-                      "this is an aggregate, and belongs in a query's select; to filter by one, "
-                      "use a pipeline of two queries");
+        return refuse(parser, name->span, MISPLACED_AGGREGATE);
     if (expression->count > first &&
         !aggregates_take_argument(parser->calls, &call, expression, first, parser->error))
         return NULL;
@@ -250,7 +252,11 @@ static struct node *parse_call(struct parser *parser, const struct expression_to
     struct node *node = parse_from(parser, BINDS_CHOICE);
     if (!node)
         return NULL;
-    if (!function || (aggregate->text && next_is(parser, ")")))
+    bool is_alone = aggregate->text && next_is(parser, ")");
+    if (function && is_alone && !parser->calls)
+        return refuse(parser, parser->token.span,
+                      "expected \",\"; of one value, " MISPLACED_AGGREGATE);
+    if (!function || is_alone)
         return finish_aggregate(parser, name, aggregate->op, first);
     return finish_function(parser, name->span, function->operation, node);
 }
