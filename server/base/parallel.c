@@ -50,3 +50,15 @@ bool parallel_for(size_t count, parallel_step *step, void *context, struct error
         pthread_join(helpers[--started], NULL);
     return !loop.failed;
 }
+
+bool parallel_for_if(bool is_large, size_t count, parallel_step *step, void *context,
+                     struct error *error)
+{
+    if (is_large)
+        return parallel_for(count, step, context, error);
+    for (size_t index = 0; index < count; index++) {
+        if (!step(context, index, 0, error))
+            return false;
+    }
+    return true;
+}

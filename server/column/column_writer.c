@@ -172,12 +172,8 @@ static bool write_elements(struct column_writer *writer, const void *elements, s
                            struct error *error)
 {
     struct appending appending = {.writer = writer, .elements = elements, .count = count};
-    if (count * dtype_size(writer->info.dtype) >= SURVEY_APART_BYTES)
-        return parallel_for(2, write_or_survey, &appending, error);
-    if (count == 0)
-        return true;
-    survey(writer, elements, count);
-    return write_or_survey(&appending, 0, 0, error);
+    bool is_large = count * dtype_size(writer->info.dtype) >= SURVEY_APART_BYTES;
+    return count == 0 || parallel_for_if(is_large, 2, write_or_survey, &appending, error);
 }
 
 static bool pass_on_waiting(struct column_writer *writer, struct error *error)
@@ -562,11 +558,9 @@ static bool write_or_spell(void *context, size_t index, unsigned thread, struct 
 static bool write_text(struct column_writer *writer, struct error *error)
 {
     struct vocabulary vocabulary = {.writer = writer};
-    bool ok = assign_codes(&vocabulary, error);
-    if (ok && writer->info.words >= SPELL_APART_WORDS)
-        ok = parallel_for(2, write_or_spell, &vocabulary, error);
-    else if (ok)
-        ok = write_or_spell(&vocabulary, 0, 0, error) && write_or_spell(&vocabulary, 1, 0, error);
+    bool ok =
+        assign_codes(&vocabulary, error) && parallel_for_if(writer->info.words >= SPELL_APART_WORDS,
+                                                            2, write_or_spell, &vocabulary, error);
     free(vocabulary.order);
     return ok;
 }

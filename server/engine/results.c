@@ -22,13 +22,8 @@ static bool finish_writers(struct job *step)
     for (struct output *each = step->outputs; each < step->outputs + step->output_count; each++)
         files += each->sink.writer &&
                  each->rows * dtype_size(each->sink.type.dtype) > COLUMN_SMALL_BYTES;
-    if (files > 1)
-        return parallel_for(step->output_count, finish_writer, step->outputs, &step->error);
-    for (size_t i = 0; i < step->output_count; i++) {
-        if (!finish_writer(step->outputs, i, 0, &step->error))
-            return false;
-    }
-    return true;
+    return parallel_for_if(files > 1, step->output_count, finish_writer, step->outputs,
+                           &step->error);
 }
 
 bool results_finish(struct run *run, struct job *step)
