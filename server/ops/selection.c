@@ -91,6 +91,13 @@ struct device_column gather_column(struct run *run, const struct device_column *
     return gathered;
 }
 
+void gather_in_place(struct run *run, struct device_column *columns, size_t count,
+                     const struct device_column *selection)
+{
+    for (size_t i = 0; i < count; i++)
+        column_replace(run, &columns[i], gather_column(run, &columns[i], selection));
+}
+
 struct device_table gather_table(struct run *run, const struct device_table *table, size_t count,
                                  const struct device_column *selection)
 {

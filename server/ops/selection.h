@@ -50,6 +50,9 @@ struct device_column selection_number_runs(struct run *run, const struct device_
 /* The selected rows, in the selection's order. */
 struct device_column gather_column(struct run *run, const struct device_column *column,
                                    const struct device_column *selection);
+/* The same for some columns, each of which gives way to its selected rows. */
+void gather_in_place(struct run *run, struct device_column *columns, size_t count,
+                     const struct device_column *selection);
 /* The same for a table's first `count` columns. */
 struct device_table gather_table(struct run *run, const struct device_table *table, size_t count,
                                  const struct device_column *selection);

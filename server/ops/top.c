@@ -60,8 +60,7 @@ static struct device_column number_rows(struct run *run, struct buffer *selectio
 /* Keeps these of the rows, in this order, and releases the selection. */
 static void keep(struct run *run, struct top *top, struct device_column selection)
 {
-    for (struct device_column *each = top->columns; each <= top->columns + word_count(top); each++)
-        column_replace(run, each, gather_column(run, each, &selection));
+    gather_in_place(run, top->columns, word_count(top) + 1, &selection);
     column_release(run, &selection);
 }
 
@@ -113,8 +112,7 @@ static struct device_column limit_each(struct run *run, const struct top *top,
         words[i] = gather_column(run, &top->columns[top->order.word_count + i], order);
     places = sort_order(run, words, count, false);
 
-    for (size_t i = 0; i < count; i++)
-        column_replace(run, &words[i], gather_column(run, &words[i], &places));
+    gather_in_place(run, words, count, &places);
     struct device_column leaders = selection_of_changes(run, words, count, top->limit);
     for (size_t i = 0; i < count; i++)
         column_release(run, &words[i]);

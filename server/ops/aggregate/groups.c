@@ -156,8 +156,7 @@ static void sort_slots(struct run *run, struct groups *groups, struct device_col
     }
     struct device_column order = sort_order(run, words, word_count, false);
     column_replace(run, &groups->slots, gather_column(run, &groups->slots, &order));
-    for (size_t i = 0; i < word_count; i++)
-        column_replace(run, &words[i], gather_column(run, &words[i], &order));
+    gather_in_place(run, words, word_count, &order);
     column_release(run, &order);
 }
 

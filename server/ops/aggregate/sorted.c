@@ -33,12 +33,11 @@ uint64_t sorted_rows_make(struct run *run, struct groups *groups, struct pass *p
     for (size_t i = 0; i < word_count; i++)
         words[i] = pass_pack_word(run, groups, pass, i);
     sorted->order = sort_order(run, words, word_count, false);
-    for (size_t i = 0; i < word_count; i++)
-        column_replace(run, &words[i], gather_column(run, &words[i], &sorted->order));
+    gather_in_place(run, words, word_count, &sorted->order);
     struct device_column starts = selection_of_changes(run, words, word_count, 1);
     uint64_t count = starts.info.rows;
-    for (size_t i = 0; i < word_count && count < rows; i++)
-        column_replace(run, &words[i], gather_column(run, &words[i], &starts));
+    if (count < rows)
+        gather_in_place(run, words, word_count, &starts);
 
     sorted->slots = selection_number_runs(run, &starts, rows).buffer;
     column_release(run, &starts);
