@@ -55,6 +55,7 @@ static inline struct total total_add_wide(struct total total, struct wide more, 
 {
     bool is_negative = (long)more.high < 0;
     struct wide size = wide_negate_if(more, is_negative);
+    /* Written with shifts, this becomes an instruction that Oclgrind lacks. */
     ulong middle = size.high % (1UL << 22) * (1UL << 21) + size.low / (1UL << 43);
     ulong parts[3] = {size.high >> 22, middle, size.low % (1UL << 43)};
     for (int i = 0; i < 3; i++) {

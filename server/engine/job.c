@@ -107,8 +107,7 @@ static bool expand_table(struct job *job, const struct param *param, struct erro
     return ok;
 }
 
-/* Whether an object is none of the forms of one array, so that its members must be meant as
- * columns. */
+/* Whether an object is no form of one array, so that its members must be meant as columns. */
 static bool is_bare_table(const cJSON *node)
 {
     return cJSON_IsObject(node) && node->child && !json_member(node, "dtype") &&
