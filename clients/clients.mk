@@ -23,7 +23,8 @@ client-packages: test-packages
 build/frame-tools/ready: clients/clients.mk | client-packages
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet numpy==2.4.6 pandas==3.1.2 polars==2.2.0 pyarrow==27.0.0 \
-		duckdb==2.0.1 tpchgen-cli==4.0.0 pytest==9.2.0 hypothesis==6.177.3
+		duckdb==2.0.1 tpchgen-cli==4.0.0 faiss-cpu==1.16.1 rdkit==2026.9.3 \
+		pytest==9.2.0 hypothesis==6.177.3
 	touch $@
 
 .PHONY: test-frames

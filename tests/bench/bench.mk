@@ -1,6 +1,6 @@
 # The peers: NAME.cpp uses Boost.Compute, and NAME.cu is built only where there is an nvcc.
 
-BENCH_PACKAGES = g++ libboost-dev wrk python3-pandas python3-venv
+BENCH_PACKAGES = g++ libboost-dev wrk python3-venv
 PEER_SOURCES = $(wildcard tests/bench/*.cpp $(if $(shell command -v nvcc),tests/bench/*.cu))
 PEER_HEADERS = $(wildcard tests/bench/*.hpp)
 PEERS = $(patsubst tests/bench/%,build/peers/%,$(basename $(PEER_SOURCES)))
@@ -14,10 +14,11 @@ bench: build/clerkd build/beanstalkd $(PEERS) build/bench-tools/ready
 bench-packages: test-packages
 	@.ci/install-packages $(BENCH_PACKAGES)
 
-# pyarrow 17 imports beside Debian 12's NumPy 1.
+# The peers are current releases, so nothing comes from Debian's Python.
 build/bench-tools/ready: tests/bench/bench.mk | bench-packages
-	$(PYTHON) -m venv --system-site-packages $(@D)
-	$(@D)/bin/pip install --quiet duckdb faiss-cpu==1.8.0.post1 pyarrow==17.0.0 tpchgen-cli==4.0.0 \
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet numpy==2.4.6 pandas==3.1.2 pyarrow==27.0.0 duckdb==2.0.1 \
+		faiss-cpu==1.16.1 rdkit==2026.9.3 FPSim2==0.7.4 tpchgen-cli==4.0.0 selenium==4.35.0 \
 		$(if $(shell command -v nvidia-smi),torch)
 	touch $@
 
