@@ -3,7 +3,7 @@
  * upload at worst leaves an unused copy. So a broken connection or a busy daemon is tried again,
  * for --retry seconds from the first failure. The exceptions are a pipe, which cannot be read or
  * written twice, and a daemon that has never been reached, which is more likely a wrong address
- * than a restart.
+ * than a restart. A download that the daemon can resume goes on where it broke, into a pipe too.
  */
 #include "session.h"
 
@@ -42,7 +42,10 @@ struct transfer {
     const struct call *call;
     curl_off_t upload_size; /* -1 for a pipe */
     FILE *saved;            /* opened once the daemon has agreed, so a refusal destroys no file */
-    bool used_pipe, abortable;
+    curl_off_t saved_bytes, resumed_at;
+    char *tag; /* of what has been saved, if the daemon could send the rest of it */
+    struct curl_slist *headers;
+    bool used_pipe, abortable, is_saving, was_replaced;
     int file_errno;
     CURLcode code;
     long status;
@@ -111,24 +114,62 @@ static int seek_upload(void *context, curl_off_t offset, int whence)
     return fseeko(transfer->call->upload, offset, whence) ? CURL_SEEKFUNC_FAIL : CURL_SEEKFUNC_OK;
 }
 
-static bool save_piece(struct transfer *transfer, const char *data, size_t length)
+static const char *answer_header(const struct transfer *transfer, const char *name)
+{
+    struct curl_header *header;
+    CURLHcode code = curl_easy_header(transfer->session->curl, name, 0, CURLH_HEADER, -1, &header);
+    return code == CURLHE_OK ? header->value : NULL;
+}
+
+/* An answer that is not the rest of the last one takes its place. */
+static bool begin_saving(struct transfer *transfer)
 {
     const char *path = transfer->call->save;
-    if (!transfer->saved)
-        transfer->saved = strcmp(path, "-") == 0 ? stdout : fopen(path, "w");
-    if (!transfer->saved || fwrite(data, 1, length, transfer->saved) != length) {
+    transfer->is_saving = true;
+    if (transfer->status == 206)
+        return true;
+    transfer->was_replaced = transfer->used_pipe;
+    if (transfer->was_replaced)
+        return false;
+    const char *tag =
+        answer_header(transfer, "Accept-Ranges") ? answer_header(transfer, "ETag") : NULL;
+    free(transfer->tag);
+    transfer->tag = tag ? must(strdup(tag)) : NULL;
+    transfer->saved_bytes = transfer->resumed_at = 0;
+    if (strcmp(path, "-") == 0)
+        transfer->saved = stdout;
+    else
+        transfer->saved = transfer->saved ? freopen(path, "w", transfer->saved) : fopen(path, "w");
+    transfer->file_errno = transfer->saved ? 0 : errno;
+    return transfer->saved != NULL;
+}
+
+static bool save_piece(struct transfer *transfer, const char *data, size_t length)
+{
+    bool is_first = !transfer->is_saving;
+    if (is_first && !begin_saving(transfer))
+        return false;
+    if (is_first)
+        transfer->used_pipe = transfer->saved == stdout || size_if_regular(transfer->saved) < 0;
+    if (fwrite(data, 1, length, transfer->saved) != length) {
         transfer->file_errno = errno;
         return false;
     }
-    transfer->used_pipe = transfer->saved == stdout || size_if_regular(transfer->saved) < 0;
+    transfer->saved_bytes += (curl_off_t)length;
     return true;
+}
+
+static bool is_to_save(const struct transfer *transfer)
+{
+    return transfer->call->save &&
+           (transfer->status == 200 || (transfer->status == 206 && transfer->resumed_at > 0));
 }
 
 static size_t take_answer(char *data, size_t size, size_t count, void *context)
 {
     struct transfer *transfer = context;
     curl_easy_getinfo(transfer->session->curl, CURLINFO_RESPONSE_CODE, &transfer->status);
-    if (transfer->call->save && transfer->status == 200)
+    if (is_to_save(transfer))
         return save_piece(transfer, data, size * count) ? size * count : 0;
     bytes_append(&transfer->body, data, size * count);
     return size * count;
@@ -160,7 +201,7 @@ static void describe_body(CURL *curl, struct transfer *transfer)
     }
 }
 
-static void describe(struct transfer *transfer, const struct curl_slist *headers)
+static void describe(struct transfer *transfer)
 {
     const struct session *session = transfer->session;
     CURL *curl = session->curl;
@@ -177,12 +218,13 @@ static void describe(struct transfer *transfer, const struct curl_slist *headers
     if (session->ca_file)
         curl_easy_setopt(curl, CURLOPT_CAINFO, session->ca_file);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, transfer->call->method);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, transfer->headers);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "clerk/" CLERKD_VERSION);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)SILENCE_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->detail);
+    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)(256 * KIB));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_answer);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch);
@@ -217,6 +259,20 @@ static struct curl_slist *make_headers(const struct session *session, const stru
     return headers;
 }
 
+/* If-Range has the daemon send the whole again, should the name have moved to another array. */
+static void ask_for_rest(struct transfer *transfer)
+{
+    curl_slist_free_all(transfer->headers);
+    transfer->headers = make_headers(transfer->session, transfer->call);
+    transfer->resumed_at = transfer->tag ? transfer->saved_bytes : 0;
+    if (transfer->resumed_at > 0) {
+        add_header(&transfer->headers, must_format("If-Range: %s", transfer->tag));
+        add_header(&transfer->headers,
+                   must_format("Range: bytes=%" CURL_FORMAT_CURL_OFF_T "-", transfer->resumed_at));
+    }
+    curl_easy_setopt(transfer->session->curl, CURLOPT_HTTPHEADER, transfer->headers);
+}
+
 /* A file that is not whole is removed, so that it cannot pass for an answer. */
 static void close_saved(struct transfer *transfer)
 {
@@ -228,8 +284,8 @@ static void close_saved(struct transfer *transfer)
         return;
     if (fclose(file) != 0 && !transfer->file_errno)
         transfer->file_errno = errno;
-    if ((transfer->code || transfer->file_errno) && lstat(path, &status) == 0 &&
-        S_ISREG(status.st_mode))
+    bool is_whole = !transfer->code && !transfer->file_errno && is_to_save(transfer);
+    if (!is_whole && lstat(path, &status) == 0 && S_ISREG(status.st_mode))
         unlink(path);
 }
 
@@ -238,13 +294,15 @@ static void try_once(struct transfer *transfer)
     struct session *session = transfer->session;
     long sent = 0;
     bytes_free(&transfer->body);
+    transfer->is_saving = false;
+    if (transfer->call->save)
+        ask_for_rest(transfer);
     transfer->code = curl_easy_perform(session->curl);
     curl_easy_getinfo(session->curl, CURLINFO_RESPONSE_CODE, &transfer->status);
     curl_easy_getinfo(session->curl, CURLINFO_REQUEST_SIZE, &sent);
     session->has_connected |= sent > 0;
-    if (transfer->call->save && !transfer->code && transfer->status == 200)
+    if (!transfer->code && is_to_save(transfer))
         save_piece(transfer, "", 0); /* an empty answer makes a file too */
-    close_saved(transfer);
     if (transfer->call->upload)
         progress_clear();
 }
@@ -253,8 +311,9 @@ static bool may_pass(const struct transfer *transfer)
 {
     long status = transfer->status;
     bool is_busy = status == 429 || (status >= 502 && status <= 504);
-    return (transfer->code || is_busy) && transfer->session->has_connected &&
-           !transfer->used_pipe && !transfer->file_errno && !interrupt_pending();
+    bool is_spent = transfer->used_pipe && (!transfer->tag || transfer->was_replaced);
+    return (transfer->code || is_busy) && transfer->session->has_connected && !is_spent &&
+           !transfer->file_errno && !interrupt_pending();
 }
 
 /* False if the pause would end after the deadline, or Ctrl-C ends it. */
@@ -284,6 +343,10 @@ static void keep_trying(struct transfer *transfer)
         try_once(transfer);
         if (transfer->status == 404 && strcmp(transfer->call->method, "DELETE") == 0)
             transfer->status = 204; /* the try whose answer was lost has done it */
+        if (transfer->resumed_at > 0 && transfer->saved_bytes > transfer->resumed_at) {
+            deadline = clock_ms() + (double)transfer->session->retry_s * 1e3;
+            pause_ms = FIRST_PAUSE_MS;
+        }
     }
 }
 
@@ -302,6 +365,9 @@ static enum outcome report_break(const struct transfer *transfer)
         say("%s may have been appended all the same; `clerk arrays` would show it", call->label);
     if (interrupt_pending())
         return OUTCOME_INTERRUPTED;
+    if (transfer->was_replaced)
+        return complain(OUTCOME_UNREACHABLE,
+                        "the download broke off, and the array has changed since; start again");
     if (transfer->code == CURLE_URL_MALFORMAT)
         return refuse_url(url);
     if (transfer->code == CURLE_COULDNT_CONNECT)
@@ -347,16 +413,18 @@ enum outcome session_call(struct session *session, const struct call *call, cJSO
     /* Ctrl-C must lose neither a new job's id nor the deleting of its uploads. */
     struct transfer transfer = {session, call,
                                 .abortable = !call->job && strcmp(call->method, "DELETE") != 0};
-    struct curl_slist *headers = make_headers(session, call);
+    transfer.headers = make_headers(session, call);
     if (answer)
         *answer = NULL;
     if (call->upload)
         transfer.upload_size = ftello(call->upload) == 0 ? size_if_regular(call->upload) : -1;
-    describe(&transfer, headers);
+    describe(&transfer);
     keep_trying(&transfer);
+    close_saved(&transfer);
     enum outcome outcome = conclude(&transfer, answer);
     curl_easy_reset(session->curl); /* it points into this frame */
-    curl_slist_free_all(headers);
+    curl_slist_free_all(transfer.headers);
+    free(transfer.tag);
     bytes_free(&transfer.body);
     return outcome;
 }

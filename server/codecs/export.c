@@ -49,12 +49,48 @@ struct export *export_open(const struct export_request *request, struct error *e
             return NULL;
         }
     }
+    export->wanted = UINT64_MAX;
+    if (export->format->measure)
+        export->format->measure(export);
     return export;
+}
+
+bool export_measure(const struct export *export, uint64_t *length)
+{
+    const struct export_layout *layout = &export->layout;
+    uint64_t cells = layout->end - layout->cell;
+    if (!export->format->measure || cells > INT64_MAX / layout->cell_bytes)
+        return false;
+    *length = layout->header_bytes + cells * layout->cell_bytes;
+    return true;
+}
+
+void export_narrow(struct export *export, uint64_t first, uint64_t length)
+{
+    struct export_layout *layout = &export->layout;
+    uint64_t header = layout->header_bytes, size = layout->cell_bytes;
+    uint64_t skipped = (MAX(first, header) - header) / size;
+    layout->end = layout->cell + divide_up(MAX(first + length, header) - header, size);
+    layout->cell += skipped;
+    export->started = first >= header;
+    export->unwanted = export->started ? first - header - skipped * size : first;
+    export->wanted = length;
+}
+
+/* Only whole headers and cells are written, so a range may have to lose some of its two ends. */
+static void trim(struct export *export, struct bytes *out, size_t start)
+{
+    size_t length = MIN(out->length - start - export->unwanted, export->wanted);
+    if (export->unwanted > 0)
+        memmove(out->data + start, out->data + start + export->unwanted, length);
+    bytes_resize(out, start + length);
+    export->unwanted = 0;
+    export->wanted -= length;
 }
 
 bool export_next(struct export *export, struct bytes *out, struct error *error)
 {
-    size_t limit = out->length + PIECE_BYTES;
+    size_t start = out->length, limit = start + PIECE_BYTES;
     while (!export->finished && out->length < limit && !out->failed) {
         if (!export->format->step(export, out, error))
             return false;
@@ -62,7 +98,10 @@ bool export_next(struct export *export, struct bytes *out, struct error *error)
         if (export->yields)
             break;
     }
-    return bytes_check(out, error);
+    if (!bytes_check(out, error))
+        return false;
+    trim(export, out, start);
+    return true;
 }
 
 bool export_is_finished(const struct export *export)

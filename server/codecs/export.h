@@ -28,6 +28,8 @@ struct export_format {
     bool reads_all_words; /* of a text column, however few of its rows are asked for */
     /* Refuses what the format cannot hold. May be NULL. */
     bool (*check)(const struct export_request *request, struct error *error);
+    /* For a format of a header and cells of one size: fills in the export's `layout`. Else NULL. */
+    void (*measure)(struct export *export);
     /* Appends a little more, such as one cell, and sets `finished` after the last. */
     bool (*step)(struct export *export, struct bytes *out, struct error *error);
     /* Frees the export's `state`. May be NULL. */
@@ -42,6 +44,10 @@ const struct export_format *export_format_find(const char *name, struct error *e
 
 /* Refuses what does not fit the format, naming the columns to ask for instead. */
 struct export *export_open(const struct export_request *request, struct error *error);
+/* False for a format whose length is known only at its end. */
+bool export_measure(const struct export *export, uint64_t *length);
+/* Keeps an export that has a length, and has not begun, to some of its bytes. */
+void export_narrow(struct export *export, uint64_t first, uint64_t length);
 /* Appends the next piece: perhaps nothing; about a megabyte at most, but for one long cell. */
 bool export_next(struct export *export, struct bytes *out, struct error *error);
 bool export_is_finished(const struct export *export);

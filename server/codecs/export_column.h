@@ -19,6 +19,12 @@ struct export_column {
     char *buffer; /* for a lone column's windows; a table's lie in their files' mappings */
 };
 
+/* A cell is one element, as the format writes it. */
+struct export_layout {
+    uint64_t header_bytes, cell_bytes;
+    uint64_t cell, end; /* those still to be written, counted from the column's first */
+};
+
 struct export
 {
     const struct export_format *format;
@@ -26,10 +32,12 @@ struct export
     const char *const *names; /* as the request has them */
     bool unguarded;
     bool started, finished;
-    bool yields;       /* the piece ends after this step, however short, to free its thread */
-    void *state;       /* the format's own */
-    size_t at;         /* the column that is being written */
-    size_t characters; /* in each text, where all are padded to one length */
+    bool yields; /* the piece ends after this step, however short, to free its thread */
+    void *state; /* the format's own */
+    size_t at;   /* the column that is being written */
+    struct export_layout layout;
+    size_t unwanted; /* bytes that the first piece makes before those that were asked for */
+    uint64_t wanted; /* and how many of those are still to come */
     size_t count;
     struct export_column columns[];
 };

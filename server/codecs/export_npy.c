@@ -1,5 +1,6 @@
 /* NumPy's .npy, and raw, which is the same elements without a header. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "codecs/export_column.h"
 #include "column/npy_header.h"
@@ -38,14 +39,40 @@ static size_t most_characters(const struct dictionary *dictionary)
     return most;
 }
 
+static void measure_raw(struct export *export)
+{
+    const struct export_column *column = export->columns;
+    const struct column_info *info = &column->stored->info;
+    export->layout = (struct export_layout){
+        .cell_bytes = dtype_size(info->dtype),
+        .cell = column->first * MAX(info->width, 1),
+        .end = column->end * MAX(info->width, 1),
+    };
+}
+
+static void measure_npy(struct export *export)
+{
+    const struct export_column *column = export->columns;
+    measure_raw(export);
+    export->layout.header_bytes = HEADER_BYTES;
+    if (column->stored->info.dtype == DTYPE_TEXT)
+        export->layout.cell_bytes = most_characters(&column->text.words) * sizeof(uint32_t);
+    else if (column->stored->info.dtype == DTYPE_DATE)
+        export->layout.cell_bytes = sizeof(int64_t);
+}
+
+static size_t characters_of(const struct export *export)
+{
+    return export->layout.cell_bytes / sizeof(uint32_t);
+}
+
 static void put_header(struct export *export, struct bytes *out)
 {
     const struct export_column *column = export->columns;
     const struct column_info *info = &column->stored->info;
     char descr[NPY_DESCR_SIZE];
     if (info->dtype == DTYPE_TEXT) {
-        export->characters = most_characters(&column->text.words);
-        snprintf(descr, sizeof descr, "<U%zu", export->characters);
+        snprintf(descr, sizeof descr, "<U%zu", characters_of(export));
     } else if (dtype_is_time(info->dtype)) {
         static const char *const units[] = {"s", "ms", "us", "ns"};
         snprintf(descr, sizeof descr, "<M8[%s]",
@@ -58,25 +85,45 @@ static void put_header(struct export *export, struct bytes *out)
     npy_put_header(out, descr, column->end - column->first, info->width, HEADER_BYTES);
 }
 
+/* As bytes_reserve, but an empty string gets room that the kernel is quick to fill. */
+static char *reserve_aligned(struct bytes *out, size_t length)
+{
+    bool suits = out->capacity > length && (uintptr_t)out->data % COPY_ALIGNMENT == 0;
+    if (out->length == 0 && !out->failed && !suits) {
+        size_t capacity = round_up(length + 1, COPY_ALIGNMENT);
+        bytes_free(out);
+        out->data = aligned_alloc(COPY_ALIGNMENT, capacity);
+        out->capacity = out->data ? capacity : 0;
+    }
+    return bytes_reserve(out, length);
+}
+
+/* The rest of a block goes from the file straight into the piece, and is checked there. */
 static bool step_raw(struct export *export, struct bytes *out, struct error *error)
 {
-    struct export_column *column = export->columns;
-    const struct column_info *info = &column->stored->info;
-    export->finished = column->row == column->end;
-    if (export->finished)
-        return true;
-    if (info->dtype == DTYPE_TEXT) {
-        size_t length;
-        const char *text = export_column_take_text(column, &length, error);
-        if (text)
-            put_text(out, text, length, export->characters);
-        return text != NULL;
-    }
-    uint64_t count = UINT64_MAX;
-    const void *rows = export_column_take_rows(column, &count, error);
-    if (rows)
-        bytes_append(out, rows, count * column_row_bytes(info));
-    return rows != NULL;
+    struct export_layout *layout = &export->layout;
+    uint64_t offset = layout->cell * layout->cell_bytes;
+    size_t length = MIN(COLUMN_BLOCK_BYTES - offset % COLUMN_BLOCK_BYTES,
+                        (layout->end - layout->cell) * layout->cell_bytes);
+    char *room = reserve_aligned(out, length);
+    if (!room)
+        return error_memory(error);
+    if (length > 0 && !column_read(export->columns->stored, offset, length, room, error))
+        return false;
+    bytes_resize(out, out->length + length);
+    layout->cell += length / layout->cell_bytes;
+    export->finished = layout->cell == layout->end;
+    export->yields = true;
+    return true;
+}
+
+static bool put_word(struct export *export, struct bytes *out, struct error *error)
+{
+    size_t length;
+    const char *text = export_column_take_text(export->columns, &length, error);
+    if (text)
+        put_text(out, text, length, characters_of(export));
+    return text != NULL;
 }
 
 /* NumPy's dates are 64 bits too, and the lowest is NaT: not a time. */
@@ -98,12 +145,19 @@ static bool put_time(struct export_column *column, struct bytes *out, struct err
 
 static bool step_npy(struct export *export, struct bytes *out, struct error *error)
 {
+    struct export_column *column = export->columns;
+    const struct column_info *info = &column->stored->info;
     if (!export->started)
         put_header(export, out);
-    struct export_column *column = export->columns;
-    if (dtype_is_time(column->stored->info.dtype) && column->row < column->end)
-        return put_time(column, out, error);
-    return step_raw(export, out, error);
+    bool is_as_stored =
+        info->dtype != DTYPE_TEXT && info->dtype != DTYPE_DATE && !column_has_validity(info);
+    if (is_as_stored)
+        return step_raw(export, out, error);
+    export->finished = export->layout.cell == export->layout.end;
+    if (export->finished)
+        return true;
+    column->row = export->layout.cell++;
+    return info->dtype == DTYPE_TEXT ? put_word(export, out, error) : put_time(column, out, error);
 }
 
 static bool check_array(const struct export_request *request, bool has_nat, struct error *error)
@@ -141,6 +195,7 @@ const struct export_format export_npy = {
     .content_type = "application/octet-stream",
     .reads_all_words = true, /* the longest gives the type, which all pages share */
     .check = check_npy,
+    .measure = measure_npy,
     .step = step_npy,
 };
 
@@ -148,5 +203,6 @@ const struct export_format export_raw = {
     .name = "raw",
     .content_type = "application/octet-stream",
     .check = check_raw,
+    .measure = measure_raw,
     .step = step_raw,
 };

@@ -17,6 +17,7 @@ struct download {
     struct column *columns;
     const char **names;
     struct export *export;
+    struct range range;
 };
 
 static void close_columns(struct download *download)
@@ -159,5 +160,17 @@ void http_download_array(struct request *request)
         return;
     }
     http_tag_array(&download->array, request->tag);
+    uint64_t length;
+    if (export_measure(download->export, &length)) {
+        download->range = range_choose(request, length);
+        if (download->range.status == MHD_HTTP_RANGE_NOT_SATISFIABLE) {
+            range_refuse(request, &download->range);
+            free_download(&download->maker);
+            return;
+        }
+        export_narrow(download->export, download->range.first, download->range.length);
+        download->maker.range = &download->range;
+        download->maker.status = download->range.status;
+    }
     reply_stream(request, query.format->content_type, NULL, &download->maker);
 }

@@ -77,7 +77,7 @@ static void deliver(struct request *request, unsigned status, struct MHD_Respons
 }
 
 /* Preconditions count only for a GET that would otherwise succeed, so they are judged last. */
-static void deliver_read(struct request *request, struct MHD_Response *response)
+static void deliver_read(struct request *request, unsigned status, struct MHD_Response *response)
 {
     const char *tag = request->tag;
     struct error error;
@@ -88,14 +88,16 @@ static void deliver_read(struct request *request, struct MHD_Response *response)
         return;
     }
     bool known = preconditions_know(&request->preconditions, tag);
-    deliver(request, known ? MHD_HTTP_NOT_MODIFIED : MHD_HTTP_OK,
+    deliver(request, known ? MHD_HTTP_NOT_MODIFIED : status,
             response_with(response, MHD_HTTP_HEADER_ETAG, tag[0] ? tag : NULL));
 }
 
 void reply_response(struct request *request, unsigned status, struct MHD_Response *response)
 {
-    if (response && status == MHD_HTTP_OK && route_only_reads(request->route))
-        deliver_read(request, response);
+    bool is_found = status == MHD_HTTP_OK || status == MHD_HTTP_PARTIAL_CONTENT ||
+                    status == MHD_HTTP_RANGE_NOT_SATISFIABLE;
+    if (response && is_found && route_only_reads(request->route))
+        deliver_read(request, status, response);
     else
         deliver(request, status, response);
 }
@@ -126,14 +128,19 @@ static struct MHD_Response *with_allow(struct MHD_Response *response, const char
     return response_with(response, MHD_HTTP_HEADER_ALLOW, head);
 }
 
-void reply_error(struct request *request, const struct error *error)
+struct MHD_Response *response_of_error(const struct error *error)
 {
-    unsigned status = status_of(error->code);
     struct bytes body = {0};
     bytes_puts(&body, "{\"error\":");
     json_put_error(&body, error);
     bytes_putc(&body, '}');
-    struct MHD_Response *response = json_response(&body);
+    return json_response(&body);
+}
+
+void reply_error(struct request *request, const struct error *error)
+{
+    unsigned status = status_of(error->code);
+    struct MHD_Response *response = response_of_error(error);
     if (status == MHD_HTTP_UNAUTHORIZED)
         response = response_with(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     if (status == MHD_HTTP_METHOD_NOT_ALLOWED)

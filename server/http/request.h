@@ -136,6 +136,7 @@ void reply_response(struct request *request, unsigned status, struct MHD_Respons
 void reply_unsized(struct request *request, unsigned status, struct MHD_Response *response);
 /* Takes over the body. NULL if it, or this, ran out of memory. */
 struct MHD_Response *response_of(struct bytes *body);
+struct MHD_Response *response_of_error(const struct error *error);
 /* Adds a header; on failure, destroys the response and returns NULL, which it also accepts. */
 struct MHD_Response *response_with(struct MHD_Response *response, const char *name,
                                    const char *value);

@@ -1,7 +1,7 @@
 /* A reply whose body is made a piece at a time, as the client takes it. */
 #pragma once
 
-#include "http/request.h"
+#include "http/range.h"
 
 /* Embedded in whatever keeps the body's state. */
 struct body_maker {
@@ -11,7 +11,8 @@ struct body_maker {
      */
     bool (*make)(struct body_maker *maker, struct bytes *piece, struct error *error);
     void (*free)(struct body_maker *maker);
-    unsigned status; /* the making of the first piece may still change it */
+    unsigned status;           /* the making of the first piece may still change it */
+    const struct range *range; /* what the pieces will add up to, where that is known */
     bool finished;
     bool outlasts_stop; /* it is not cut short as soon as the daemon begins to stop */
 };

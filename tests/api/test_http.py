@@ -252,5 +252,6 @@ def test_http_1_0_can_tell_a_cut_from_the_end(start, cut):
     responses = [ask_in_http_1_0(daemon, path) for path in paths]
     CUTS[cut](daemon)
     for response in responses:
-        with response, pytest.raises(ConnectionResetError):
+        sign = http.client.IncompleteRead if response.length else ConnectionResetError
+        with response, pytest.raises(sign):
             response.read()

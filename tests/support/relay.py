@@ -8,6 +8,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 BUSY = b'{"error":{"code":"overloaded","message":"the queue is full"}}'
+PASSED_ON = ["Accept-Ranges", "Content-Range", "ETag"]
 FAULT_AT_EACH_STEP = [
     ("POST /arrays", "busy"),
     ("POST /jobs", "lost"),
@@ -34,22 +35,25 @@ class Handler(BaseHTTPRequestHandler):
         due = relay.faults and request.startswith(relay.faults[0][0])
         fault = relay.faults.pop(0)[1] if due else None
         if fault == "busy":
-            return self.answer(429, BUSY, len(BUSY), retry_after=1)
+            return self.answer(429, BUSY, len(BUSY), {"Retry-After": 1})
         if fault == "foreign":
             return self.answer(200, b"<html>", 6)
         real = relay.daemon.request(self.command, self.path, body, dict(self.headers))
-        if fault == "cut":
-            self.answer(real.status, real.body[: len(real.body) // 2], len(real.body))
-        elif fault != "lost":
-            self.answer(real.status, real.body, len(real.body))
+        passed = {name: real.headers[name] for name in PASSED_ON if name in real.headers}
+        relay.lengths.append(len(real.body))
+        if callable(fault):
+            fault()
+        if fault != "lost":
+            body = real.body[: len(real.body) // 2] if fault else real.body
+            self.answer(real.status, body, len(real.body), passed)
 
     do_GET = do_POST = do_PUT = do_DELETE = relay
 
-    def answer(self, status, body, length, retry_after=None):
+    def answer(self, status, body, length, headers=None):
         self.send_response(status)
         self.send_header("Content-Length", length)
-        if retry_after:
-            self.send_header("Retry-After", retry_after)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
 
@@ -61,12 +65,13 @@ class Relay(ThreadingHTTPServer):
     """Passes requests on to a daemon. Each (start of a request, fault) strikes once, in order.
 
     "busy" answers 429, "foreign" answers as another server would, "lost" drops the daemon's
-    answer, and "cut" sends half of it.
+    answer, and "cut" sends half of it. So does a function, which is called first.
     """
 
     def __init__(self, daemon, *faults):
         super().__init__(("127.0.0.1", 0), Handler)
         self.daemon, self.faults, self.seen = daemon, list(faults), []
+        self.lengths = []  # of the daemon's answers
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.02,)).start()
 

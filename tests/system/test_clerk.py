@@ -261,6 +261,34 @@ def test_each_step_survives_a_broken_connection_and_the_job_runs_once(release):
     assert repeated - refused >= 1
 
 
+def test_a_download_goes_on_where_it_broke(release):
+    ref = release.upload(values := np.arange(5000))["id"]
+    for target in "-o rest.raw", "--format raw":
+        with Relay(release, *[("GET", "cut")] * 2) as relay, open("piped.raw", "wb") as out:
+            finish(launch(f"download {ref} {target} --url {relay.url}", stdout=out))
+        assert relay.lengths == [40_000, 20_000, 10_000]
+    for name in "rest.raw", "piped.raw":
+        assert np.array_equal(np.fromfile(name, values.dtype), values)
+
+
+def test_a_download_never_joins_two_arrays(release):
+    def replace():
+        release.upload(np.full(1000, 7, "int8"), "moving")
+
+    release.upload(np.arange(5000), "moving")
+    with Relay(release, ("GET", replace), ("GET", "cut"), ("GET", replace)) as relay:
+        clerk(f"download moving -o moving.npy --url {relay.url}")
+    assert np.load("moving.npy").tolist() == [7] * 1000
+    with Relay(release, ("GET", replace)) as relay:
+        line = f"download moving --format raw --url {relay.url}"
+        out, err = finish(launch(line), UNREACHABLE)
+    assert len(out) == 500 and "has changed" in err
+
+    with Relay(release, ("GET", lambda: release.request("DELETE", "/arrays/moving"))) as relay:
+        complaint(f"download moving -o gone.npy --url {relay.url}", REFUSED)
+    assert not os.path.exists("gone.npy")
+
+
 def test_giving_up(release):
     ref = release.upload(np.arange(5000))["id"]
     faults = [("GET", fault) for fault in ("busy", "foreign", "cut", "cut")]

@@ -357,6 +357,16 @@ def test_each_step_survives_a_broken_connection_and_the_job_runs_once(release, c
     assert repeated - refused >= 1
 
 
+def test_a_download_goes_on_where_it_broke_and_never_joins_two_arrays(release):
+    release.upload(values := np.arange(5000), "moving")
+    with Relay(release, ("GET", "cut"), ("GET", "cut")) as relay:
+        assert_same(clerkd.Client(relay.url).download("moving"), values)
+    assert relay.lengths == [40_128, 20_064, 10_032]
+    other = np.full((999, 3), 7, "uint8")
+    with Relay(release, ("GET", lambda: release.upload(other, "moving")), ("GET", "cut")) as relay:
+        assert_same(clerkd.Client(relay.url).download("moving"), other)
+
+
 def test_rows_are_appended_once_though_answers_are_lost(release):
     append = "POST /arrays/readings/append"
     with Relay(release, (append, "lost"), (append, "cut")) as relay:

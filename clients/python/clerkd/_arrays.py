@@ -14,7 +14,8 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import NDArray
 
-from ._bodies import UNNAMED, body_of, npy, pack
+from ._bodies import UNNAMED, body_of, pack
+from ._download import fetch_npy
 from ._errors import RequestError, UploadWarning
 from ._exact import is_series
 from ._frames import (
@@ -138,15 +139,6 @@ def pass_on_warnings(array: Array, stacklevel: int) -> None:
         warnings.warn(text, UploadWarning, stacklevel=stacklevel + 1)
 
 
-def read_npy(response: http.client.HTTPResponse) -> NDArray[Any]:
-    try:
-        array: NDArray[Any] = npy.read_array(response, allow_pickle=False)
-    except ValueError as error:  # how NumPy reports a stream that ends early
-        raise http.client.HTTPException(str(error)) from None
-    response.read()  # to the end, so that the connection can be used again
-    return array
-
-
 def with_mask(items: list[Any], dtype: str) -> NDArray[Any]:
     """From JSON's list of integers, bools or texts, in which None is a missing value."""
     blank = "" if dtype == "text" else 0
@@ -162,9 +154,7 @@ def download(
 ) -> NDArray[Any]:
     path, rows = path_of(ref), {"offset": offset, "limit": limit}
     try:
-        query = {"format": "npy", **rows}
-        array: NDArray[Any] = session.request("GET", path + "/data", query, read=read_npy)
-        return array
+        return fetch_npy(session, path + "/data", rows)
     except RequestError as error:
         if error.status != 400 or error.field in rows:
             raise

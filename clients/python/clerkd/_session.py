@@ -37,12 +37,22 @@ FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.05, 2.0
 
 
 class Setback(Exception):
-    """A failure that may pass. The daemon can ask for a pause before the next try."""
+    """A failure that may pass. The daemon can ask for a pause before the next try.
 
-    def __init__(self, cause: str, details: dict[str, Any] | None = None, pause_s: float = 0):
+    If the try `gained` something that the next will keep, the time for retries starts anew.
+    """
+
+    def __init__(
+        self,
+        cause: str,
+        details: dict[str, Any] | None = None,
+        pause_s: float = 0,
+        gained: bool = False,
+    ):
         super().__init__(cause)
         self.details = details
         self.pause_s = pause_s
+        self.gained = gained
 
 
 def read_json(response: http.client.HTTPResponse) -> Any:
@@ -99,7 +109,9 @@ class Session:
         headers: Mapping[str, str] | None = None,
         read: Callable[[http.client.HTTPResponse], Any] = read_json,
     ) -> Any:
-        """What `read` makes of the answer. It may be called again after a broken transfer."""
+        """What `read` makes of the answer. After a broken transfer it is called again, and may have
+        changed `headers` for that.
+        """
         given = {name: value for name, value in (query or {}).items() if value is not None}
         target = self._prefix + path + (f"?{urlencode(given)}" if given else "")
         deadline, pause_s = None, FIRST_PAUSE_S
@@ -111,6 +123,8 @@ class Session:
                     return None  # the try whose answer was lost has done it
                 raise
             except Setback as setback:
+                if setback.gained:
+                    deadline, pause_s = None, FIRST_PAUSE_S
                 deadline = deadline or time.monotonic() + self._retry_s
                 wait_s = max(setback.pause_s, pause_s * random.uniform(0.5, 1))
                 if not (self._has_connected and time.monotonic() + wait_s < deadline) or (
