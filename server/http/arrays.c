@@ -13,6 +13,7 @@
 #include "http/handlers.h"
 #include "http/stream.h"
 #include "store/append.h"
+#include "store/inventory.h"
 #include "store/settings.h"
 
 static uint64_t content_bytes(const struct column_info *info)
@@ -31,6 +32,10 @@ static void put_id(struct bytes *out, const struct array *array)
     }
     bytes_puts(out, "\",\"name\":");
     json_put_string(out, array->name);
+    if (array->former_name) {
+        bytes_puts(out, ",\"former_name\":");
+        json_put_string(out, array->former_name);
+    }
 }
 
 static void put_column(struct bytes *out, const struct column_info *info)
@@ -269,12 +274,13 @@ struct array_listing {
     struct store *store;
     struct page page; /* `before` moves down as arrays are listed */
     int64_t listed;
+    struct upload_filter filter;
 };
 
 static bool put_next_array(struct array_listing *listing, struct db *db, struct bytes *out,
                            struct error *error)
 {
-    int64_t id = arrays_previous(db, listing->page.before);
+    int64_t id = inventory_previous(db, &listing->filter, listing->page.before);
     if (id == 0 || listing->listed == listing->page.limit) {
         page_close(out, id ? listing->page.before : 0);
         listing->maker.finished = true;
@@ -312,8 +318,10 @@ static void free_listing(struct body_maker *maker)
 void http_list_arrays(struct request *request)
 {
     struct page page;
+    struct upload_filter filter = {0};
     struct error error;
-    if (!request_page(request, &page, &error)) {
+    if (!request_page(request, &page, &error) || !request_search(request, &filter.search, &error) ||
+        !request_flag(request, "replaced", &filter.only_replaced, &error)) {
         reply_error(request, &error);
         return;
     }
@@ -326,6 +334,7 @@ void http_list_arrays(struct request *request)
         .maker = {.make = make_listing, .free = free_listing, .status = MHD_HTTP_OK},
         .store = request->queue->store,
         .page = page,
+        .filter = filter,
     };
     reply_stream(request, "application/json", NULL, &listing->maker);
 }

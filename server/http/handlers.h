@@ -17,6 +17,9 @@ void http_delete_array(struct request *request);
 
 void http_download_array(struct request *request);
 
+void http_attach_array(struct request *request);
+void http_get_attachment(struct request *request);
+
 void http_get_health(struct request *request);
 void http_list_devices(struct request *request);
 void http_pause_queue(struct request *request);
@@ -26,6 +29,9 @@ void http_list_kinds(struct request *request);
 
 void http_get_stats(struct request *request);
 void http_list_timings(struct request *request);
+
+void http_get_history(struct request *request);
+void http_get_disk(struct request *request);
 
 void http_get_metrics(struct request *request);
 

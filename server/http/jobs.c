@@ -192,6 +192,8 @@ static bool parse_filter(const struct request *request, struct record_filter *fi
         .before = page.before,
         .limit = page.limit,
     };
+    if (!request_search(request, &filter->search, error))
+        return false;
     if (status && filter->status == JOB_ABSENT)
         return error_invalid(error, "status",
                              "status must be queued, running, succeeded, failed or cancelled");

@@ -73,6 +73,27 @@ bool request_count(const struct request *request, const char *name, uint64_t min
     return true;
 }
 
+bool request_flag(const struct request *request, const char *name, bool *value, struct error *error)
+{
+    const char *text = request_argument(request, name);
+    if (!text)
+        return true;
+    *value = strcmp(text, "true") == 0;
+    return *value || strcmp(text, "false") == 0 ||
+           error_invalid(error, name, "%s must be true or false", name);
+}
+
+bool request_search(const struct request *request, const char **search, struct error *error)
+{
+    enum {
+        LONGEST = 1000
+    };
+    const char *text = request_argument(request, "search");
+    *search = text && text[0] ? text : NULL;
+    return !text || strlen(text) <= LONGEST ||
+           error_invalid(error, "search", "search may have up to %d bytes", LONGEST);
+}
+
 bool request_page(const struct request *request, struct page *page, struct error *error)
 {
     enum {

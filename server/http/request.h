@@ -99,6 +99,10 @@ const char *request_argument(const struct request *request, const char *name);
 /* Leaves `value` as it is when the argument is absent. */
 bool request_count(const struct request *request, const char *name, uint64_t min, uint64_t max,
                    uint64_t *value, struct error *error);
+bool request_flag(const struct request *request, const char *name, bool *value,
+                  struct error *error);
+/* The argument `search`, or NULL if it is absent or empty. */
+bool request_search(const struct request *request, const char **search, struct error *error);
 /* Refuses query arguments that the route does not take. */
 bool request_check_arguments(const struct request *request, struct error *error);
 

@@ -107,10 +107,12 @@ static bool load_owner(struct db *db, const char *ref, size_t length, struct arr
 
 static void load_report(struct db *db, struct array *array)
 {
-    sqlite3_stmt *row =
-        db_query(db, "SELECT report FROM arrays WHERE id = ?", db_int(array->array_id));
-    while (db_next(db, row))
+    sqlite3_stmt *row = db_query(db, "SELECT report, former_name FROM arrays WHERE id = ?",
+                                 db_int(array->array_id));
+    while (db_next(db, row)) {
         array->report = db_copy_at(db, row, 0);
+        array->former_name = db_copy_at(db, row, 1);
+    }
 }
 
 static void load_chosen_column(struct db *db, const char *choice, struct array *array)
@@ -189,17 +191,13 @@ bool arrays_resolve_input(struct db *db, const char *ref, struct array *array, s
     return conclude(db, ok, array, error);
 }
 
-int64_t arrays_previous(struct db *db, int64_t before)
-{
-    return db_integer(db, "SELECT id FROM arrays WHERE id < ? ORDER BY id DESC", db_int(before));
-}
-
 void arrays_free(struct array *array)
 {
     for (size_t i = 0; i < array->count; i++)
         free(array->columns[i].name);
     free(array->columns);
     free(array->name);
+    free(array->former_name);
     free(array->report);
     *array = (struct array){0};
 }

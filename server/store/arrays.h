@@ -15,7 +15,7 @@ struct array {
     bool pending;             /* the job has not succeeded, so there are no columns */
     bool is_table;
     bool is_part; /* the reference chose a column */
-    char *name, *report;
+    char *name, *former_name, *report;
     int64_t created_at;
     size_t count;
     struct array_column *columns;
@@ -40,8 +40,6 @@ bool arrays_resolve(struct db *db, const char *ref, struct array *array, struct 
  * report, and costs no more for a wide table than for a narrow one.
  */
 bool arrays_resolve_input(struct db *db, const char *ref, struct array *array, struct error *error);
-/* The id of the newest upload below `before`, or 0. */
-int64_t arrays_previous(struct db *db, int64_t before);
 void arrays_free(struct array *array);
 
 bool arrays_open_column(struct db *db, struct column_folder *folder,

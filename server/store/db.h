@@ -44,6 +44,11 @@ struct db_value {
     ((struct db_value){.type = SQLITE_BLOB, .data = (bytes), .length = (int64_t)(size)})
 #define db_id(id) ((struct db_value){.type = (id) ? SQLITE_INTEGER : SQLITE_NULL, .integer = (id)})
 
+/* SQL that follows a text: whether the other is in it, whatever the case of A to Z. */
+#define DB_CONTAINS(part)                       \
+    "LIKE '%' || replace(replace(replace(" part \
+    ", '!', '!!'), '%', '!%'), '_', '!_') || '%' ESCAPE '!'"
+
 enum db_access {
     DB_WRITE,
     DB_READ,

@@ -47,7 +47,18 @@ CREATE INDEX columns_by_output ON columns (job_id, name) WHERE job_id IS NOT NUL
 -- For an append, in place of the jobs.
 ALTER TABLE idempotency_keys ADD COLUMN array_id INTEGER;
 
--- Sums over the jobs that ended in each minute, and again in each hour. They outlast the jobs.
+-- Uploads that were made for one job. The row outlasts its upload, to say what the job read.
+CREATE TABLE attachments (
+    array_id INTEGER PRIMARY KEY,
+    job_id   INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    file     TEXT,                                   -- what its sender called it
+    kept     INTEGER REFERENCES arrays ON DELETE SET NULL,
+    bytes    INTEGER NOT NULL
+);
+CREATE INDEX attachments_by_job ON attachments (job_id);
+CREATE INDEX attachments_kept ON attachments (kept, bytes) WHERE kept IS NOT NULL;
+
+-- Sums over the jobs that ended in each minute, or long ago in each hour. They outlast the jobs.
 CREATE TABLE history (
     seconds          INTEGER NOT NULL,               -- 60 or 3600
     start            INTEGER NOT NULL,
@@ -61,6 +72,14 @@ CREATE TABLE history (
     device_ms        REAL NOT NULL,                  -- as in daily_usage
     PRIMARY KEY (seconds, start, kind, device_name)
 ) WITHOUT ROWID;
+INSERT INTO history
+SELECT 60, finished_at / 60000000 * 60000000, kind, coalesce(device_name, ''),
+       sum(status = 'succeeded'), sum(status = 'failed'), sum(status = 'cancelled'),
+       total(coalesce(started_at, finished_at) - created_at) / 1e3,
+       max(coalesce(started_at, finished_at) - created_at) / 1e3,
+       total(compute_ms * coalesce(json_extract(runs_ms, '$.count'), 1) / batch_size)
+FROM jobs WHERE finished_at IS NOT NULL
+GROUP BY 2, 3, 4;
 
 DROP VIEW job_timings;
 CREATE VIEW job_timings AS

@@ -21,6 +21,7 @@ struct record {
 struct record_filter {
     enum job_status status;   /* JOB_ABSENT for any */
     const char *kind, *label; /* NULL for any */
+    const char *search;       /* part of a label; NULL for any */
     int64_t before, limit;
 };
 

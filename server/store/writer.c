@@ -16,6 +16,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "store/history.h"
 #include "store/internal.h"
 
 enum {
@@ -101,6 +102,7 @@ static bool try_once(struct writer *writer, struct write *writes, enum transacti
     if (scope != SCOPE_OLD_WRITES)
         writer->hooks.before_commit(writer->hooks.context, db);
     columns_collect(db);
+    history_add_endings(db);
     bool has_backlog = endings_first(db);
     if (bytes_check(&db->changes, &db->error) && bytes_check(&db->doomed_files, &db->error))
         db_run(db, "COMMIT");

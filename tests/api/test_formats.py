@@ -98,6 +98,9 @@ def test_a_migration_keeps_the_views_and_the_files(start, tmp_path):
     assert contents(data)[1] == files
     assert [(data / "columns" / name).stat().st_ino for name in files] == inodes
     assert sql(data, "SELECT name FROM sqlite_schema WHERE sql LIKE '%bingo%'") == []
+    sums = "SELECT sum({}), sum(failed), round(sum(device_ms), 6) FROM {}"
+    history = sql(data, sums.format("succeeded + failed + cancelled", "history"))
+    assert history == sql(data, sums.format("jobs", "daily_usage"))
 
 
 def test_outputs_that_only_a_result_holds_are_listed_alike(start):
