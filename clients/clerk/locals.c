@@ -4,7 +4,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/utf8.h"
 #include "files.h"
+#include "path.h"
 
 struct local {
     cJSON *node; /* in the job: "FILE" or "FILE:COLUMN" until it is uploaded */
@@ -87,14 +89,38 @@ enum outcome locals_upload(struct session *session, struct locals *locals,
     return outcome;
 }
 
-void locals_discard(struct session *session, struct locals *locals, bool reachable)
+static enum outcome attach(struct session *session, const struct local *local, const cJSON *record)
+{
+    const char *slash = strrchr(local->file, '/'), *name = slash ? slash + 1 : local->file;
+    struct bytes path = path_of("arrays", node_text(local->upload, "id"));
+    bytes_puts(&path, "/attachment");
+    path_add_query(&path, "job", node_text(record, "id"));
+    if (strcmp(name, "-") != 0 && utf8_valid(name, strlen(name)))
+        path_add_query(&path, "file", name);
+    enum outcome outcome = session_ask(session, "PUT", NULL, "%s", must_text(&path));
+    bytes_free(&path);
+    return outcome;
+}
+
+void locals_hand_over(struct session *session, const struct locals *locals, const cJSON *record)
 {
     for (size_t i = 0; i < locals->count; i++) {
-        cJSON *upload = locals->inputs[i].upload;
-        if (upload && reachable)
-            reachable =
-                !session_ask(session, "DELETE", NULL, "/arrays/%s", node_text(upload, "id"));
-        cJSON_Delete(upload);
+        const struct local *local = &locals->inputs[i];
+        if (!local->upload)
+            continue;
+        enum outcome outcome = record ? attach(session, local, record) : OUTCOME_REFUSED;
+        if (outcome == OUTCOME_REFUSED)
+            outcome =
+                session_ask(session, "DELETE", NULL, "/arrays/%s", node_text(local->upload, "id"));
+        if (outcome)
+            return;
+    }
+}
+
+void locals_free(struct locals *locals)
+{
+    for (size_t i = 0; i < locals->count; i++) {
+        cJSON_Delete(locals->inputs[i].upload);
         free(locals->inputs[i].file);
     }
     free(locals->inputs);

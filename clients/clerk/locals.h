@@ -1,6 +1,6 @@
 /*
  * The inputs of a job that name local files. Each file goes up once and without a name, so that it
- * replaces nobody's array, and is deleted after the post, since an accepted job keeps its own.
+ * replaces nobody's array, and is then attached to the job, so that it goes when the job does.
  */
 #pragma once
 
@@ -20,5 +20,6 @@ bool locals_include(const struct locals *locals, const char *file);
 /* Uploads the files, and puts their ids in the job. */
 enum outcome locals_upload(struct session *session, struct locals *locals,
                            const struct bytes *query);
-/* Frees them, and deletes their uploads if the daemon is reachable. */
-void locals_discard(struct session *session, struct locals *locals, bool reachable);
+/* Attaches the uploads to the job with this record, or deletes them if there is none. */
+void locals_hand_over(struct session *session, const struct locals *locals, const cJSON *record);
+void locals_free(struct locals *locals);

@@ -410,9 +410,10 @@ static enum outcome conclude(const struct transfer *transfer, cJSON **answer)
 
 enum outcome session_call(struct session *session, const struct call *call, cJSON **answer)
 {
-    /* Ctrl-C must lose neither a new job's id nor the deleting of its uploads. */
-    struct transfer transfer = {session, call,
-                                .abortable = !call->job && strcmp(call->method, "DELETE") != 0};
+    /* Ctrl-C must lose neither a new job's id nor the attaching or deleting of its uploads. */
+    bool tidies_up =
+        strcmp(call->method, "DELETE") == 0 || (strcmp(call->method, "PUT") == 0 && !call->upload);
+    struct transfer transfer = {session, call, .abortable = !call->job && !tidies_up};
     transfer.headers = make_headers(session, call);
     if (answer)
         *answer = NULL;

@@ -249,7 +249,9 @@ enum outcome submit_job(struct session *session, struct arguments *arguments, ui
         outcome = locals_upload(session, &draft.locals, &query);
     if (!outcome)
         outcome = post(session, draft.job, record);
-    locals_discard(session, &draft.locals, outcome != OUTCOME_UNREACHABLE);
+    if (outcome != OUTCOME_UNREACHABLE)
+        locals_hand_over(session, &draft.locals, *record);
+    locals_free(&draft.locals);
     cJSON_Delete(draft.job);
     bytes_free(&query);
     return outcome;

@@ -13,7 +13,7 @@ FAULT_AT_EACH_STEP = [
     ("POST /arrays", "busy"),
     ("POST /jobs", "lost"),
     ("POST /jobs", "cut"),
-    ("DELETE /arrays", "lost"),
+    ("PUT /arrays", "lost"),
     ("GET /arrays", "cut"),
 ]
 

@@ -54,7 +54,7 @@ def complaint(line, status):
     return finish(launch(line), status)[1]
 
 
-def test_a_local_file_becomes_a_table_and_leaves_nothing_behind(release, tmp_path):
+def test_a_local_file_becomes_a_table_that_goes_with_its_job(release, tmp_path):
     before = release.get("/arrays")
     (tmp_path / "hashes.csv").write_text(
         'file,phash\n京都.jpg,c3d4e1f00f1e3c78\n"a\x1b\nb",9a5b6c7d12345ee0\nc,c3d4e1f00f1e3c7b\n'
@@ -68,6 +68,10 @@ def test_a_local_file_becomes_a_table_and_leaves_nothing_behind(release, tmp_pat
             "2      0     2  c               京都.jpg",
         ]
     assert len(relay.times("POST /arrays")) == 1 and release.get("/arrays") == before
+    [job] = release.get("/jobs?limit=1")["jobs"]
+    attachment = release.get(f"/arrays/{job['request']['ids'].split(':')[0]}/attachment")
+    assert attachment == {"job": job["id"], "kept": True, "file": "hashes.csv"}
+    assert release.run(**job["request"])["size"].tolist() == [2, 1, 2]
 
 
 def test_each_kinds_help_has_its_flags_and_an_example_that_runs(release):
@@ -259,6 +263,9 @@ def test_each_step_survives_a_broken_connection_and_the_job_runs_once(release):
     assert relay.faults == [] and len(release.get("/jobs?label=one")["jobs"]) == 1
     refused, repeated = relay.times("POST /arrays")
     assert repeated - refused >= 1
+    with Relay(release, ("DELETE", "lost")) as relay:
+        clerk(f"delete {release.upload(values)['id']} --url {relay.url}")
+    assert len(relay.times("DELETE")) == 2
 
 
 def test_a_download_goes_on_where_it_broke(release):

@@ -272,6 +272,18 @@ def test_handles_chains_and_leftovers(start):
     assert [job.id for job in client.jobs()] == [doomed.id, second.id]
 
 
+def test_each_upload_is_attached_to_its_own_job(start, tmp_path):
+    daemon = start()
+    (file := tmp_path / "é.csv").write_text("n\n1\n2\n")
+    requests = [{"kind": "scan", "values": each} for each in (np.arange(2000), [1], file)]
+    first, _, last = clerkd.Client(daemon.url).submit_many(requests)
+    for job, name, total in ((first, None, 1999000), (last, "é.csv", 3)):
+        request = job.record["request"]
+        attachment = daemon.get(f"/arrays/{request['values']}/attachment")
+        assert attachment == {"job": job.id, "kept": True, "file": name}
+        assert daemon.run(**request)["values"][-1] == total
+
+
 def test_a_steps_output_is_passed_like_any_array(start, rng):
     client = clerkd.Client(start().url)
     keys, weights = rng.integers(50, size=(2, 5000))
@@ -355,6 +367,9 @@ def test_each_step_survives_a_broken_connection_and_the_job_runs_once(release, c
     assert relay.faults == [] and len(list(client.jobs(label="once"))) == 1
     refused, repeated = relay.times("POST /arrays")
     assert repeated - refused >= 1
+    with Relay(release, ("DELETE", "lost")) as relay:
+        clerkd.Client(relay.url).upload(values).delete()
+    assert len(relay.times("DELETE")) == 2
 
 
 def test_a_download_goes_on_where_it_broke_and_never_joins_two_arrays(release):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -149,17 +149,42 @@ def would_pass_for_floats(items: Sequence[Any]) -> bool:
     return bool(items) and all(isinstance(item, str) and item in SPELLED_NUMBERS for item in items)
 
 
+def file_name(original: object) -> str | None:
+    if not isinstance(original, os.PathLike):
+        return None
+    return os.path.basename(os.fsencode(original)).decode(errors="replace")
+
+
+class Upload(NamedTuple):
+    original: object  # holding it keeps its id() from being reused
+    array: Array
+    place: int  # of the first job that names it
+
+
 class Inputs:
-    """The uploads of one POST. An accepted job keeps its arrays, so they go when this closes."""
+    """The uploads of one POST. Those that have not been handed to a job go when this closes."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._uploads: dict[int, tuple[object, Array]] = {}  # holding the object keeps its id()
+        self._uploads: dict[int, Upload] = {}
+        self._place = 0
 
     def close(self) -> None:
         with contextlib.suppress(Error):  # a leftover array must not cost the caller a job's id
-            for _, array in self._uploads.values():
-                array.delete()
+            for each in self._uploads.values():
+                each.array.delete()
+
+    def encode_job(self, job: object, place: int) -> Any:
+        self._place = place
+        return self.encode(job)
+
+    def hand_over(self, records: Sequence[Mapping[str, Any]]) -> None:
+        """Attaches each upload to its job, which can then be run again."""
+        with contextlib.suppress(Error):
+            for key, (original, array, place) in list(self._uploads.items()):
+                query = {"job": records[place]["id"], "file": file_name(original)}
+                self._session.request("PUT", f"/arrays/{array.id}/attachment", query)
+                del self._uploads[key]
 
     def encode(self, value: Any, has_dtype: bool = False) -> Any:
         if isinstance(value, np.generic) and value.dtype.kind in "biuf":
@@ -193,7 +218,7 @@ class Inputs:
         if isinstance(value, os.PathLike):
             if id(value) not in self._uploads:
                 self._keep(value, upload(self._session, value, None, {}))
-            return self._uploads[id(value)][1].id
+            return self._uploads[id(value)].array.id
         if not hasattr(value, "__array__") and not has_arrow_interface(value):
             raise TypeError(f"a job cannot hold a {type(value).__name__}; give an array or a list")
         return self._column(value)
@@ -212,7 +237,7 @@ class Inputs:
             warn_of_index(frame.data)
             body, options = body_of(write_stream(frame.data, UNNAMED))
             self._keep(frame, send(self._session, body, None, options, append=False))
-        return self._uploads[id(frame)][1].id
+        return self._uploads[id(frame)].array.id
 
     def _column(self, data: Any) -> dict[str, Any] | str:
         if id(data) not in self._uploads:
@@ -221,8 +246,8 @@ class Inputs:
                 return vars(small)
             body, options = body_of(packed)
             self._keep(data, send(self._session, body, None, options, append=False))
-        return self._uploads[id(data)][1].id
+        return self._uploads[id(data)].array.id
 
     def _keep(self, original: object, array: Array) -> None:
-        self._uploads[id(original)] = original, array
+        self._uploads[id(original)] = Upload(original, array, self._place)
         pass_on_warnings(array, stacklevel=1)

@@ -28,9 +28,14 @@ LONGEST_WAIT_S = 30  # under the idle limit of most proxies
 def post_jobs(session: Session, jobs: object) -> Any:
     """The record of one job, or the records of a list of them."""
     with contextlib.closing(Inputs(session)) as inputs:
-        body = json.dumps(inputs.encode(jobs)).encode()
+        if isinstance(jobs, list):
+            encoded = [inputs.encode_job(job, place) for place, job in enumerate(jobs)]
+        else:
+            encoded = inputs.encode(jobs)
         key = {"Idempotency-Key": uuid.uuid4().hex}
-        return session.request("POST", "/jobs", body=body, headers=key)
+        answer = session.request("POST", "/jobs", body=json.dumps(encoded).encode(), headers=key)
+        inputs.hand_over(answer if isinstance(jobs, list) else [answer])
+        return answer
 
 
 def job_of(kind: str, fields: dict[str, Any]) -> dict[str, Any]:
