@@ -8,6 +8,7 @@
 #include "column/reference.h"
 #include "column/series.h"
 #include "store/internal.h"
+#include "store/listed.h"
 
 #define SELECT_ARRAY "SELECT id, name, is_table, created_at FROM arrays "
 #define SELECT_COLUMNS "SELECT " COLUMN_INFO_FIELDS ", id, name FROM columns "
@@ -81,12 +82,14 @@ static bool load_upload(struct db *db, sqlite3_stmt *row, struct array *array)
 static bool load_job(struct db *db, int64_t job_id, struct array *array)
 {
     sqlite3_stmt *row = db_query(
-        db, "SELECT status != 'succeeded', finished_at FROM jobs WHERE id = ?", db_int(job_id));
+        db, "SELECT status != 'succeeded', finished_at, listed_bytes FROM jobs WHERE id = ?",
+        db_int(job_id));
     if (!db_next(db, row))
         return false;
     *array = (struct array){
         .job_id = job_id,
         .pending = db_int_at(row, 0),
+        .is_listed = db_int_at(row, 2),
         .is_table = true,
         .created_at = db_int_at(row, 1),
     };
@@ -115,35 +118,77 @@ static void load_report(struct db *db, struct array *array)
     }
 }
 
-static void load_chosen_column(struct db *db, const char *choice, struct array *array)
+static void free_column(struct array_column *column)
+{
+    free(column->name);
+    free((char *)column->image);
+}
+
+static void load_all_columns(struct db *db, int most, struct array *array)
+{
+    if (array->is_listed)
+        listed_load(db, array);
+    else
+        load_columns(db, query_columns(db, array, FIRST_COLUMNS, db_int(most)), array);
+}
+
+/* By its name, or without one by its position from 1. */
+static bool load_one_column(struct db *db, const char *name, int64_t position, struct array *array)
+{
+    if (!array->is_listed) {
+        load_columns(db,
+                     name ? query_columns(db, array, COLUMN_BY_NAME, db_text(name))
+                          : query_columns(db, array, COLUMN_BY_POSITION, db_int(position)),
+                     array);
+        return array->count > 0;
+    }
+    struct array all = {.job_id = array->job_id};
+    listed_load(db, &all);
+    for (size_t i = 0; i < all.count; i++) {
+        if (db_ok(db) &&
+            (name ? strcmp(all.columns[i].name, name) == 0 : (int64_t)i + 1 == position))
+            all.columns[array->count++] = all.columns[i];
+        else
+            free_column(&all.columns[i]);
+    }
+    free(array->columns);
+    array->columns = all.columns;
+    return array->count > 0;
+}
+
+static bool load_chosen_column(struct db *db, const char *choice, struct array *array)
 {
     int64_t position;
-    load_columns(db, query_columns(db, array, COLUMN_BY_NAME, db_text(choice)), array);
-    if (array->count == 0 && strncmp(choice, "# ", 2) == 0) /* as a commented header spelled it */
-        load_columns(db, query_columns(db, array, COLUMN_BY_NAME, db_text(choice + 2)), array);
-    if (array->count == 0 && reference_parse_id(choice, strlen(choice), "", &position))
-        load_columns(db, query_columns(db, array, COLUMN_BY_POSITION, db_int(position)), array);
     array->is_table = false;
     array->is_part = true;
+    if (load_one_column(db, choice, 0, array))
+        return true;
+    if (strncmp(choice, "# ", 2) == 0) /* as a commented header spelled it */
+        return load_one_column(db, choice + 2, 0, array);
+    return reference_parse_id(choice, strlen(choice), "", &position) &&
+           load_one_column(db, NULL, position, array);
 }
 
 static bool refuse_with_columns(struct db *db, const struct array *array, enum error_code code,
                                 const char *ref, const char *complaint, struct error *error)
 {
     struct bytes names = {0};
-    sqlite3_stmt *rows = query_columns(db, array, FIRST_COLUMNS, db_int(ALL_COLUMNS));
-    while (names.length < SHOWN_NAME_BYTES && db_next(db, rows)) {
-        const char *name = db_text_at(rows, COLUMN_INFO_FIELD_COUNT + 1);
+    struct array all = {
+        .array_id = array->array_id, .job_id = array->job_id, .is_listed = array->is_listed};
+    load_all_columns(db, SHOWN_NAME_BYTES / 2, &all);
+    for (size_t i = 0; i < all.count && names.length < SHOWN_NAME_BYTES; i++) {
+        const char *name = all.columns[i].name;
         bytes_printf(&names, "%s%s", names.data ? ", " : "", name ? name : "1");
     }
-    db_done(rows);
+    arrays_free(&all);
     error_fill(error, code, "", "\"%.250s\" %s; its columns are: %s", ref, complaint,
                names.data ? names.data : "(none)");
     bytes_free(&names);
     return false;
 }
 
-/* Unless the reference chooses a column, loads the first `most`. Always needs arrays_free. */
+/* Unless the reference chooses a column, loads the first `most` or more. Always needs arrays_free.
+ */
 static bool load(struct db *db, const char *ref, int most, struct array *array, struct error *error)
 {
     size_t length = strcspn(ref, ":");
@@ -156,11 +201,10 @@ static bool load(struct db *db, const char *ref, int most, struct array *array, 
     if (array->pending)
         return true;
     if (!ref[length]) {
-        load_columns(db, query_columns(db, array, FIRST_COLUMNS, db_int(most)), array);
+        load_all_columns(db, most, array);
         return true;
     }
-    load_chosen_column(db, ref + length + 1, array);
-    if (array->count == 0)
+    if (!load_chosen_column(db, ref + length + 1, array))
         return refuse_with_columns(db, array, ERROR_UNKNOWN_ARRAY, ref, "names no column", error);
     return true;
 }
@@ -194,7 +238,7 @@ bool arrays_resolve_input(struct db *db, const char *ref, struct array *array, s
 void arrays_free(struct array *array)
 {
     for (size_t i = 0; i < array->count; i++)
-        free(array->columns[i].name);
+        free_column(&array->columns[i]);
     free(array->columns);
     free(array->name);
     free(array->former_name);
@@ -234,6 +278,9 @@ bool arrays_open_column(struct db *db, struct column_folder *folder,
 {
     if (stored->info.series)
         return open_prefix(db, folder, stored, column, error);
+    if (stored->image)
+        return column_open(column, &stored->info, folder, stored->image,
+                           column_image_bytes(&stored->info), error);
     sqlite3_stmt *row = db_query(db, "SELECT image FROM columns WHERE id = ?", db_int(stored->id));
     if (!db_next(db, row)) {
         if (db_check(db, error))

@@ -7,12 +7,14 @@ struct array_column {
     int64_t id;
     char *name; /* may be NULL in an array */
     struct column_info info;
+    const char *image; /* only of an output that has no row, and so no id: see listed.h */
 };
 
 /* What a reference stands for: an upload or a job's outputs, whole or one column of them. */
 struct array {
     int64_t array_id, job_id; /* one of them is 0 */
     bool pending;             /* the job has not succeeded, so there are no columns */
+    bool is_listed;           /* the job's result alone holds them */
     bool is_table;
     bool is_part; /* the reference chose a column */
     char *name, *former_name, *report;

@@ -9,6 +9,7 @@
 #include "codecs/json.h"
 #include "store/arrays.h"
 #include "store/internal.h"
+#include "store/listed.h"
 #include "store/ready.h"
 
 /* What one transaction spends on dependents, at most. */
@@ -213,12 +214,25 @@ static void stop_waiting(struct db *db, int64_t id)
     ready_plan(db, id);
 }
 
+/* A job can hold only a column that has a row. */
+static bool resolve_to_hold(struct db *db, const char *ref, struct array *array,
+                            struct error *error)
+{
+    if (!arrays_resolve_input(db, ref, array, error))
+        return false;
+    if (!array->is_listed)
+        return true;
+    listed_make_rows(db, array->job_id);
+    arrays_free(array);
+    return arrays_resolve_input(db, ref, array, error);
+}
+
 /* Gives a waiting input the output of its source, which has ended, or fails the job. */
 static void settle_input(struct db *db, int64_t id, const char *field, const char *ref)
 {
     struct array array;
     struct error error;
-    if (!arrays_resolve_input(db, ref, &array, &error)) {
+    if (!resolve_to_hold(db, ref, &array, &error)) {
         blame_input(&error, field);
         jobs_fail(db, id, &error);
         return;
@@ -239,6 +253,7 @@ static void settle_input(struct db *db, int64_t id, const char *field, const cha
 static bool hold_outputs(struct db *db, int64_t id, const char *field, int64_t source,
                          struct error *error)
 {
+    listed_make_rows(db, source);
     db_run(db,
            "INSERT INTO job_inputs (job_id, field, column_id)"
            " SELECT ?, ? || ':' || name, id FROM columns WHERE job_id = ?",
@@ -301,7 +316,7 @@ bool jobs_add_input(struct db *db, int64_t id, const char *field, const char *re
                     struct error *error)
 {
     struct array array;
-    if (!arrays_resolve_input(db, ref, &array, error))
+    if (!resolve_to_hold(db, ref, &array, error))
         return blame_input(error, field);
     int64_t source = array.pending ? array.job_id : 0;
     int64_t column = array.pending ? 0 : array.columns[0].id;
@@ -366,7 +381,8 @@ void jobs_cancel(struct db *db, int64_t id)
     jobs_fail(db, id, NULL);
 }
 
-static bool record_outcome(struct db *db, int64_t id, const struct job_ending *ending)
+static bool record_outcome(struct db *db, int64_t id, const struct job_ending *ending,
+                           int64_t listed)
 {
     const struct outcome *outcome = ending->outcome;
     const struct run_timings *timings = &outcome->timings;
@@ -384,23 +400,24 @@ static bool record_outcome(struct db *db, int64_t id, const struct job_ending *e
         UPDATE_JOB("result = ?, error = ?, finished_at = max(?, started_at), device_name = ?,"
                    " device_type = ?, algorithm = nullif(?, ''), batch_size = ?, input_rows = ?,"
                    " build_ms = ?, upload_ms = ?, compute_ms = ?, download_ms = ?, runs_ms = ?,"
-                   " shares = ?, steps = nullif(?, ''), size = nullif(?, 0)"),
+                   " shares = ?, steps = nullif(?, ''), size = nullif(?, 0), listed_bytes = ?"),
         db_text(outcome->code ? NULL : json), db_text(outcome->code ? json : NULL),
         db_int(clock_wall_us()), db_text(ending->device->name),
         db_text(device_type_name(ending->device)), db_text(outcome->algorithm),
         db_int(change.batch_size), db_int(outcome->input_rows), db_real(timings->build),
         db_real(timings->upload), db_real(timings->compute), db_real(timings->download),
         db_text(outcome->runs > 1 ? runs : NULL), db_text(ending->shares), db_text(outcome->steps),
-        db_real(outcome->size));
+        db_real(outcome->size), db_id(listed));
     return change_state(db, change, update);
 }
 
 bool jobs_end(struct db *db, int64_t id, const struct job_ending *ending)
 {
     const struct outcome *outcome = ending->outcome;
-    if (!db_ok(db) || !record_outcome(db, id, ending))
+    int64_t listed = outcome->code ? 0 : (int64_t)listed_bytes(outcome);
+    if (!db_ok(db) || !record_outcome(db, id, ending, listed))
         return false;
-    for (uint32_t i = 0; i < outcome->output_count; i++) {
+    for (uint32_t i = 0; !listed && i < outcome->output_count; i++) {
         const struct named_column *output = &outcome->outputs[i];
         columns_insert(db, 0, id, output->name, &output->info, output->image.data);
     }

@@ -138,7 +138,8 @@ def test_a_record_that_cannot_be_committed_fails_its_job_alone(start, refused):
     daemon = start(binary=SANITIZED_BINARY)
     too_large = "SELECT zeroblob(2000000000)"
     sql(daemon.data, f"CREATE TRIGGER refuse BEFORE {refused} BEGIN {too_large}; END")
-    requests = [small(1), small(label="bad"), small(2), small(values=large_values(), label="bad")]
+    texts = {"kind": "sort", "keys": ["b", "a"], "label": "bad"}  # its output has a row
+    requests = [small(1), texts, small(2), small(values=large_values(), label="bad")]
     first, bad, second, large = daemon.jobs(requests)
     assert (answer(first), answer(second)) == ([2, 4], [3, 5])
     assert bad["error"] == large["error"] and bad["error"]["code"] == "too_large"

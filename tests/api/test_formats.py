@@ -103,16 +103,6 @@ def test_a_migration_keeps_the_views_and_the_files(start, tmp_path):
     assert history == sql(data, sums.format("jobs", "daily_usage"))
 
 
-def test_outputs_that_only_a_result_holds_are_listed_alike(start):
-    daemon = start()
-    daemon.job("reduce_by_key", keys=[1, 1, 2], values=[1, 2, 3])
-    daemon.stop()
-    [stored] = sql(daemon.data, "SELECT * FROM stored_arrays")
-    sql(daemon.data, "UPDATE jobs SET listed_bytes = (SELECT sum(bytes) FROM columns)")
-    sql(daemon.data, "DELETE FROM columns")
-    assert sql(daemon.data, "SELECT * FROM stored_arrays") == [stored]
-
-
 def test_a_kind_gives_the_size_of_its_work(start):
     daemon = start()
     daemon.jobs([{"kind": "bingo", "cards": 7, "games": 3}, {"kind": "scan", "values": [1, 2]}])

@@ -1,0 +1,15 @@
+/*
+ * A small job's result lists its arrays in full, so they are stored nowhere else. Readers make the
+ * columns again from that text, and they get rows only when another job is to hold one.
+ */
+#pragma once
+
+#include "protocol/message.h"
+#include "store/arrays.h"
+
+/* What the outputs' images take, if the result can stand for them all; else 0. */
+uint64_t listed_bytes(const struct outcome *outcome);
+/* Fills in the columns of a job that is listed, each with its image. */
+void listed_load(struct db *db, struct array *array);
+/* Gives a job's outputs their rows, if they have none. */
+void listed_make_rows(struct db *db, int64_t job_id);
