@@ -6,7 +6,7 @@ FROM debian:bookworm-slim AS build
 RUN apt-get update && apt-get install -y --no-install-recommends make
 WORKDIR /src
 COPY . .
-RUN make -j"$(nproc)" deb
+RUN make deb
 
 FROM debian:bookworm-slim
 COPY --from=build /src/build/clerkd_*.deb /tmp/

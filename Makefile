@@ -1,14 +1,41 @@
-# `make` builds, `make run` serves, `make test` tests, `make lint` checks, `make bench` measures.
-# Each installs the Debian packages that it lacks first.
+define HELP
+make              builds build/clerkd and build/clerk
+make run          builds, and serves on localhost:8470
+make install      copies what make built to PREFIX, $(PREFIX); as a rule it needs sudo
+make uninstall    removes that again, and leaves your data
+make deb          builds a Debian package
+make wheel        builds the Python package
+make cluster      runs NATS, a front and two workers on this machine
+make test         runs the tests; docs/contributing.md lists the slower ones
+make lint         checks the source
+make format       formats the source
+make bench        measures, beside its peers; SUITES="reduce sets" picks some
+make clean        removes build/
+
+A target that lacks Debian packages names them, and installs them with sudo.
+V=1 shows each command. -j1 builds on one core, where the default is all.
+endef
 
 PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 
+# Tells of progress, except under `make -s`.
+SAY := $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
+
+# Several goals, as in `make clean all`, must run in turn. A -j on the command line overrules this.
+ifeq ($(MAKELEVEL)$(word 2,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+MAKEFLAGS += --no-print-directory
+ifndef V
+.SILENT:
+endif
+
 BUILD_PACKAGES = gcc libc6-dev libmicrohttpd-dev libcjson-dev libsqlite3-dev ocl-icd-opencl-dev \
 	pocl-opencl-icd zlib1g-dev libxxhash-dev librandom123-dev libnats-dev libcurl4-openssl-dev \
-	libunistring-dev libzstd-dev libzip-dev
-TEST_PACKAGES = curl openssl zstd python3-numpy python3-pytest python3-pytest-xdist python3-hypothesis \
+	libunistring-dev libzstd-dev libzip-dev curl
+TEST_PACKAGES = openssl zstd python3-numpy python3-pytest python3-pytest-xdist python3-hypothesis \
 	python3-pip
 LINT_PACKAGES = clang-format clang-tidy shellcheck python3-venv
 
@@ -21,18 +48,28 @@ SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-
 SOURCES = $(filter-out server/codecs/arrow/%,$(wildcard server/*.c server/*/*.c server/*/*/*.c))
 EMBEDDED = schema.sql $(wildcard server/store/*.sql) $(wildcard kernels/*.cl kernels/*/*.cl kernels/shared/*.h)
 
-.PHONY: all run test test-system soak lint format install clean build-packages test-packages lint-packages
+.PHONY: all help run test test-system soak lint format install uninstall clean
+.PHONY: build-packages test-packages lint-packages
 .DELETE_ON_ERROR:
 
 all: build/clerkd build/clerk
+
+help:
+	@: $(info $(HELP))
+
+# Sources are compiled in their order, so every 25th tells how far the build is.
+$(foreach source,$(SOURCES),$(eval counted += $(source))$(eval place.$(source) := $(words $(counted))))
+PROGRESS = $(if $(filter 1 %00 %25 %50 %75,$(place.$<)),$(SAY) "Compiling $1: $(place.$<) of $(words $(SOURCES))")
 
 # $(call variant,FOLDER,BINARY,FLAGS): the daemon, built one way.
 define variant
 $(1)/%.o: %.c | build-packages
 	@mkdir -p $$(@D)
+	@$$(call PROGRESS,$(notdir $(2)))
 	$$(CC) $$(C_FLAGS) $$(CPPFLAGS) $$(CFLAGS) $(3) -MMD -MP -c $$< -o $$@
 $(2): $$(SOURCES:%.c=$(1)/%.o) build/embedded.o
 	$$(CC) -pthread $$(CFLAGS) $(3) $$(LDFLAGS) $$^ $$(LIBRARIES) -o $$@
+	@$$(SAY) Built $$@
 -include $$(SOURCES:%.c=$(1)/%.d)
 endef
 
@@ -63,7 +100,8 @@ build/nats-server build/beanstalkd build/nginx: | build-packages
 		dpkg-deb -x $(@F)_*.deb . && install usr/*bin/$(@F) ..; fi
 	@rm -rf $@.unpacked
 
-run: build/clerkd
+run: all
+	@$(SAY) "Starting clerkd; Ctrl-C stops it. In another terminal, try: build/clerk devices"
 	build/clerkd
 
 build/faults.so: tests/support/faults.c | build-packages
@@ -83,13 +121,25 @@ test: build/clerkd build/clerkd-asan build/faults.so build/duckdb/ready test-pac
 test-system: build/clerkd build/clerkd-asan build/clerkd-tsan build/nginx build/duckdb/ready \
 		test-packages
 	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests/system \
-		--ignore tests/system/test_python_frames.py --ignore tests/system/test_arrow_frames.py
+		$(patsubst %,--ignore tests/system/test_%.py,python_frames arrow_frames examples)
 
 soak: build/clerkd test-packages
 	PYTHONPATH=tests/support $(PYTHON) tests/system/soak.py $(SOAK_FLAGS)
 
-install: build/clerkd build/clerk
+# This compiles nothing, or sudo would leave root's files in build/. Through a variable, make does
+# not take the question for a part of this build.
+IS_BUILT = MAKEFLAGS= $(MAKE) --question --old-file=build-packages
+install: | $(filter all,$(MAKECMDGOALS))
+	@$(IS_BUILT) build/clerkd build/clerk $(wildcard build/arrow/clerkd-arrow) || \
+		{ echo "The programs are not built, or older than their source. Run make first, without sudo." >&2; exit 1; }
 	install -D -t "$(DESTDIR)$(PREFIX)/bin" build/clerkd build/clerk
+	[ ! -e build/arrow/clerkd-arrow ] || { $(INSTALL_ARROW); }
+	@$(SAY) "Installed clerkd and clerk in $(DESTDIR)$(PREFIX)/bin"
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/clerkd" "$(DESTDIR)$(PREFIX)/bin/clerk"
+	$(UNINSTALL_ARROW)
+	@$(SAY) "Removed clerkd and clerk from $(DESTDIR)$(PREFIX). Jobs and arrays stay in their data folder."
 
 clean:
 	rm -rf build

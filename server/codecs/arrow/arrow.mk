@@ -10,27 +10,28 @@ ARROW_SOURCES = $(wildcard server/codecs/arrow/*.c) server/codecs/arrow_wire.c \
 ARROW_OBJECTS = $(ARROW_SOURCES:%.c=build/arrow/objects/%.o) build/arrow/objects/library.o
 ARROW_HEADERS = -isystem build/arrow/include
 
-.PHONY: arrow install-arrow test-arrow
+.PHONY: arrow test-arrow
 
-all run test test-system test-frames bench deb: arrow
-install: install-arrow
+all test test-system test-frames bench deb: arrow
 
 # Only a wheel that cannot be had is passed over. A fault in our own source stops the build.
 arrow: | build-packages
-	@if $(MAKE) -s build/arrow/fetched; then $(MAKE) -s build/arrow/clerkd-arrow; else \
+	@if $(MAKE) build/arrow/fetched; then $(MAKE) build/arrow/clerkd-arrow; else \
 		echo "Going on without Parquet and Arrow: pip could not fetch pyarrow. See docs/install.md." >&2; fi
 
-install-arrow: arrow
-	@if [ -x build/arrow/clerkd-arrow ]; then set -ex; folder="$(DESTDIR)$(PREFIX)/lib/clerkd"; \
-		install -D -t "$$folder" build/arrow/clerkd-arrow; \
-		install -m 644 -t "$$folder" $(addprefix build/arrow/,$(ARROW_LIBRARIES) LICENSE.txt NOTICE.txt); fi
+ARROW_FOLDER = "$(DESTDIR)$(PREFIX)/lib/clerkd"
+ARROW_FILES = $(ARROW_LIBRARIES) LICENSE.txt NOTICE.txt
+INSTALL_ARROW = install -D -t $(ARROW_FOLDER) build/arrow/clerkd-arrow && \
+	install -m 644 -t $(ARROW_FOLDER) $(ARROW_FILES:%=build/arrow/%)
+UNINSTALL_ARROW = rm -f $(addprefix $(ARROW_FOLDER)/,clerkd-arrow $(ARROW_FILES)) && \
+	{ [ ! -d $(ARROW_FOLDER) ] || rmdir --ignore-fail-on-non-empty $(ARROW_FOLDER); }
 
 test-frames: test-arrow
 test-arrow: arrow build/clerkd build/clerkd-asan build/frame-tools/ready
 	build/frame-tools/bin/pytest tests/system/test_arrow_frames.py
 
 build/arrow/fetched: server/codecs/arrow/requirements.txt
-	@echo "Fetching Apache Arrow's libraries" >&2
+	@$(SAY) "Fetching Apache Arrow's libraries from PyPI into build/, about 60 MB"
 	rm -rf build/arrow/wheel
 	$(PYTHON) -m pip download --quiet --retries 1 --no-deps --only-binary :all: --python-version 3.11 \
 		--platform manylinux_2_28_$$(uname -m) --require-hashes -r $< --dest build/arrow/wheel
@@ -49,6 +50,7 @@ build/arrow/objects/library.o: server/codecs/arrow/library.cpp server/codecs/arr
 
 build/arrow/clerkd-arrow: $(ARROW_OBJECTS)
 	$(CXX) $(LDFLAGS) $^ $(ARROW_LIBRARIES:%=build/arrow/%) -lcjson -lunistring -Wl,-rpath,'$$ORIGIN' -o $@
+	@$(SAY) Built $@
 
 -include $(ARROW_OBJECTS:.o=.d)
 
