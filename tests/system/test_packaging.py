@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from harness import ROOT, Daemon
+from manual import PAGES, broken_links
 
 VERSION = re.search(r'"(.*)"', (ROOT / "server/base/version.h").read_text())[1]
 MAIN_JOB = ["run", "pair_match", "--values", "[0,3,2,1]", "--k", "1"]
@@ -36,24 +37,57 @@ def check_programs(folder, scratch):
         assert daemon.upload(daemon.request("GET", path).body)["rows"] == 3
 
 
-def test_make_install(tmp_path):
-    run("make", "install", f"DESTDIR={tmp_path}/a stage", "PREFIX=/opt/clerkd")
+def files_in(folder):
+    return {path for path in folder.rglob("*") if path.is_file()}
+
+
+def test_make_install_and_uninstall(tmp_path):
+    place = [f"DESTDIR={tmp_path}/a stage", "PREFIX=/opt/clerkd"]
+    run("make", "all", "install", *place)
     folder = tmp_path / "a stage/opt/clerkd/bin"
-    installed = {path for path in tmp_path.rglob("*") if path.is_file()}
     arrow = ["clerkd-arrow", "libarrow.so.2700", "libparquet.so.2700", "LICENSE.txt", "NOTICE.txt"]
-    assert installed == {folder / "clerk", folder / "clerkd"} | {
+    assert files_in(tmp_path) == {folder / "clerk", folder / "clerkd"} | {
         folder.parent / "lib/clerkd" / name for name in arrow
     }
     check_programs(folder, tmp_path)
 
+    (folder / "another program").touch()
+    for _ in range(2):
+        run("make", "uninstall", *place)
+    assert files_in(folder.parent) == {folder / "another program"}
 
-def test_the_build_goes_on_where_arrow_cannot_be_fetched(tmp_path):
-    source = shutil.copytree(
+
+@pytest.fixture
+def checkout(tmp_path):
+    return shutil.copytree(
         ROOT, tmp_path / "source", ignore=shutil.ignore_patterns("build", ".git")
     )
-    command = f"make install-arrow DESTDIR={tmp_path}/stage 2>&1"
-    printed = run("sh", "-c", command, cwd=source, PIP_NO_INDEX="1", PIP_FIND_LINKS=str(tmp_path))
-    assert "Going on without Parquet and Arrow" in printed and not (tmp_path / "stage").exists()
+
+
+def test_make_install_compiles_nothing(checkout, tmp_path):
+    refused = f"! make install DESTDIR={tmp_path}/stage"
+    assert "Run make first" in run("sh", "-c", f"{refused} 2>&1", cwd=checkout)
+    assert not (checkout / "build").exists()
+
+    for part in ("release", "embedded.o", "chart.min.js", "clerk", "clerkd"):
+        (checkout / "build").mkdir(exist_ok=True)
+        run("cp", "-a", ROOT / "build" / part, checkout / "build")
+    run("make", "install", f"DESTDIR={tmp_path}/without arrow", cwd=checkout)
+    (checkout / "server/main.c").touch()
+    assert "Run make first" in run("sh", "-c", f"{refused} 2>&1", cwd=checkout)
+    assert not (tmp_path / "stage").exists()
+
+
+def test_make_help_names_real_targets():
+    targets = re.findall(r"^make (\S+)", run("make", "help"), re.M)
+    phony = re.search(r"^\.PHONY:(.*)", run("make", "--print-data-base", "help"), re.M)[1]
+    assert {"run", "install", "uninstall"} <= set(targets) <= set(phony.split())
+
+
+def test_the_build_goes_on_where_arrow_cannot_be_fetched(checkout, tmp_path):
+    offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path)}
+    printed = run("sh", "-c", "make arrow 2>&1", cwd=checkout, **offline)
+    assert "Going on without Parquet and Arrow" in printed
 
 
 def test_the_deb(tmp_path):
@@ -70,8 +104,10 @@ def test_the_deb(tmp_path):
     run("dpkg-deb", "--raw-extract", deb, root)
     run("md5sum", "--check", "DEBIAN/md5sums", cwd=root)
     assert (root / (root / "DEBIAN/conffiles").read_text().strip("/\n")).is_file()
-    assert (root / "usr/share/doc/clerkd/docs/recipes.md").is_file()
-    assert "libstdc++6" in depends and (root / "usr/share/doc/clerkd/arrow/NOTICE.txt").is_file()
+    assert [
+        link for page in PAGES for link in broken_links(root / "usr/share/doc/clerkd" / page)
+    ] == []
+    assert "libstdc++6" in depends and (root / "usr/lib/clerkd/NOTICE.txt").is_file()
     check_programs(root / "usr/bin", tmp_path)
 
     unit = root / "usr/lib/systemd/system/clerkd.service"
