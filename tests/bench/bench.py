@@ -36,14 +36,15 @@ class Bench:
         return path if path.exists() else None
 
     def measure(self, kind, runs=RUNS, **fields):
-        """Runs a job after a warm-up. Gives its last record and the median of each timing."""
+        """Runs a job after a warm-up. Gives its last record, and the median wait and timings."""
         submit = functools.partial(self.daemon.job, kind, **self.daemon.with_uploads(fields))
         record, timings = submit(), []
         for _ in range(runs):
             assert record["status"] == "succeeded", record["error"]
             self.daemon.request("DELETE", f"/jobs/{record['id']}").expect(204)
+            started = time.perf_counter()
             record = submit()
-            timings.append(record["timings_ms"])
+            timings.append(record["timings_ms"] | {"wait": (time.perf_counter() - started) * 1e3})
         return record, {name: statistics.median(t[name] for t in timings) for name in timings[0]}
 
     @staticmethod
@@ -63,7 +64,10 @@ class Bench:
     def report(self, workload, timings, note="", **peers_ms):
         """One line: our times, then each peer's and how many times faster our compute is."""
         compute = timings["compute"]
-        parts = [f"compute {compute:.3f} ms", f"total {timings['total']:.1f} ms", note]
+        parts = [
+            f"{clock} {timings[clock]:.1f} ms" for clock in ("wait", "total") if clock in timings
+        ]
+        parts += [f"compute {compute:.3f} ms", note]
         parts += [
             f"{name} {ms:.3f} ms ({ms / compute:.2f}x)" for name, ms in peers_ms.items() if ms
         ]

@@ -240,7 +240,7 @@ class Contest:
             ways = [f"{step['algorithm']} ({step['compute_ms']:.2f} ms)" for step in steps]
             self.bench.say(
                 label,
-                f"cold {times[0]:.0f} ms, warm {warm:.1f} ms, compute {compute:.2f} ms"
+                f"first {times[0]:.0f} ms, wait {warm:.1f} ms, compute {compute:.2f} ms"
                 f"{note}, DuckDB {peer:.1f} ms ({peer / warm:.2f}x), "
                 f"by {' and '.join(ways) or records[-1]['algorithm']}",
             )
