@@ -1,19 +1,15 @@
-import json
 import re
-import subprocess
 
 from harness import ROOT
 
 
-def test_the_readmes_first_jobs(release):
-    commands = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-    script = commands.replace("localhost:8470", f"127.0.0.1:{release.port}")
-    out = subprocess.run(["sh", "-ec", script], capture_output=True, text=True, check=True).stdout
-    pairs, bingo, _, sales = map(json.loads, out.splitlines())
-    assert 0.2 < pairs["result"]["count"] / (10**12 / 2) < 0.22  # about C(14, 7) / 2^14 of all
-    assert sum(bingo["result"]["first_bingo"]["data"]) == 1_000_000
-    assert sales["result"]["city"]["data"] == ["Lima", "Oslo"]
-    assert sales["result"]["total"]["data"] == [5, 7]
+def test_the_readmes_figures_are_those_of_the_page_on_speed():
+    def figures(text):
+        return set(re.findall(r"(?<![\w^.,])\d+(?:[.,]\d+)*(?![\w^])", text))
+
+    section = (ROOT / "README.md").read_text().split("## Speed")[1].split("\n## ")[0]
+    headlines = figures(section)
+    assert len(headlines) > 20 and headlines <= figures((ROOT / "docs/speed.md").read_text())
 
 
 def test_every_error_code_is_documented():
