@@ -1,7 +1,5 @@
 # The command-line client, which shares the daemon's exact JSON, and the Python package.
 
-BUILD_PACKAGES += libcurl4-openssl-dev
-
 CLERK_SOURCES = $(wildcard clients/clerk/*.c) \
 	$(addprefix server/base/,bytes.c clock.c dtype.c error.c utf8.c) \
 	$(addprefix server/codecs/,json.c json_parse.c json_write.c number.c)
@@ -9,6 +7,7 @@ CLERK_LIBRARIES = -lcurl -lcjson -lunistring -lm
 
 build/clerk: $(CLERK_SOURCES:%.c=build/release/%.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLERK_LIBRARIES) -o $@
+	@$(SAY) Built $@
 build/clerk-asan: $(CLERK_SOURCES:%.c=build/asan/%.o)
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ $(CLERK_LIBRARIES) -o $@
 -include $(wildcard build/*/clients/clerk/*.d)
@@ -32,7 +31,14 @@ test-system: test-frames
 test-frames: build/clerkd build/frame-tools/ready
 	build/frame-tools/bin/pytest tests/system/test_python_frames.py tests/system/test_python_client.py
 
+.PHONY: test-examples
+test-system: test-examples
+test-examples: all build/frame-tools/ready build/nats-server build/web-tools/usr/bin/promtool
+	@.ci/install-packages sqlite3
+	build/frame-tools/bin/pytest tests/system/test_examples.py
+
 .PHONY: wheel
 wheel:
 	@.ci/install-packages python3-pip
-	$(PYTHON) -m pip wheel --no-deps --wheel-dir build ./clients/python
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir build ./clients/python
+	@$(SAY) Built build/clerkd-*.whl

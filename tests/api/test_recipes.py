@@ -1,4 +1,4 @@
-"""Runs the commands of docs/recipes.md as they stand, on its own files and on larger ones."""
+"""Runs the commands of docs/recipes.md as they stand, on larger files than its own."""
 
 import csv
 import io
@@ -8,17 +8,13 @@ import subprocess
 from collections import Counter, defaultdict
 
 import pytest
-from harness import ROOT
-
-PAGE = (ROOT / "docs/recipes.md").read_text()
-ADDRESS = "localhost:8470"
+from manual import ADDRESS, examples, session
 
 
-def steps(heading=""):
-    """Each command on the page, or under one heading, with the output shown below it."""
-    text = PAGE.split(f"## {heading}\n")[1].split("\n## ")[0] if heading else PAGE
-    for block in re.findall(r"```console\n(.*?)```", text, re.S):
-        yield from re.findall(r"^\$ (.*\n(?:    .*\n)*)((?:[^$].*\n)*)", block, re.M)
+def steps(heading):
+    return [
+        step for example in examples("docs/recipes.md", heading) for step in session(example.text)
+    ]
 
 
 def shell(command, daemon, folder):
@@ -27,17 +23,6 @@ def shell(command, daemon, folder):
     done = subprocess.run(["sh", "-c", command], cwd=folder, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     return done.stdout
-
-
-def test_every_command_prints_what_the_page_shows(start, tmp_path):
-    daemon = start()
-    assert len(list(steps())) == PAGE.count("\n$ ")
-    for command, shown in steps():
-        if command.startswith("cat ") and not (file := tmp_path / command.split()[1]).exists():
-            file.write_text(shown)
-        pattern = ".*".join(re.escape(part) for part in shown.strip().split("..."))
-        output = shell(command, daemon, tmp_path)
-        assert re.fullmatch(pattern, output.strip()), f"{command}{output}"
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@
 
 import datetime
 import decimal
-import re
 import subprocess
 import sys
 
@@ -311,9 +310,3 @@ for call in (stored.to_pandas, lambda: client.upload(pd.DataFrame(frame))):
     subprocess.run(
         [sys.executable, "-c", program, release.url], check=True, cwd=ROOT / "clients/python"
     )
-
-
-def test_the_manuals_example(client):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.S)
-    [block] = [block for block in blocks if "pandas" in block]
-    exec(block, {"client": client})
