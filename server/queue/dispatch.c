@@ -137,8 +137,6 @@ static bool beats(struct db *db, const struct bid *a, const struct bid *b)
 static size_t load_job(struct db *db, const struct bid *bid, int64_t id, struct task *task)
 {
     struct task_job *job = &task->jobs[task->job_count++];
-    if (!bid->split || !bid->split->committed)
-        jobs_start(db, id, &bid->runner->info);
     ready_load(db, id, job);
     runner_note_files(bid->runner, job->inputs, job->input_count);
     size_t bytes = job->request.length;
@@ -151,11 +149,14 @@ static size_t load_job(struct db *db, const struct bid *bid, int64_t id, struct 
 static void load_jobs(struct db *db, const struct bid *bid, size_t capacity, struct task *task)
 {
     size_t bytes = load_job(db, bid, bid->job.id, task);
+    struct ready_line line = ready_open(db, bid->job.device);
     struct ready_job next;
     while (task->job_count < capacity && bytes < MAX_BATCH_BYTES &&
-           ready_first(db, bid->job.device, &next) && next.company == COMPANY_BATCH &&
-           may_run(bid, &next))
-        bytes += load_job(db, bid, next.id, task);
+           ready_advance(db, line, &next) && next.company == COMPANY_BATCH && may_run(bid, &next))
+        bytes += next.id == bid->job.id ? 0 : load_job(db, bid, next.id, task);
+    ready_close(line);
+    if (!bid->split || !bid->split->committed)
+        jobs_start(db, task, &bid->runner->info);
 }
 
 /* A merge takes the partial results as further inputs. */

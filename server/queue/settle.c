@@ -1,4 +1,6 @@
 /* What becomes of jobs whose task has been answered or lost, or whose time is up. */
+#include <stdlib.h>
+
 #include "queue/assignment.h"
 
 enum {
@@ -32,26 +34,39 @@ static bool was_crowded_out(const struct assignment *assignment, const struct ou
     return assignment->interrupts && outcome->code == ERROR_DEVICE_MEMORY;
 }
 
+static struct job_ending prepare_ending(struct assignment *assignment, size_t index,
+                                        const struct outcome *outcome, const char *shares)
+{
+    struct assigned_job *job = &assignment->jobs[index];
+    runner_note_files(assignment->runner, outcome->outputs, outcome->output_count);
+    return (struct job_ending){
+        .id = job->id, .outcome = outcome, .shares = shares, .is_recorded = &job->published};
+}
+
 static void publish(struct db *db, struct assignment *assignment, size_t index,
                     const struct outcome *outcome, const char *shares)
 {
-    struct job_ending ending = {
-        .outcome = outcome, .device = &assignment->runner->info, .shares = shares};
-    assignment->jobs[index].published = jobs_end(db, assignment->jobs[index].id, &ending);
-    runner_note_files(assignment->runner, outcome->outputs, outcome->output_count);
+    struct job_ending ending = prepare_ending(assignment, index, outcome, shares);
+    jobs_end(db, &assignment->runner->info, &ending, 1);
 }
 
 static void settle_jobs(struct db *db, struct assignment *assignment)
 {
     const struct outcome *outcomes = assignment->answer.report.outcomes;
+    struct job_ending *endings = malloc(assignment->job_count * sizeof *endings);
+    size_t count = 0;
     for (size_t i = 0; i < assignment->job_count; i++) {
         if (assignment->state == ASSIGNMENT_LOST)
             settle_lost_job(db, assignment, assignment->jobs[i].id);
         else if (was_crowded_out(assignment, &outcomes[i]))
             jobs_requeue(db, assignment->jobs[i].id, COMPANY_NONE);
+        else if (endings)
+            endings[count++] = prepare_ending(assignment, i, &outcomes[i], NULL);
         else
             publish(db, assignment, i, &outcomes[i], NULL);
     }
+    jobs_end(db, &assignment->runner->info, endings, count);
+    free(endings);
 }
 
 static void publish_merge(struct db *db, struct assignment *assignment)

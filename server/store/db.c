@@ -127,6 +127,25 @@ void db_bind(struct db *db, sqlite3_stmt *statement, const char *name, struct db
         check(db, bind(statement, index, &value));
 }
 
+void db_define(struct db *db, const char *name, int arity,
+               void (*function)(sqlite3_context *call, int count, sqlite3_value **arguments))
+{
+    check(db, sqlite3_create_function(db->handle, name, arity, SQLITE_UTF8 | SQLITE_DIRECTONLY, db,
+                                      function, NULL, NULL));
+}
+
+void db_return(sqlite3_context *call, const struct db_value *value)
+{
+    if (value->type == SQLITE_INTEGER)
+        sqlite3_result_int64(call, value->integer);
+    else if (value->type == SQLITE_FLOAT)
+        sqlite3_result_double(call, value->real);
+    else if (value->type == SQLITE_TEXT)
+        sqlite3_result_text(call, value->data, (int)value->length, SQLITE_STATIC);
+    else if (value->type == SQLITE_BLOB)
+        sqlite3_result_blob64(call, value->data, value->length, SQLITE_STATIC);
+}
+
 bool db_next(struct db *db, sqlite3_stmt *rows)
 {
     int status = db_ok(db) ? sqlite3_step(rows) : SQLITE_DONE;

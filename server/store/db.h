@@ -22,6 +22,7 @@ struct db {
     struct bytes doomed_files; /* and the numbers of the files that its commit frees */
     bool dropped_references;   /* so some columns may now be garbage */
     struct bytes refused_jobs; /* struct refused_job items, which the next try is to fail */
+    struct transition_run *transition_run;
     struct {
         const char *sql;
         sqlite3_stmt *statement;
@@ -67,6 +68,11 @@ sqlite3_stmt *db_query_with(struct db *db, const char *sql, const struct db_valu
 
 /* Binds one more value by its name, such as ":id", if the statement has that. */
 void db_bind(struct db *db, sqlite3_stmt *statement, const char *name, struct db_value value);
+
+/* Gives statements a function, whose sqlite3_user_data is `db`, and which ends with db_return. */
+void db_define(struct db *db, const char *name, int arity,
+               void (*function)(sqlite3_context *call, int count, sqlite3_value **arguments));
+void db_return(sqlite3_context *call, const struct db_value *value);
 
 /* Moves to the next row. At the end it resets the statement; to leave early, call db_done. */
 bool db_next(struct db *db, sqlite3_stmt *rows);

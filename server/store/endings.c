@@ -12,14 +12,15 @@ void endings_recover(struct db *db)
                   " (SELECT source_job FROM job_inputs WHERE source_job IS NOT NULL)");
 }
 
-bool endings_is_awaited(struct db *db, int64_t id)
+bool endings_any_awaited(struct db *db, int64_t first, int64_t last)
 {
-    return db_integer(db, "SELECT 1 FROM job_inputs WHERE source_job = ?", db_int(id));
+    return db_integer(db, "SELECT 1 FROM job_inputs WHERE source_job BETWEEN ? AND ?",
+                      db_int(first), db_int(last));
 }
 
 void endings_add(struct db *db, int64_t id)
 {
-    if (endings_is_awaited(db, id))
+    if (endings_any_awaited(db, id, id))
         db_run(db, "INSERT OR IGNORE INTO endings VALUES (?)", db_int(id));
 }
 

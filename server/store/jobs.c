@@ -11,6 +11,7 @@
 #include "store/internal.h"
 #include "store/listed.h"
 #include "store/ready.h"
+#include "store/transitions.h"
 
 /* What one transaction spends on dependents, at most. */
 enum {
@@ -18,18 +19,12 @@ enum {
     SETTLING_MS = 50
 };
 
+enum {
+    JOBS_AT_ONCE = 64 /* whose transitions are on the stack */
+};
+
 static const char *const status_names[] = {"queued", "running",   "succeeded",
                                            "failed", "cancelled", "deleted"};
-
-static const bool may_change[JOB_ABSENT + 1][JOB_ABSENT + 1] = {
-    [JOB_ABSENT] = {[JOB_QUEUED] = true},
-    [JOB_QUEUED] = {[JOB_RUNNING] = true, [JOB_FAILED] = true, [JOB_CANCELLED] = true},
-    [JOB_RUNNING] =
-        {[JOB_QUEUED] = true, [JOB_SUCCEEDED] = true, [JOB_FAILED] = true, [JOB_CANCELLED] = true},
-    [JOB_SUCCEEDED] = {[JOB_ABSENT] = true},
-    [JOB_FAILED] = {[JOB_ABSENT] = true},
-    [JOB_CANCELLED] = {[JOB_ABSENT] = true},
-};
 
 const char *job_status_name(enum job_status status)
 {
@@ -44,65 +39,37 @@ enum job_status job_status_parse(const char *name)
     return status;
 }
 
-/* Fills in `from` and `kind`, and gives the job's age. */
-static double look_up(struct db *db, struct job_change *change)
-{
-    sqlite3_stmt *row =
-        db_query(db, "SELECT status, kind, created_at FROM jobs WHERE id = ?", db_int(change->id));
-    change->from = JOB_ABSENT;
-    if (!db_next(db, row))
-        return 0;
-    const char *kind = db_text_at(row, 1);
-    double age_ms = (double)(clock_wall_us() - db_int_at(row, 2)) / 1e3;
-    change->from = job_status_parse(db_text_at(row, 0));
-    change->kind = kind ? kind_find(kind) : NULL;
-    db_done(row);
-    return MAX(age_ms, 0);
-}
-
 enum job_status jobs_status(struct db *db, int64_t id)
 {
-    struct job_change change = {.id = id};
-    look_up(db, &change);
-    return change.from;
+    sqlite3_stmt *row = db_query(db, "SELECT status FROM jobs WHERE id = ?", db_int(id));
+    enum job_status status = db_next(db, row) ? job_status_parse(db_text_at(row, 0)) : JOB_ABSENT;
+    db_done(row);
+    return status;
 }
 
-#define UPDATE_JOB(assignments) "UPDATE jobs SET " assignments ", status = :status WHERE id = :id"
-
-/*
- * The one way in which a job's state changes. If the change is legal, this runs `statement` with
- * its :id and :status, notes the change, and returns the job's id; else 0. A new job has a kind
- * and no id yet.
- */
-static int64_t change_state(struct db *db, struct job_change change, sqlite3_stmt *statement)
+/* False if that is not legal, or there is no such job. */
+static bool change_state(struct db *db, int64_t id, enum job_status to, sqlite3_stmt *statement)
 {
-    bool is_new = change.kind != NULL;
-    double age_ms = is_new ? 0 : look_up(db, &change);
-    if ((change.from == JOB_ABSENT) != is_new || !may_change[change.from][change.to])
-        return 0;
-    db_bind(db, statement, ":id", db_int(change.id));
-    db_bind(db, statement, ":status", db_text(status_names[change.to]));
-    db_finish(db, statement);
-    if (is_new)
-        change.id = sqlite3_last_insert_rowid(db->handle);
-    change.total_ms = change.batch_size ? age_ms : 0;
-    bytes_append(&db->changes, &change, sizeof change);
-    if (job_status_has_ended(change.to) && change.to != JOB_ABSENT)
-        endings_add(db, change.id);
-    return change.id;
+    struct transition transition = {.change = {.id = id, .to = to}};
+    transitions_make(db, statement, &transition, 1);
+    return transition.is_made;
 }
 
 int64_t jobs_insert(struct db *db, const struct new_job *job)
 {
-    return change_state(
-        db, (struct job_change){.kind = job->kind, .from = JOB_ABSENT, .to = JOB_QUEUED},
-        db_query(db,
-                 "INSERT INTO jobs (kind, label, priority, device, waiting_for, company, split_ms,"
-                 " timeout_s, created_at, request, status)"
-                 " VALUES (?, ?, ?, ?, 0, ?, ?, ?, ?, ?, :status)",
-                 db_text(job->kind->name), db_text(job->label), db_int(job->priority),
-                 db_text(job->device), db_int(job->company), db_real(job->split_ms),
-                 db_real(job->timeout_s), db_int(clock_wall_us()), db_text(job->request)));
+    db_run(
+        db,
+        "INSERT INTO jobs (kind, label, priority, device, waiting_for, company, split_ms,"
+        " timeout_s, created_at, request, status) VALUES (?, ?, ?, ?, 0, ?, ?, ?, ?, ?, 'queued')",
+        db_text(job->kind->name), db_text(job->label), db_int(job->priority), db_text(job->device),
+        db_int(job->company), db_real(job->split_ms), db_real(job->timeout_s),
+        db_int(clock_wall_us()), db_text(job->request));
+    struct job_change change = {.id = sqlite3_last_insert_rowid(db->handle),
+                                .kind = job->kind,
+                                .from = JOB_ABSENT,
+                                .to = JOB_QUEUED};
+    bytes_append(&db->changes, &change, sizeof change);
+    return change.id;
 }
 
 void jobs_set_request(struct db *db, int64_t id, const char *request)
@@ -129,25 +96,29 @@ static void blame_if_refused(struct db *db, int64_t id)
                  sizeof *jobs);
 }
 
-void jobs_start(struct db *db, int64_t id, const struct device_info *device)
+void jobs_start(struct db *db, const struct task *task, const struct device_info *device)
 {
-    if (!db_ok(db))
-        return;
-    change_state(db, (struct job_change){.id = id, .to = JOB_RUNNING},
-                 db_query(db,
-                          UPDATE_JOB("attempts = attempts + 1, started_at = max(?, created_at),"
-                                     " device_name = ?, device_type = ?"),
-                          db_int(clock_wall_us()), db_text(device->name),
-                          db_text(device_type_name(device))));
-    blame_if_refused(db, id);
+    for (size_t first = 0; first < task->job_count && db_ok(db); first += JOBS_AT_ONCE) {
+        struct transition starts[JOBS_AT_ONCE];
+        size_t count = MIN(task->job_count - first, JOBS_AT_ONCE);
+        for (size_t i = 0; i < count; i++)
+            starts[i] =
+                (struct transition){.change = {.id = task->jobs[first + i].id, .to = JOB_RUNNING}};
+        sqlite3_stmt *update = db_query(
+            db,
+            UPDATE_JOBS("attempts = attempts + 1, started_at = max(?, created_at),"
+                        " device_name = ?, device_type = ?"),
+            db_int(clock_wall_us()), db_text(device->name), db_text(device_type_name(device)));
+        blame_if_refused(db, transitions_make(db, update, starts, count));
+    }
 }
 
 void jobs_requeue(struct db *db, int64_t id, enum job_company company)
 {
-    change_state(db, (struct job_change){.id = id, .to = JOB_QUEUED},
+    change_state(db, id, JOB_QUEUED,
                  db_query(db,
-                          UPDATE_JOB("started_at = NULL, device_name = NULL, device_type = NULL,"
-                                     " company = min(company, ?)"),
+                          UPDATE_JOBS("started_at = NULL, device_name = NULL, device_type = NULL,"
+                                      " company = min(company, ?)"),
                           db_int(company)));
 }
 
@@ -167,26 +138,30 @@ int64_t jobs_count_crash(struct db *db, int64_t id)
     return db_integer(db, "SELECT crashes FROM jobs WHERE id = ?", db_int(id));
 }
 
+/* Most small jobs have none, and asking costs far less than reading or deleting them. */
+bool jobs_have_inputs(struct db *db, int64_t first, int64_t last)
+{
+    return db_integer(db, "SELECT 1 FROM job_inputs WHERE job_id BETWEEN ? AND ?", db_int(first),
+                      db_int(last));
+}
+
 static void drop_inputs(struct db *db, int64_t id)
 {
-    if (!db_integer(db, "SELECT 1 FROM job_inputs WHERE job_id = ?", db_int(id)))
-        return; /* most small jobs have none, and asking costs far less than deleting */
-    db_run(db, "DELETE FROM job_inputs WHERE job_id = ?", db_int(id));
-    db->dropped_references = true;
+    if (db_run(db, "DELETE FROM job_inputs WHERE job_id = ?", db_int(id)))
+        db->dropped_references = true;
 }
 
 /* Without an error, it cancels the job. */
 void jobs_fail(struct db *db, int64_t id, const struct error *error)
 {
-    struct job_change change = {.id = id, .to = error ? JOB_FAILED : JOB_CANCELLED};
     struct bytes json = {0};
     if (error)
         json_put_error(&json, error);
     bytes_check(&json, &db->error);
     sqlite3_stmt *update = db_query(
-        db, UPDATE_JOB("error = ?, finished_at = max(?, coalesce(started_at, created_at))"),
+        db, UPDATE_JOBS("error = ?, finished_at = max(?, coalesce(started_at, created_at))"),
         db_text(json.data), db_int(clock_wall_us()));
-    if (change_state(db, change, update))
+    if (change_state(db, id, error ? JOB_FAILED : JOB_CANCELLED, update))
         drop_inputs(db, id);
     bytes_free(&json);
 }
@@ -381,60 +356,99 @@ void jobs_cancel(struct db *db, int64_t id)
     jobs_fail(db, id, NULL);
 }
 
-static bool record_outcome(struct db *db, int64_t id, const struct job_ending *ending,
-                           int64_t listed)
+/* What UPDATE_ENDED is given of one job. */
+struct ended_row {
+    struct db_value values[14];
+    char runs_ms[160];
+    bool is_listed;
+};
+
+#define UPDATE_ENDED                                                                        \
+    UPDATE_JOBS(                                                                            \
+        "finished_at = max(?, started_at), device_name = ?, device_type = ?,"               \
+        " result = given(id, 0), error = given(id, 1), algorithm = given(id, 2),"           \
+        " batch_size = given(id, 3), input_rows = given(id, 4), build_ms = given(id, 5),"   \
+        " upload_ms = given(id, 6), compute_ms = given(id, 7), download_ms = given(id, 8)," \
+        " runs_ms = given(id, 9), shares = given(id, 10), steps = given(id, 11),"           \
+        " size = nullif(given(id, 12), 0), listed_bytes = given(id, 13)")
+
+static struct db_value text_or_null(const char *text)
+{
+    return db_text(text && text[0] ? text : NULL);
+}
+
+static struct transition plan_ending(const struct job_ending *ending, struct ended_row *row)
 {
     const struct outcome *outcome = ending->outcome;
     const struct run_timings *timings = &outcome->timings;
     const char *json = outcome->json.data;
-    char runs[160];
-    if (outcome->runs > 1)
-        snprintf(runs, sizeof runs, "{\"count\":%u,\"min\":%.6f,\"mean\":%.6f,\"max\":%.6f}",
-                 outcome->runs, outcome->run_min, timings->compute, outcome->run_max);
-    struct job_change change = {.id = id,
+    int64_t listed = outcome->code ? 0 : (int64_t)listed_bytes(outcome);
+    struct job_change change = {.id = ending->id,
                                 .to = outcome->code ? JOB_FAILED : JOB_SUCCEEDED,
                                 .batch_size = MAX(outcome->batch_size, 1),
                                 .compute_ms = timings->compute};
-    sqlite3_stmt *update = db_query(
-        db,
-        UPDATE_JOB("result = ?, error = ?, finished_at = max(?, started_at), device_name = ?,"
-                   " device_type = ?, algorithm = nullif(?, ''), batch_size = ?, input_rows = ?,"
-                   " build_ms = ?, upload_ms = ?, compute_ms = ?, download_ms = ?, runs_ms = ?,"
-                   " shares = ?, steps = nullif(?, ''), size = nullif(?, 0), listed_bytes = ?"),
-        db_text(outcome->code ? NULL : json), db_text(outcome->code ? json : NULL),
-        db_int(clock_wall_us()), db_text(ending->device->name),
-        db_text(device_type_name(ending->device)), db_text(outcome->algorithm),
-        db_int(change.batch_size), db_int(outcome->input_rows), db_real(timings->build),
-        db_real(timings->upload), db_real(timings->compute), db_real(timings->download),
-        db_text(outcome->runs > 1 ? runs : NULL), db_text(ending->shares), db_text(outcome->steps),
-        db_real(outcome->size), db_id(listed));
-    return change_state(db, change, update);
+    *row = (struct ended_row){
+        .values = {db_text(outcome->code ? NULL : json), db_text(outcome->code ? json : NULL),
+                   text_or_null(outcome->algorithm), db_int(change.batch_size),
+                   db_int(outcome->input_rows), db_real(timings->build), db_real(timings->upload),
+                   db_real(timings->compute), db_real(timings->download),
+                   db_text(outcome->runs > 1 ? row->runs_ms : NULL), db_text(ending->shares),
+                   text_or_null(outcome->steps), db_real(outcome->size), db_id(listed)},
+        .is_listed = listed,
+    };
+    if (outcome->runs > 1)
+        snprintf(row->runs_ms, sizeof row->runs_ms,
+                 "{\"count\":%u,\"min\":%.6f,\"mean\":%.6f,\"max\":%.6f}", outcome->runs,
+                 outcome->run_min, timings->compute, outcome->run_max);
+    return (struct transition){.change = change, .values = row->values};
 }
 
-bool jobs_end(struct db *db, int64_t id, const struct job_ending *ending)
+static void end_some(struct db *db, const struct device_info *device, struct job_ending *endings,
+                     size_t count)
 {
-    const struct outcome *outcome = ending->outcome;
-    int64_t listed = outcome->code ? 0 : (int64_t)listed_bytes(outcome);
-    if (!db_ok(db) || !record_outcome(db, id, ending, listed))
-        return false;
-    for (uint32_t i = 0; !listed && i < outcome->output_count; i++) {
-        const struct named_column *output = &outcome->outputs[i];
-        columns_insert(db, 0, id, output->name, &output->info, output->image.data);
+    struct ended_row rows[JOBS_AT_ONCE];
+    struct transition ends[JOBS_AT_ONCE];
+    int64_t lowest = INT64_MAX, highest = 0;
+    for (size_t i = 0; i < count; i++) {
+        ends[i] = plan_ending(&endings[i], &rows[i]);
+        lowest = MIN(lowest, endings[i].id);
+        highest = MAX(highest, endings[i].id);
     }
-    drop_inputs(db, id);
-    blame_if_refused(db, id);
-    return true;
+    bool have_inputs = jobs_have_inputs(db, lowest, highest);
+    sqlite3_stmt *update = db_query(db, UPDATE_ENDED, db_int(clock_wall_us()),
+                                    db_text(device->name), db_text(device_type_name(device)));
+    blame_if_refused(db, transitions_make(db, update, ends, count));
+
+    for (size_t i = 0; i < count && db_ok(db); i++) {
+        const struct outcome *outcome = endings[i].outcome;
+        *endings[i].is_recorded = ends[i].is_made;
+        if (!ends[i].is_made)
+            continue;
+        for (uint32_t k = 0; !rows[i].is_listed && k < outcome->output_count; k++) {
+            const struct named_column *output = &outcome->outputs[k];
+            columns_insert(db, 0, endings[i].id, output->name, &output->info, output->image.data);
+        }
+        if (have_inputs)
+            drop_inputs(db, endings[i].id);
+        blame_if_refused(db, endings[i].id);
+    }
+}
+
+void jobs_end(struct db *db, const struct device_info *device, struct job_ending *endings,
+              size_t count)
+{
+    for (size_t first = 0; first < count && db_ok(db); first += JOBS_AT_ONCE)
+        end_some(db, device, endings + first, MIN(count - first, JOBS_AT_ONCE));
 }
 
 bool jobs_delete(struct db *db, int64_t id, struct error *error)
 {
-    if (endings_is_awaited(db, id) && job_status_has_ended(jobs_status(db, id)))
+    if (endings_any_awaited(db, id, id) && job_status_has_ended(jobs_status(db, id)))
         return error_set(error, ERROR_OVERLOADED,
                          "job %" PRId64 " is still being passed on to the jobs that wait for it; "
                          "try again",
                          id);
-    if (change_state(db, (struct job_change){.id = id, .to = JOB_ABSENT},
-                     db_query(db, "DELETE FROM jobs WHERE id = :id"))) {
+    if (change_state(db, id, JOB_ABSENT, db_query(db, "DELETE FROM jobs" WHERE_LEGAL))) {
         db->dropped_references = true;
         return true;
     }

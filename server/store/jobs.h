@@ -51,9 +51,10 @@ struct new_job {
 
 /* How an attempt ended. */
 struct job_ending {
+    int64_t id;
     const struct outcome *outcome;
-    const struct device_info *device;
     const char *shares; /* JSON, for a job that was split; else NULL */
+    bool *is_recorded;  /* gets false if the job had stopped running, so its outputs are unwanted */
 };
 
 static inline bool job_status_has_ended(enum job_status status)
@@ -78,9 +79,10 @@ bool jobs_add_table(struct db *db, int64_t id, const char *field, const char *re
 bool jobs_add_input(struct db *db, int64_t id, const char *field, const char *ref,
                     struct error *error);
 
-void jobs_start(struct db *db, int64_t id, const struct device_info *device);
-/* False if the job is no longer running, so that the attempt's outputs are not wanted. */
-bool jobs_end(struct db *db, int64_t id, const struct job_ending *ending);
+/* Many jobs at once cost these two much less than one at a time. */
+void jobs_start(struct db *db, const struct task *task, const struct device_info *device);
+void jobs_end(struct db *db, const struct device_info *device, struct job_ending *endings,
+              size_t count);
 void jobs_fail(struct db *db, int64_t id, const struct error *error);
 void jobs_cancel(struct db *db, int64_t id);
 /* Queues a running job again, with no more company than this. */

@@ -12,30 +12,36 @@
     " WHERE status = 'queued' AND waiting_for = 0 " condition                                   \
     " ORDER BY device, priority DESC, id"
 
-static bool read_first(struct db *db, sqlite3_stmt *row, struct ready_job *job)
+bool ready_advance(struct db *db, struct ready_line line, struct ready_job *job)
 {
+    sqlite3_stmt *row = line.rows;
     if (!db_next(db, row))
         return false;
     const char *device = db_text_at(row, 5);
     struct ready_job found = {db_int_at(row, 0), db_int_at(row, 1), db_int_at(row, 2),
                               db_real_at(row, 3), db_real_at(row, 4)};
     snprintf(found.device, sizeof found.device, "%s", device ? device : "");
-    db_done(row);
     *job = found; /* only now, since the query's argument may be job->device */
     return true;
 }
 
-bool ready_next_line(struct db *db, const char *after, struct ready_job *job)
+void ready_close(struct ready_line line)
 {
-    return read_first(db,
-                      after ? db_query(db, SELECT_READY("AND device > ?"), db_text(after))
-                            : db_query(db, SELECT_READY("")),
-                      job);
+    db_done(line.rows);
 }
 
-bool ready_first(struct db *db, const char *device, struct ready_job *job)
+bool ready_next_line(struct db *db, const char *after, struct ready_job *job)
 {
-    return read_first(db, db_query(db, SELECT_READY("AND device = ?"), db_text(device)), job);
+    struct ready_line lines = {after ? db_query(db, SELECT_READY("AND device > ?"), db_text(after))
+                                     : db_query(db, SELECT_READY(""))};
+    bool found = ready_advance(db, lines, job);
+    ready_close(lines);
+    return found;
+}
+
+struct ready_line ready_open(struct db *db, const char *device)
+{
+    return (struct ready_line){db_query(db, SELECT_READY("AND device = ?"), db_text(device))};
 }
 
 uint64_t ready_bytes_among(struct db *db, int64_t id, const uint64_t *files, size_t count)
@@ -108,6 +114,8 @@ static void load_job(struct db *db, int64_t id, bool with_contents, struct task_
     if (db_next(db, row))
         job->request = copy_span(db, row, 0);
     db_done(row);
+    if (!jobs_have_inputs(db, id, id))
+        return;
     row = db_query(db,
                    "SELECT " COLUMN_INFO_FIELDS ", iif(?, image, NULL), field FROM job_inputs"
                    " JOIN columns ON id = column_id WHERE job_inputs.job_id = ?"

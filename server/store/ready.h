@@ -16,8 +16,14 @@ struct ready_job {
 
 /* The first in line among the jobs whose `device` sorts next after `after`, or first if NULL. */
 bool ready_next_line(struct db *db, const char *after, struct ready_job *job);
-/* The first in line among the jobs with exactly this `device`. */
-bool ready_first(struct db *db, const char *device, struct ready_job *job);
+
+/* The jobs with exactly one `device`, in line. None may be started until it is closed. */
+struct ready_line {
+    struct sqlite3_stmt *rows;
+};
+struct ready_line ready_open(struct db *db, const char *device);
+bool ready_advance(struct db *db, struct ready_line line, struct ready_job *job);
+void ready_close(struct ready_line line);
 
 /* How many bytes of the job's inputs are in these files. */
 uint64_t ready_bytes_among(struct db *db, int64_t id, const uint64_t *files, size_t count);

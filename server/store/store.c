@@ -22,6 +22,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "store/internal.h"
+#include "store/transitions.h"
 
 #define RESERVE_BYTES (8 * MIB)
 
@@ -209,6 +210,7 @@ static bool recover(struct store *store, struct error *error)
         return false;
     if (!sweep(store, 0, UINT64_MAX, store->writer, error))
         return false;
+    transitions_define(store->writer);
     endings_recover(store->writer);
     jobs_requeue_running(store->writer);
     if (!db_check(store->writer, error))
