@@ -15,5 +15,7 @@ struct pool;
 
 struct pool *pool_start(size_t threads, struct error *error);
 void pool_post(struct pool *pool, struct chore *chore);
+/* Wakes no thread, so pool_post must follow at once. */
+void pool_post_quietly(struct pool *pool, struct chore *chore);
 /* Finishes the chores that were posted, then frees the pool, which may be NULL. */
 void pool_stop(struct pool *pool);

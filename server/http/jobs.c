@@ -60,9 +60,10 @@ static void conclude(struct request *request)
     free(exchange);
 }
 
-static void on_wake(struct waiter *waiter)
+static void on_wake(struct waiter *waiter, bool another_follows)
 {
-    request_continue(CONTAINER_OF(waiter, struct job_exchange, waiter)->request, conclude);
+    struct request *request = CONTAINER_OF(waiter, struct job_exchange, waiter)->request;
+    (another_follows ? request_continue_quietly : request_continue)(request, conclude);
 }
 
 static bool parse_wait(const struct request *request, double *seconds, struct error *error)

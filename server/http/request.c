@@ -164,11 +164,21 @@ static void run_step(struct chore *chore)
     request->step(request);
 }
 
-void request_continue(struct request *request, void (*step)(struct request *request))
+static struct chore *chore_for(struct request *request, void (*step)(struct request *request))
 {
     request->step = step;
     request->chore.run = run_step;
-    pool_post(request->http->pool, &request->chore);
+    return &request->chore;
+}
+
+void request_continue(struct request *request, void (*step)(struct request *request))
+{
+    pool_post(request->http->pool, chore_for(request, step));
+}
+
+void request_continue_quietly(struct request *request, void (*step)(struct request *request))
+{
+    pool_post_quietly(request->http->pool, chore_for(request, step));
 }
 
 void request_drop_body(struct request *request)

@@ -123,6 +123,8 @@ void request_free(struct request *request);
 bool request_may_proceed(const struct request *request, struct error *error);
 /* Goes on with a pooled request in the pool, from any thread. */
 void request_continue(struct request *request, void (*step)(struct request *request));
+/* The same for all but the last of several, which spares waking a thread for each. */
+void request_continue_quietly(struct request *request, void (*step)(struct request *request));
 
 /*
  * Every request gets exactly one reply, from any thread, and must not be touched afterwards.

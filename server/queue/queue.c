@@ -38,10 +38,7 @@ static double after_commit(void *context, bool committed, const struct job_chang
 
 static void announce(void *context, const struct job_change *changes, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (job_status_has_ended(changes[i].to))
-            waiters_note_ended(((struct queue *)context)->waiters, changes[i].id);
-    }
+    waiters_note_changes(((struct queue *)context)->waiters, changes, count);
 }
 
 static bool load_counts(struct queue *queue, struct error *error)
@@ -237,8 +234,10 @@ void queue_wait(struct queue *queue, struct waiter *waiter)
     if (!db)
         return;
     for (size_t i = 0; i < count; i++) {
-        if (job_status_has_ended(jobs_status(db, first + (int64_t)i)) && store_ok(db))
-            waiters_note_ended(queue->waiters, first + (int64_t)i);
+        int64_t id = first + (int64_t)i;
+        struct job_change now = {.id = id, .to = jobs_status(db, id)};
+        if (store_ok(db))
+            waiters_note_changes(queue->waiters, &now, 1);
     }
     store_end_read(queue->store, db, &ignored);
 }

@@ -24,6 +24,7 @@ struct waiters {
     size_t count, limit;
     bool released, stopping;
     struct waiter *all;
+    struct waiter *last_due; /* to be woken before the lock is given up */
     struct watch *buckets[BUCKETS];
 };
 
@@ -45,7 +46,16 @@ static void wake(struct waiters *waiters, struct waiter *waiter)
     if ((*waiter->link = waiter->next))
         waiter->next->link = waiter->link;
     waiters->count--;
-    waiter->wake(waiter);
+    if (waiters->last_due)
+        waiters->last_due->wake(waiters->last_due, true);
+    waiters->last_due = waiter;
+}
+
+static void wake_last(struct waiters *waiters)
+{
+    if (waiters->last_due)
+        waiters->last_due->wake(waiters->last_due, false);
+    waiters->last_due = NULL;
 }
 
 /* Returns the next deadline. */
@@ -59,6 +69,7 @@ static double wake_overdue(struct waiters *waiters, double now)
         else
             due = fmin(due, waiter->deadline);
     }
+    wake_last(waiters);
     return due;
 }
 
@@ -141,6 +152,7 @@ void waiters_add(struct waiters *waiters, struct waiter *waiter)
     waiters->count++;
     if (waiter->remaining == 0 || waiters->released) {
         wake(waiters, waiter);
+        wake_last(waiters);
     } else if (waiter->deadline < waiters->timer_due) {
         waiters->timer_due = waiter->deadline;
         pthread_cond_signal(&waiters->changed);
@@ -148,9 +160,8 @@ void waiters_add(struct waiters *waiters, struct waiter *waiter)
     pthread_mutex_unlock(&waiters->lock);
 }
 
-void waiters_note_ended(struct waiters *waiters, int64_t job_id)
+static void note_ended(struct waiters *waiters, int64_t job_id)
 {
-    pthread_mutex_lock(&waiters->lock);
     /* Waking a waiter cannot free `next`: by then it has no other watch in any bucket. */
     for (struct watch *watch = waiters->buckets[(uint64_t)job_id % BUCKETS], *next; watch;
          watch = next) {
@@ -162,5 +173,15 @@ void waiters_note_ended(struct waiters *waiters, int64_t job_id)
         if (waiter->remaining == 0)
             wake(waiters, waiter);
     }
+}
+
+void waiters_note_changes(struct waiters *waiters, const struct job_change *changes, size_t count)
+{
+    pthread_mutex_lock(&waiters->lock);
+    for (size_t i = 0; i < count; i++) {
+        if (job_status_has_ended(changes[i].to))
+            note_ended(waiters, changes[i].id);
+    }
+    wake_last(waiters);
     pthread_mutex_unlock(&waiters->lock);
 }

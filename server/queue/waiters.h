@@ -8,7 +8,7 @@ struct waiter {
     size_t job_count;
     double deadline; /* by clock_ms */
     /* Called once, when all have ended or the time is up, under the waiters' lock. */
-    void (*wake)(struct waiter *waiter);
+    void (*wake)(struct waiter *waiter, bool another_follows);
 
     /* Not for callers. */
     struct waiter *next, **link;
@@ -27,5 +27,5 @@ void waiters_stop(struct waiters *waiters);
 bool waiters_check_room(struct waiters *waiters, struct error *error);
 /* Without memory, it is woken at once. */
 void waiters_add(struct waiters *waiters, struct waiter *waiter);
-/* Saying so twice does no harm. */
-void waiters_note_ended(struct waiters *waiters, int64_t job_id);
+/* Only `id` and `to` count. Telling of an ending twice does no harm. */
+void waiters_note_changes(struct waiters *waiters, const struct job_change *changes, size_t count);
