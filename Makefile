@@ -128,7 +128,7 @@ soak: build/clerkd test-packages
 
 # This compiles nothing, or sudo would leave root's files in build/. Through a variable, make does
 # not take the question for a part of this build.
-IS_BUILT = MAKEFLAGS= $(MAKE) --question --old-file=build-packages
+IS_BUILT = MAKEFLAGS= $(MAKE) --question --no-print-directory --old-file=build-packages
 install: | $(filter all,$(MAKECMDGOALS))
 	@$(IS_BUILT) build/clerkd build/clerk $(wildcard build/arrow/clerkd-arrow) || \
 		{ echo "The programs are not built, or older than their source. Run make first, without sudo." >&2; exit 1; }

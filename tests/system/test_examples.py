@@ -21,7 +21,7 @@ sys.path.insert(0, str(ROOT / "clients/python"))
 
 # Examples that take more than a daemon and a shell: page, how the block starts, and who runs it.
 ELSEWHERE = [
-    ("README.md", "sudo apt install make", "first_run.py"),
+    ("README.md", "sudo apt update", "first_run.py"),
     ("docs/install.md", "", "first_run.py"),
     ("docs/design.md", "#include", "test_design.py"),
     ("docs/operations.md", "location /", "test_nginx.py"),
@@ -63,7 +63,7 @@ class Reader:
         text = re.sub(r"(localhost|127\.0\.0\.1):8470", rf"\1:{self.daemon.port}", example.text)
         self.supply_what_it_takes_for_granted(text)
         run = getattr(self, f"run_{example.language}", None)
-        assert run, f"nothing runs an example in the language {example.language!r}"
+        assert run, f"{example.place}: give the block a language that docs/contributing.md lists"
         before = self.job_ids()
         run(text)
         for job in self.job_ids() - before:
