@@ -3,9 +3,8 @@
 import { hasToken, post, remove } from "./api.js";
 import { h, toast } from "./dom.js";
 import { source } from "./json.js";
+import { hasEnded } from "./record.js";
 import { button, go } from "./widgets.js";
-
-export const hasEnded = (job) => job.status !== "queued" && job.status !== "running";
 
 /** Submits a job's JSON and shows it. The short wait lets a quick one appear with its result. */
 export async function run(json) {

@@ -1,27 +1,24 @@
-// One array or table: how it was read, a preview, and the way to a job.
+// One array or table: its rows, questions about it, how it was read, and the way to a job.
 
 import { deleteButton } from "./actions.js";
 import { arrayPath, get, getKinds } from "./api.js";
+import { columnsOf, typeText } from "./columns.js";
 import { h } from "./dom.js";
+import { downloads, formatsFor } from "./downloads.js";
 import { dropZone } from "./drop.js";
 import { bytes, count, moment } from "./format.js";
-import { downloads, formatsFor, grid, typeText } from "./grid.js";
+import { grid } from "./grid.js";
+import { remember } from "./memory.js";
+import { showQuestion } from "./question.js";
 import { card, clipped, facts, go, heading, linkButton, note, table } from "./widgets.js";
 
-const MOST_PREVIEWED = 50; // columns
+const SAMPLE = 15; // rows
 
-/** The columns, each with the `ref` by which a job names it. An array is its own one column. */
-export function columnsOf(array) {
-  const base = array.name ?? array.id;
-  if (!array.columns) return [{ ...array, name: array.column ?? "values", ref: base }];
-  return array.columns.map((column, index) => {
-    const name = column.name ?? String(index + 1);
-    return { ...column, name, ref: `${base}:${name}` };
-  });
-}
+/** What was said of the files of the last append, for the page of the array that it made. */
+let appended = { id: null, reports: [] };
 
 /** Whether the kind's first field, which a chosen array would fill, takes one. */
-export const readsArrays = (kind) => ["array", "keys"].includes(kind.params[0].type);
+export const readsArrays = (kind) => ["array", "keys", "table"].includes(kind.params[0].type);
 
 const COLUMNS = [
   { title: "Name", style: "wide", cell: (column) => clipped(column.name) },
@@ -52,26 +49,58 @@ function reading(array) {
   ]);
 }
 
-function preview(array, all) {
-  const columns = all.filter(({ shape }) => shape[0] === all[0].shape[0]).slice(0, MOST_PREVIEWED);
-  return grid(columns, async (query) => {
-    const data = await get(`${arrayPath(array.id)}/data?${query}`);
-    return array.columns ? columns.map(({ name }) => data[name]) : [data];
-  });
+async function showRows(parent, array, all, { sort, where }) {
+  const columns = all.filter(({ shape }) => shape[0] === all[0].shape[0]);
+  async function load(shown, offset, limit) {
+    const data = await get(`${arrayPath(array.id)}/data?offset=${offset}&limit=${limit}`);
+    return array.columns ? shown.map(({ name }) => data[name]) : [data];
+  }
+  const [rows, samples] = await Promise.all([
+    grid(columns, { load, sort, where, onChoice: remember }),
+    load(columns, 0, SAMPLE),
+  ]);
+  const formats = ["csv", "json", "parquet", "arrow"];
+  parent.append(
+    card(null, rows, note("Download", downloads(array.id, array.name ?? array.id, formats))),
+  );
+  await showQuestion(
+    parent,
+    array,
+    columns.map((column, index) => ({ ...column, sample: samples[index] })),
+  );
 }
 
-export async function showArray(root, _query, ref) {
+function appending(root, array) {
+  function onAppended(arrays, reports) {
+    if (arrays.includes(null) || !root.isConnected) return;
+    appended = { id: arrays.at(-1).id, reports };
+    go(`/arrays/${appended.id}`);
+  }
+  return card("Append", dropZone(onAppended, array.name));
+}
+
+function warnings(array) {
+  if (appended.id === array.id) return [card("Appended", appended.reports)];
+  return (array.warnings ?? []).map((warning) => h("p.warning", {}, warning));
+}
+
+export async function showArray(root, query, ref) {
   const [array, { kinds }] = await Promise.all([get(arrayPath(ref)), getKinds()]);
   const name = array.name ?? array.id;
   const columns = columnsOf(array);
   const isUpload = /^arr_\d+$/.test(array.id);
   const removal = isUpload && deleteButton(arrayPath(array.id), `Delete ${name}?`, "/arrays");
+  const heir =
+    array.former_name &&
+    h("a", { href: `#/arrays/${encodeURIComponent(array.former_name)}` }, array.former_name);
   const starters = kinds
     .filter(readsArrays)
     .map((kind) => linkButton(kind.name, "/new", { kind: kind.name, array: array.id }));
+  const rows = h("div.stack");
   root.append(
-    heading(name, h("div.actions", {}, removal)),
-    ...(array.warnings ?? []).map((warning) => h("p.warning", {}, warning)),
+    heading(name, heir && note("An earlier version of ", heir), h("div.actions", {}, removal)),
+    ...warnings(array),
+    rows,
     card("Start a job with it", h("div.actions", {}, starters)),
     h(
       "div.panels",
@@ -81,11 +110,6 @@ export async function showArray(root, _query, ref) {
     ),
   );
   if (!columns.length) return;
-  const links = note("Download", downloads(array.id, name, ["csv", "json", "parquet", "arrow"]));
-  root.append(card("Preview", await preview(array, columns), links));
-  if (!isUpload || !array.name) return;
-  function onAppended(arrays) {
-    if (!arrays.includes(null) && root.isConnected) go(`/arrays/${arrays.at(-1).id}`);
-  }
-  root.append(card("Append", dropZone(onAppended, array.name)));
+  if (isUpload && array.name) root.append(appending(root, array));
+  await showRows(rows, array, columns, query);
 }

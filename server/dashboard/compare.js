@@ -1,13 +1,12 @@
 // Two jobs side by side.
 
 import { get } from "./api.js";
+import { isOutput, typeText } from "./columns.js";
 import { h } from "./dom.js";
 import { count, duration, rough, withQuery } from "./format.js";
-import { typeText } from "./grid.js";
 import {
   details,
   fieldText,
-  isOutput,
   PHASES,
   phaseTimes,
   requestFields,

@@ -121,7 +121,7 @@ function keysControl(attributes, value) {
 
 /** A list, such as a pipeline's steps, with a line for each item. */
 function listControl(attributes, value) {
-  const text = Array.isArray(value) ? `[\n  ${value.map(source).join(",\n  ")}\n]` : "";
+  const text = Array.isArray(value) ? `[\n  ${value.map(source).join(",\n  ")}\n]` : value;
   const element = h("textarea", { ...attributes, rows: 8, spellcheck: "false" }, text);
   element.oninput = () => element.setCustomValidity(jsonFault(element.value));
   return { element, read: () => (element.value === "" ? null : looseJson(element.value)) };

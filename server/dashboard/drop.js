@@ -2,7 +2,7 @@
 
 import { arrayPath, upload } from "./api.js";
 import { fill, h, toast } from "./dom.js";
-import { bytes, withQuery } from "./format.js";
+import { bytes, plural, withQuery } from "./format.js";
 import { button, clipped, labelled, note, problem, select } from "./widgets.js";
 
 const DTYPES = [
@@ -22,7 +22,12 @@ const OVERRIDES = {
 function overrides() {
   const guessed = (name, values) => select({ name }, ["", ...values], "", "guess");
   const choices = Object.entries(OVERRIDES).map(([name, values]) => guessed(name, values));
-  const row = (controls) => h("div.filters", {}, controls.map((each) => labelled(each.name, each)));
+  const row = (controls) =>
+    h(
+      "div.filters",
+      {},
+      controls.map((each) => labelled(each.name, each)),
+    );
   const [rows, columns] = [h("div"), []];
   function addColumn() {
     const pair = [h("input", { name: "column", type: "text" }), guessed("type", DTYPES)];
@@ -39,6 +44,16 @@ function overrides() {
   const more = h("div.filters", {}, button("Add a column type", addColumn));
   const summary = h("summary", {}, "Overrule the guesses");
   return { controls: h("details", {}, summary, row(choices), rows, more), query };
+}
+
+/** What became of a file, with its own warnings. */
+function outcome(file, array, isAppended) {
+  const rows = plural(array.rows ?? array.shape[0], "row");
+  return [
+    h("a", { href: `#/arrays/${array.id}` }, clipped(file.name)),
+    note(isAppended ? `appended, making ${rows}` : rows),
+    (array.warnings ?? []).map((warning) => h("p.warning", {}, warning)),
+  ];
 }
 
 /** Sends a file, with a row in `parent` that follows it. Null on failure. */
@@ -59,7 +74,7 @@ async function transfer(parent, file, method, path) {
   report(0);
   try {
     const array = await upload(method, path, file, report, controller.signal);
-    row.remove();
+    fill(row, outcome(file, array, method === "POST"));
     return array;
   } catch (error) {
     fill(row, clipped(file.name), problem(error));
@@ -81,18 +96,15 @@ async function appendAll(parent, files, query, name) {
     if (arrays.includes(null)) break;
     arrays.push(await transfer(parent, file, "POST", path));
   }
-  if (!arrays.includes(null)) return arrays;
-  for (const [place, file] of files.entries()) {
-    if (arrays[place] === null) continue;
-    const state = note(arrays[place] ? "appended; reload to see it" : "not sent");
-    parent.append(h("div.transfer", {}, clipped(file.name), state));
+  for (const file of files.slice(arrays.length)) {
+    parent.append(h("div.transfer", {}, clipped(file.name), note("not sent")));
   }
   return arrays;
 }
 
 /**
  * Stores each file under its own name, or appends it to the array called `appendTo`. `onDone` gets
- * the descriptions, with null for a file that failed.
+ * the descriptions, with null for a file that failed, and the element that tells of each.
  */
 export function dropZone(onDone, appendTo = null) {
   const transfers = h("div");
@@ -103,7 +115,7 @@ export function dropZone(onDone, appendTo = null) {
     const arrays = appendTo
       ? await appendAll(transfers, files, query(), appendTo)
       : await storeAll(transfers, files, query());
-    await onDone(arrays);
+    await onDone(arrays, transfers);
   }
   const input = h("input.unseen", { type: "file", multiple: true });
   input.onchange = () => {

@@ -1,22 +1,24 @@
-// A form for a new job, built from /kinds. It starts from an earlier job, from an array, or from
-// the kind's example.
+// A form for a new job, built from /kinds. It starts from what was typed into it before Back, from
+// an earlier job, from an array, or from the kind's example.
 
 import { curlButton, curlCommand, run } from "./actions.js";
 import { arrayPath, get, getKinds } from "./api.js";
-import { columnsOf, readsArrays } from "./array.js";
+import { readsArrays } from "./array.js";
+import { columnsOf, typeText } from "./columns.js";
 import { ARRAY_LIST, control, TABLE_LIST } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { shorten } from "./format.js";
-import { typeText } from "./grid.js";
-import { objectText } from "./json.js";
+import { objectText, parse } from "./json.js";
+import { draft } from "./memory.js";
 import { card, form, go, heading, labelled, note, problem, select } from "./widgets.js";
 
 const MOST_SUGGESTIONS = 1000;
 
 async function startingValues(kind, query) {
   if (!query.array || !readsArrays(kind)) return kind.example;
-  const [first] = columnsOf(await get(arrayPath(query.array)));
-  return { [kind.params[0].name]: first?.ref };
+  const array = await get(arrayPath(query.array));
+  const [{ name, type }] = kind.params;
+  return { [name]: type === "table" ? (array.name ?? array.id) : columnsOf(array)[0]?.ref };
 }
 
 async function suggestions(query) {
@@ -61,7 +63,7 @@ function showRefusal(error, fields, fallback) {
   culprit?.row.querySelector("input, select, textarea").focus();
 }
 
-function jobForm(kind, commonParams, values) {
+function jobForm(kind, commonParams, values, onEdit) {
   const own = kind.params.map((param) => field(param, values));
   const common = commonParams
     .filter(({ name }) => name !== "kind")
@@ -93,16 +95,21 @@ function jobForm(kind, commonParams, values) {
     footer,
     h("div.actions", {}, h("button.primary", {}, "Run"), curlButton(json)),
   );
-  element.oninput = () => fill(command, shorten(curlCommand(json()), 2000));
-  element.oninput();
+  const showCommand = () => fill(command, shorten(curlCommand(json()), 2000));
+  element.oninput = element.onchange = () => {
+    showCommand();
+    onEdit(json());
+  };
+  showCommand();
   return element;
 }
 
 export async function showForm(root, query) {
+  const { text, save } = draft();
   const [{ kinds, common_params }, list] = await Promise.all([getKinds(), suggestions(query)]);
   const earlier = query.from ? await get(`jobs/${encodeURIComponent(query.from)}`) : null;
   const kind = kinds.find(({ name }) => name === (earlier?.kind ?? query.kind)) ?? kinds[0];
-  const values = earlier?.request ?? (await startingValues(kind, query));
+  const values = text ? parse(text) : (earlier?.request ?? (await startingValues(kind, query)));
   const onchange = (event) => go("/new", { kind: event.target.value, array: query.array });
   const chooser = labelled(
     "Kind",
@@ -114,6 +121,6 @@ export async function showForm(root, query) {
   );
   root.append(
     heading("New job", h("div.filters", {}, chooser)),
-    card(kind.name, note(kind.summary), jobForm(kind, common_params, values), list),
+    card(kind.name, note(kind.summary), jobForm(kind, common_params, values, save), list),
   );
 }

@@ -7,6 +7,36 @@ export const rough = (value) =>
 
 export const plural = (value, noun) => `${count(value)} ${noun}${Number(value) === 1 ? "" : "s"}`;
 
+export const sum = (values) => values.reduce((total, value) => total + Number(value), 0);
+
+const isOrdinary = (size) => size === 0 || (size >= 1e-4 && size < 1e15);
+
+/** The decimals that leave six digits, and two at the least, for the sake of money. */
+const decimalsFor = (size) => (size ? Math.max(5 - Math.floor(Math.log10(size)), 2) : 0);
+
+const fixed = (value, least, most) =>
+  value.toLocaleString("en-US", { minimumFractionDigits: least, maximumFractionDigits: most });
+
+/** A float, rounded for reading. */
+export function readable(figure) {
+  const value = Number(figure);
+  if (!Number.isFinite(value)) return String(value);
+  if (!isOrdinary(Math.abs(value))) return Number(value.toPrecision(6)).toExponential();
+  return fixed(value, 0, decimalsFor(Math.abs(value)));
+}
+
+/** Floats with the same decimals, but for those that would then lose their digits. */
+export function aligned(figures) {
+  const sizes = figures.map((figure) => Math.abs(figure)).filter(isOrdinary);
+  const needed = sizes.map((size) => readable(size).split(".")[1]?.length ?? 0);
+  const decimals = Math.min(Math.max(0, ...needed), decimalsFor(Math.max(0, ...sizes)));
+  return figures.map(Number).map((value) => {
+    const size = Math.abs(value);
+    const survives = size >= 10 ** (1 - decimals) || Number(size.toFixed(decimals)) === size;
+    return isOrdinary(size) && survives ? fixed(value, decimals, decimals) : readable(value);
+  });
+}
+
 /** Shortens a figure for an axis, as in 1.5M. */
 export function compact(value) {
   if (Math.abs(value) >= 1e15) return Number(value.toPrecision(6)).toExponential();

@@ -1,78 +1,145 @@
-// An array's rows, a page at a time, and its downloads.
+// A table's rows, a page at a time, sorted and filtered as the reader likes.
 
-import { arrayPath } from "./api.js";
+import { run } from "./actions.js";
+import { isFlat, isFloat, isNumber, isTime, rowsOf, spelled, typeText } from "./columns.js";
 import { fill, h } from "./dom.js";
-import { count } from "./format.js";
+import { aligned, count, plural } from "./format.js";
 import { source } from "./json.js";
-import { button, clipped, downloadLink, note, table } from "./widgets.js";
+import { selection, selectionJob } from "./selection.js";
+import { button, clipped, form, note, problem, table } from "./widgets.js";
 
 const PAGE = 15;
+const MOST_COLUMNS = 100;
 
-const ENDINGS = /(\.(csv|tsv|txt|jsonl?|ndjson|np[yz]|parquet|arrows?|feather))?(\.(gz|zst))?$/i;
+const missing = () => h("span.missing", {}, "missing");
 
-export const isTime = ({ dtype }) => dtype === "date" || dtype === "timestamp";
-
-/** A timestamp with a zone is shown in UTC, whichever zone it came in. */
-export function typeText({ dtype, shape, time_zone }) {
-  if (time_zone) return `${dtype}, UTC`;
-  return shape.length > 1 ? `${dtype} × ${shape[1]}` : dtype;
-}
-
-/** Of the formats, those that can hold the column: npy marks missing floats and times only. */
-export function formatsFor(column, formats) {
-  const hasGaps = column.missing > 0 || column.data?.includes(null);
-  const fitsNpy = !hasGaps || column.dtype.startsWith("float") || isTime(column);
-  return formats.filter((format) => format !== "npy" || fitsNpy);
-}
-
-export function downloads(ref, name, formats) {
-  const file = name.replace(ENDINGS, "").replaceAll(":", "_");
-  return formats.map((format) => [
-    " ",
-    downloadLink(format, `${arrayPath(ref)}/data?format=${format}`, `${file}.${format}`),
-  ]);
-}
-
-function cell(value) {
-  if (value === null) return h("span.missing", {}, "missing");
+function exactCell(value) {
+  if (value === null) return missing();
   if (typeof value === "string") return clipped(value);
   return Array.isArray(value) ? clipped(source(value)) : String(value);
 }
 
-/**
- * `columns` have a name, a dtype and a shape, and are equally long. `load` takes the query for
- * some rows, and gives a list for each column.
- */
-export async function grid(columns, load) {
-  const root = h("div.grid");
-  const total = columns[0].shape[0];
+function roundedCells(values) {
+  const cell = (text, row) => h("span", { title: String(values[row]) }, text);
+  return aligned(values).map((text, row) => (text === "NaN" ? missing() : cell(text, row)));
+}
 
-  async function show(offset) {
-    const lists = await load(`offset=${offset}&limit=${PAGE}`);
-    const shown = columns.map((column, index) => ({
-      title: [clipped(column.name), h("small", {}, typeText(column))],
-      style: /^(u?int|float)/.test(column.dtype) ? "number" : null,
-      cell: (row) => cell(lists[index][row]),
-    }));
-    const position = { title: "#", style: "number position", cell: (row) => offset + row };
-    const last = Math.floor((total - 1) / PAGE) * PAGE;
-    const step = (label, to) => button(label, () => show(to), { disabled: to === offset });
-    const steps = h(
-      "div.actions",
-      {},
-      step("First", 0),
-      step("Previous", Math.max(offset - PAGE, 0)),
-      step("Next", Math.min(offset + PAGE, last)),
-      step("Last", last),
-      note(`${count(total)} rows`),
-    );
+/** An example of a filter for these columns. */
+export function filterHint(columns) {
+  const column = columns.findLast(isNumber) ?? columns[0];
+  const test = isNumber(column) ? " > 0" : isTime(column) ? " >= '2024-01-01'" : " != ''";
+  return `such as ${spelled(column.name)}${column.dtype === "bool" ? "" : test}`;
+}
+
+function sortingTitle(column, sort, onSort) {
+  const { name } = column;
+  const [order, next] =
+    sort === name
+      ? ["ascending", `-${name}`]
+      : sort === `-${name}`
+        ? ["descending", ""]
+        : [null, name];
+  const label = [clipped(name), h("small", {}, typeText(column))];
+  const attributes = { class: "sort", "data-key": name };
+  return { order, title: onSort ? button(label, () => onSort(next), attributes) : label };
+}
+
+function steps(offset, total, onStep) {
+  const last = Math.floor((total - 1) / PAGE) * PAGE;
+  const step = (label, to) => button(label, () => onStep(to), { disabled: to === offset });
+  return [
+    step("First", 0),
+    step("Previous", Math.max(offset - PAGE, 0)),
+    step("Next", Math.min(offset + PAGE, last)),
+    step("Last", last),
+  ];
+}
+
+const eachApart = (columns, offset, limit) =>
+  Promise.all(columns.map((column) => rowsOf(column, offset, limit)));
+
+/**
+ * The columns are equally long. `load` gives a list of stored rows for each, and `onChoice` is told
+ * of each new `sort` and `where`.
+ */
+export async function grid(all, { load = eachApart, sort = "", where = "", onChoice = null } = {}) {
+  const columns = all.slice(0, MOST_COLUMNS);
+  const flat = columns.filter(isFlat);
+  const rows = columns[0].shape[0];
+  const canChoose = rows > 1 && flat.length > 0;
+  const [body, trouble] = [h("div"), h("div")];
+  const exact = h("input", { type: "checkbox", onchange: () => draw() });
+  let shown = null; // a choice of rows, and its page
+  let turns = 0;
+
+  async function stored(offset) {
+    const lists = await load(columns, offset, PAGE);
+    return { positions: lists[0].map((_, row) => offset + row), lists, total: rows };
+  }
+
+  function draw() {
+    const { choice, offset, positions, lists, total } = shown;
+    const onSort = (next) => choose({ sort: next, where: choice.where });
+    const titled = choice.columns.map((column, index) => {
+      const isRounded = isFloat(column) && isFlat(column) && !exact.checked;
+      const cells = isRounded ? roundedCells(lists[index]) : lists[index].map(exactCell);
+      return {
+        ...sortingTitle(column, choice.sort, canChoose && isFlat(column) && onSort),
+        style: isNumber(column) ? "number" : null,
+        cell: (row) => cells[row],
+      };
+    });
+    const position = { title: "#", style: "number position", cell: (row) => positions[row] };
+    const keep = () => run(selectionJob(choice));
+    const leftOut = choice.columns.length < all.length;
     fill(
-      root,
-      table([position, ...shown], [...lists[0].keys()]),
-      total > PAGE && steps,
-      total === 0 && note("No rows."),
+      body,
+      table([position, ...titled], [...positions.keys()]),
+      h(
+        "div.actions",
+        {},
+        total > PAGE && steps(offset, total, (to) => turn(choice, to)),
+        choice.sort || choice.where ? button("Keep as a job", keep) : null,
+        note(
+          choice.where && `${count(total)} of `,
+          plural(rows, "row"),
+          leftOut && `; ${choice.columns.length} of ${plural(all.length, "column")}`,
+        ),
+      ),
     );
   }
-  await show(0);
-  return root;
+
+  /** If the page cannot be had, the one before stays, under the reason. */
+  async function turn(choice, offset) {
+    const own = ++turns;
+    body.setAttribute("aria-busy", "true");
+    const page = await choice.page(offset).catch((error) => ({ error }));
+    if (own !== turns) return;
+    body.removeAttribute("aria-busy");
+    fill(trouble, page.error && problem(page.error));
+    if (page.error) return;
+    shown = { choice, offset, ...page };
+    draw();
+    if (body.isConnected) onChoice?.({ sort: choice.sort, where: choice.where });
+  }
+
+  function choose(wanted) {
+    if (!wanted.sort && !wanted.where) return turn({ columns, page: stored }, 0);
+    return turn({ ...wanted, columns: flat, page: selection(flat, wanted, PAGE) }, 0);
+  }
+
+  const filter = h("input", { type: "search", name: "filter", value: where, spellcheck: "false" });
+  const applyFilter = () => choose({ sort: shown.choice.sort, where: filter.value.trim() });
+  filter.oninput = () => !filter.value && applyFilter();
+  filter.placeholder = canChoose ? `Filter, ${filterHint(flat)}` : "";
+  filter.ariaLabel = "Filter";
+  const tools = h(
+    "div.tools",
+    {},
+    canChoose && [filter, h("button", {}, "Filter")],
+    columns.some(isFloat) && h("label.check", {}, exact, "Exact values"),
+  );
+  await choose({});
+  if (shown && canChoose && (sort || where)) choose({ sort, where });
+  return h("div.grid", {}, shown && form(applyFilter, tools), trouble, body);
 }

@@ -1,17 +1,22 @@
 // One job: its state, its result and where its time went.
 
-import { deleteButton, hasEnded, jobButtons } from "./actions.js";
+import { deleteButton, jobButtons } from "./actions.js";
 import { get } from "./api.js";
 import { fill, h } from "./dom.js";
-import { duration } from "./format.js";
+import { duration, sum } from "./format.js";
+import { inputLinks } from "./inputs.js";
+import { remember } from "./memory.js";
 import {
+  awaitsCompiler,
   details,
+  hasEnded,
   PHASES,
   phaseTimes,
   progressBar,
   requestFields,
   swatch,
   timeBar,
+  waitingReason,
 } from "./record.js";
 import { showResult } from "./result.js";
 import {
@@ -21,6 +26,7 @@ import {
   facts,
   heading,
   linkButton,
+  meter,
   note,
   problem,
   table,
@@ -49,12 +55,9 @@ function state(job, paused) {
       problem(job.error),
       job.error.field && note("Field: ", h("code", {}, job.error.field)),
     );
-  if (job.status === "running") return card("Progress", progressBar(job));
-  if (job.status !== "queued") return null;
-  return card(
-    "Waiting",
-    note(paused ? "The queue is paused." : "It starts when its inputs and a device are ready."),
-  );
+  if (hasEnded(job)) return null;
+  if (job.status === "running" && !awaitsCompiler(job)) return card("Progress", progressBar(job));
+  return card("Waiting", note(waitingReason(job, paused)));
 }
 
 function timeSpent(job) {
@@ -72,15 +75,18 @@ const STEP_COLUMNS = [
   { title: "#", cell: (step) => step.place },
   { title: "Name", style: "wrap", cell: (step) => step.name },
   { title: "Kind", cell: (step) => step.kind },
-  { title: "Algorithm", cell: (step) => step.algorithm },
+  { title: "Algorithm", style: "optional", cell: (step) => step.algorithm },
   { title: "Compute", style: "number", cell: (step) => duration(step.compute_ms) },
+  { title: "", style: "half", cell: (step) => step.compute_ms > 0 && meter(step.share) },
 ];
 
 /** Until a pipeline has run, only its request lists the steps. */
 function steps(job) {
   const known = job.steps ?? job.request.steps?.map(({ name, kind }) => ({ name, kind }));
-  const rows = known?.map((step, place) => ({ ...step, place }));
-  return rows && card("Steps", table(STEP_COLUMNS, rows));
+  if (!known) return null;
+  const total = sum(known.map((step) => step.compute_ms ?? 0));
+  const rows = known.map((step, place) => ({ ...step, place, share: step.compute_ms / total }));
+  return card("Steps", table(STEP_COLUMNS, rows));
 }
 
 function panels(job) {
@@ -93,24 +99,26 @@ function panels(job) {
   ];
 }
 
-export async function showJob(root, _query, id) {
-  const [top, pictures, about, tables] = [
-    h("div.stack"),
-    h("div.stack"),
-    h("div.panels.thirds"),
-    h("div.stack"),
-  ];
-  root.append(top, pictures, about, tables);
+export async function showJob(root, { sort, where }, id) {
+  const [top, result, about] = [h("div.stack"), h("div.stack"), h("div.stack")];
+  root.append(top, result, about);
   let ended = false;
 
   async function refresh(stats) {
     if (ended) return;
     const job = await get(`jobs/${id}`);
+    const inputs = await inputLinks(job);
     ended = hasEnded(job);
-    fill(top, title(job), state(job, stats?.paused), steps(job));
-    fill(about, panels(job));
-    if (job.result)
-      await showResult(pictures, tables, job).catch((error) => pictures.append(problem(error)));
+    const subtitle = [
+      job.label && h("strong", {}, job.label),
+      inputs.length > 0 && h("span", {}, "Reads ", inputs),
+    ];
+    fill(top, title(job), h("p.subtitle", {}, subtitle), state(job, stats?.paused));
+    fill(about, steps(job), h("div.panels.thirds", {}, panels(job)));
+    if (!job.result) return;
+    await showResult(result, job, { sort, where, onChoice: remember }).catch((error) =>
+      result.append(problem(error)),
+    );
   }
   await refresh(null);
   return refresh;

@@ -4,7 +4,8 @@ import { jobButtons } from "./actions.js";
 import { get, getKinds } from "./api.js";
 import { fill, h } from "./dom.js";
 import { count, duration, moment, withQuery } from "./format.js";
-import { progressBar } from "./record.js";
+import { inputLinks } from "./inputs.js";
+import { awaitsCompiler, hasEnded, progressBar } from "./record.js";
 import {
   badge,
   card,
@@ -24,6 +25,7 @@ const PAGE = 25; // records come whole, with up to 1,000 elements in each list
 const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
 
 function outcome(job) {
+  if (awaitsCompiler(job)) return [badge(job.status), h("code", {}, "compiling")];
   if (job.status === "running") return progressBar(job);
   return [
     badge(job.status),
@@ -35,6 +37,7 @@ const COLUMNS = [
   { title: "Job", cell: (job) => jobLink(job.id) },
   { title: "Kind", cell: (job) => job.kind },
   { title: "Status", cell: outcome },
+  { title: "Inputs", style: "wide", cell: (job) => h("span.clipped", {}, job.links) },
   { title: "Label", style: "wide optional", cell: (job) => job.label && clipped(job.label) },
   {
     title: "Rows",
@@ -48,7 +51,7 @@ const COLUMNS = [
   },
   {
     title: "Total",
-    style: "number",
+    style: "number spare",
     cell: (job) => job.timings_ms && duration(job.timings_ms.total),
   },
   { title: "Created", style: "number optional", cell: (job) => moment(job.created_at) },
@@ -56,25 +59,25 @@ const COLUMNS = [
 ];
 
 function filters(query, kinds) {
-  const apply = () => go("/jobs", { status: status.value, kind: kind.value, label: label.value });
+  const apply = () => go("/jobs", { status: status.value, kind: kind.value, search: search.value });
   const status = select({ id: "status", onchange: apply }, ["", ...STATUSES], query.status);
   const kind = select(
     { id: "kind", onchange: apply },
     ["", ...kinds.map(({ name }) => name)],
     query.kind,
   );
-  const label = h("input", {
-    id: "label",
+  const search = h("input", {
+    id: "search",
     type: "search",
-    value: query.label,
-    placeholder: "the whole label",
+    value: query.search || query.label,
+    placeholder: "any part of it",
   });
-  const controls = [labelled("Status", status), labelled("Kind", kind), labelled("Label", label)];
+  const controls = [labelled("Status", status), labelled("Kind", kind), labelled("Label", search)];
   return form(apply, h("div.filters", {}, controls, h("button", {}, "Filter")));
 }
 
-export async function showJobs(root, { status = "", kind = "", label = "", cursor = "" }) {
-  const query = { status, kind, label, cursor };
+export async function showJobs(root, { status, kind, label, search, cursor }) {
+  const query = { status, kind, label, search, cursor };
   const list = card(null);
   let newest = null;
   let shownMark = null;
@@ -84,13 +87,15 @@ export async function showJobs(root, { status = "", kind = "", label = "", curso
     const held = newest !== null && list.querySelector("tbody:hover, tbody :focus-visible");
     const from = held ? newest + 1 : cursor;
     const { jobs, next } = await get(withQuery("jobs", { ...query, cursor: from, limit: PAGE }));
+    const linked = async (job) => ({ ...job, links: await inputLinks(job) });
+    const rows = await Promise.all(jobs.map(linked));
     newest = jobs[0]?.id ?? null;
     fill(
       list,
-      jobs.length ? table(COLUMNS, jobs) : note("No jobs match."),
+      jobs.length ? table(COLUMNS, rows) : note("No jobs match."),
       pager("/jobs", query, next),
     );
-    return !held && !jobs.some((job) => job.status === "running");
+    return !held && jobs.every(hasEnded);
   }
 
   const [{ kinds }] = await Promise.all([getKinds(), load()]);

@@ -7,6 +7,7 @@ import { discardCharts } from "./charts.js";
 import { showCompare } from "./compare.js";
 import { h } from "./dom.js";
 import { showForm } from "./form.js";
+import { showHistory } from "./history.js";
 import { showJob } from "./job.js";
 import { showJobs } from "./jobs.js";
 import { follow } from "./live.js";
@@ -16,6 +17,7 @@ import { heading, problem } from "./widgets.js";
 
 const VIEWS = [
   { pattern: /^\/?$/, tab: "#/", show: showOverview },
+  { pattern: /^\/history$/, tab: "#/history", show: showHistory },
   { pattern: /^\/jobs$/, tab: "#/jobs", show: showJobs },
   { pattern: /^\/jobs\/(\d+)$/, tab: "#/jobs", show: showJob },
   { pattern: /^\/timings$/, tab: "#/timings", show: showTimings },

@@ -4,7 +4,8 @@ import { curlCommand, run } from "./actions.js";
 import { get, getKinds, post } from "./api.js";
 import { drawChart } from "./charts.js";
 import { fill, h } from "./dom.js";
-import { bytes, count, duration, moment, plural, rough } from "./format.js";
+import { bytes, count, duration, moment, plural, rough, sum } from "./format.js";
+import { historyChart, seldom } from "./history.js";
 import { source } from "./json.js";
 import { reconnect } from "./live.js";
 import {
@@ -22,8 +23,6 @@ import {
 
 const RATE_SECONDS = 10;
 const FAILURES = 5;
-
-const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 /** The second that is still going on would always look like a fall. */
 const wholeSeconds = (counts) => counts.slice(0, -1);
@@ -129,8 +128,7 @@ function drawRates(parent, { per_second }) {
     },
     yTicks: { precision: 0 },
   });
-  return (stats) =>
-    replace(wholeSeconds(stats.per_second.ended), wholeSeconds(stats.per_second.submitted));
+  return (stats) => replace([stats.per_second.ended, stats.per_second.submitted].map(wholeSeconds));
 }
 
 function drawBatches(parent, { since_start }) {
@@ -147,7 +145,7 @@ function drawBatches(parent, { since_start }) {
   return (stats) => {
     const { period, jobs_by_batch_size } = recent(stats);
     fill(parent.querySelector("h2"), "Jobs by batch size ", h("small", {}, period));
-    replace(jobs_by_batch_size.map((step) => step.jobs));
+    replace([jobs_by_batch_size.map((step) => step.jobs)]);
   };
 }
 
@@ -180,8 +178,14 @@ export async function showOverview(root) {
     card("Devices", devices),
     card("Latency", latency),
   );
-  root.append(top, intro, figures, panels, card("Recent failures", failed));
+  const day = card([
+    "The last 24 hours ",
+    h("small", {}, h("a", { href: "#/history" }, "more history")),
+  ]);
+  root.append(top, intro, figures, panels, day, card("Recent failures", failed));
   const charts = [drawRates(rates, first), drawBatches(batches, first)];
+  const drawDay = historyChart(day, "Jobs");
+  const refreshDay = seldom(async () => drawDay(await get("stats/history?period=day")));
   let shownFailures = null;
 
   async function refresh(stats) {
@@ -199,6 +203,7 @@ export async function showOverview(root) {
     );
     if (failureMark !== shownFailures) fill(failed, await failures());
     shownFailures = failureMark;
+    await refreshDay();
   }
   await refresh(first);
   return refresh;

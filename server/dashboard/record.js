@@ -1,10 +1,22 @@
 // The parts of a job's record that several views show.
 
+import { isOutput } from "./columns.js";
 import { h } from "./dom.js";
 import { count, duration, moment, shorten } from "./format.js";
-import { source } from "./json.js";
+import { entries, source } from "./json.js";
 
 export const PHASES = ["queue", "build", "upload", "compute", "download", "other"];
+
+export const hasEnded = (job) => job.status !== "queued" && job.status !== "running";
+
+export const awaitsCompiler = (job) => !hasEnded(job) && job.waiting_for === "compiler";
+
+export function waitingReason(job, paused = false) {
+  if (paused) return "The queue is paused.";
+  if (awaitsCompiler(job))
+    return "Its program is being compiled. Later jobs like it will not wait.";
+  return "It starts when its inputs and a device are ready.";
+}
 
 export function progressBar(job) {
   const percent = `${Math.floor(job.progress * 100)}%`;
@@ -67,11 +79,15 @@ export function requestFields({ request }) {
 
 /** The job that made the result: a pipeline stands in for its last step. */
 export function lastStep(job) {
-  const request = job.request.steps?.at(-1);
-  return request ? { ...job, kind: request.kind, request } : job;
+  const steps = job.request.steps ?? [job.request];
+  const request = steps.at(-1);
+  return { ...job, kind: request.kind, request, earlierSteps: steps.slice(0, -1) };
 }
 
-export const isOutput = (value) => Array.isArray(value?.shape);
+export const outputsOf = (job) =>
+  entries(job.result)
+    .filter(([, value]) => isOutput(value))
+    .map(([name, value]) => ({ name, ...value }));
 
 /** A result's plain values as pairs of a name and exact text, with nested ones spread out. */
 export function scalars(result) {

@@ -25,6 +25,10 @@ export const jobLink = (id) => h("a", { href: `#/jobs/${id}` }, id);
 export const tile = (name, value, detail) =>
   h("div.tile", {}, h("span", {}, name), h("strong", {}, value), detail && h("small", {}, detail));
 
+/** A bar in a table's cell, for a share from 0 to 1. */
+export const meter = (share) =>
+  h("span.meter", { "aria-hidden": "true" }, h("i", { style: `width: ${100 * share || 0}%` }));
+
 /** From pairs of a name and a value; those without a value are left out. */
 export function facts(pairs) {
   const known = pairs.filter(([, value]) => (value ?? false) !== false);
@@ -35,10 +39,15 @@ export function facts(pairs) {
   );
 }
 
-/** Each column has a `title`, a `cell` function of a row, and perhaps a `style`, which is a class. */
+/**
+ * Each column has a `title` and a `cell` function of a row. It may have a `style`, which is a class,
+ * and the `order` that the rows are in by it.
+ */
 export function table(columns, rows) {
   const cells = (row) => columns.map(({ cell, style }) => h("td", { class: style }, cell(row)));
-  const titles = columns.map(({ title, style }) => h("th", { class: style, scope: "col" }, title));
+  const titles = columns.map(({ title, style, order }) =>
+    h("th", { class: style, scope: "col", "aria-sort": order }, title),
+  );
   const body = rows.map((row) => h("tr", { "data-key": row?.id }, cells(row)));
   return h(
     "div.scroll",

@@ -1,34 +1,22 @@
 """The dashboard in Chromium, against a real daemon."""
 
+import contextlib
 import json
+import sqlite3
 import subprocess
 
 import numpy as np
 import pretend
 import pytest
 from bingo_rules import deal_cards
-from browser import Browser
-from harness import until
+from harness import ROOT, until
 from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.expected_conditions import alert_is_present
 from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
 
 MARKUP = '<img src=x onerror=document.title=1><b>it\'s "bold"&amp;'
 ENDLESS = {"kind": "bingo", "cards": 10**13}
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with Browser() as chromium:
-        yield chromium
-
-
-@pytest.fixture
-def browser(chromium):
-    """Any exception or breach of the security policy in the page fails the test."""
-    chromium.emulate()
-    yield chromium
-    chromium.get("about:blank")
-    assert chromium.faults() == []
 
 
 def shown_job(browser, daemon, kind):
@@ -59,7 +47,7 @@ def test_an_empty_daemon_offers_examples_and_then_follows_the_work(browser, star
     until(lambda: browser.texts(".tile strong")[0] == "7")
     browser.press("Resume queue")
     browser.wait_for("overflow")
-    until(lambda: [sum(chart["series"][0]) for chart in browser.charts()] == [8, 8])
+    until(lambda: [sum(chart["series"][0]) for chart in browser.charts()] == [8, 8, 1])
     assert "No jobs yet" not in browser.texts("main")[0]
     browser.wait_for(daemon.get("/devices")["devices"][0]["name"])
 
@@ -87,7 +75,7 @@ def test_jobs_are_filtered_paged_and_cancelled(browser, release):
     browser.wait_for("cancelled", "tbody tr:first-child")
     assert release.get(f"/jobs/{endless['id']}")["status"] == "cancelled"
 
-    browser.one("#label").send_keys("a & b", Keys.ENTER)
+    browser.one("#search").send_keys("A &", Keys.ENTER)
     until(lambda: browser.texts("td:first-child") == ids[:25])
     browser.press("Older")
     until(lambda: browser.texts("td:first-child") == ids[25:])
@@ -160,7 +148,7 @@ def test_results_are_drawn(browser, release):
     _, [chart] = charts("pair_match", values=[0, 1, 15], output="nearest")
     assert chart == {"labels": ["1", "2", "3"], "series": [[2, 0, 1]]}
     _, [chart] = charts("reduce_by_key", keys=["b", "a", "b"], values=[1, 2, 3])
-    assert chart == {"labels": ["a", "b"], "series": [[2, 4]]}
+    assert chart == {"labels": ["b", "a"], "series": [[4, 2]]}
     assert charts("scan", values=[])[1] == []
 
     result, [chart] = charts("scan", values=list(range(5000)))
@@ -187,8 +175,8 @@ def test_a_pipeline_is_written_run_and_drawn_as_its_last_step(browser, release):
     browser.wait_for("unknown_array", ".field:has(#field-steps) .problem")
     run(json.dumps(steps))
     job = shown_job(browser, release, "pipeline")
-    assert until(browser.charts) == [{"labels": ["a", "b"], "series": [[3, 7]]}]
-    rows = [row.split("\t") for row in browser.texts(".stack > .card tbody tr")]
+    assert until(browser.charts) == [{"labels": ["b", "a"], "series": [[7, 3]]}]
+    rows = [row.split("\t") for row in browser.texts(".card:has(.meter) tbody tr")]
     assert [row[1:4] for row in rows] == [
         [step["name"] or "", step["kind"], step["algorithm"] or ""] for step in job["steps"]
     ]
@@ -287,14 +275,114 @@ def test_dropped_files_are_appended_in_order_until_one_fails(browser, release):
     browser.open(release, "/arrays/daily")
     drop(browser, ("monday.csv", "b,a\ny,2\n"), ("tuesday.csv", "a,b\n3,w\n"))
     until(lambda: browser.texts(".grid td:last-child") == ["x", "y", "w"])
+    assert browser.texts(".transfer .note") == [f"appended, making {n} rows" for n in (2, 3)]
     good = "a,b\n4,z\n"
     drop(browser, ("good.csv", good), ("odd.csv", "a,c\n5,z\n"), ("late.csv", good))
     browser.wait_for("not sent", ".transfer:last-child")
-    assert browser.texts(".transfer .clipped") == ["odd.csv", "good.csv", "late.csv"]
+    assert browser.texts(".drop + div .clipped") == ["good.csv", "odd.csv", "late.csv"]
     assert release.get("/arrays/daily/data")["a"] == [1, 2, 3, 4]
     for format in ("parquet", "arrow"):
         path = browser.one(f"a[download='daily.{format}']").get_dom_attribute("href")
         assert release.request("GET", "/" + path).status == 200
+
+
+def test_dropped_files_each_tell_their_warnings(browser, release):
+    browser.open(release, "/arrays")
+    drop(browser, ("unsure.txt", "b\na\n"), ("clean.csv", "a,b\n1,2\n"), ("too.txt", "y\nx\nz\n"))
+    until(lambda: len(browser.all(".transfer a")) == 3)
+    for place, name in enumerate(("unsure.txt", "clean.csv", "too.txt"), 1):
+        warnings = release.get(f"/arrays/{name}")["warnings"]
+        assert browser.texts(f".transfer:nth-child({place}) .warning") == warnings
+        assert bool(warnings) == (name != "clean.csv")
+
+
+def test_arrays_are_searched_and_replaced_copies_deleted(browser, start):
+    daemon = start()
+    for name in ["sales.csv"] * 3 + ["stock.csv"] * 2 + ["log"]:
+        daemon.upload(b"[1]", name)
+    daemon.post("/arrays/log/append", b"[2]").expect(201)
+    browser.open(daemon, "/arrays")
+    browser.wait_for("3 replaced copies")
+    browser.press("Show them")
+    until(lambda: browser.texts("td:first-child") == ["arr_4", "arr_2", "arr_1"])
+    browser.one("#search").send_keys("ALE", Keys.ENTER)
+    until(lambda: browser.texts("td.wide") == ["was sales.csv"] * 2)
+    browser.press("Delete those that match")
+    question = WebDriverWait(browser, 30).until(alert_is_present())
+    assert "2 replaced copies" in question.text
+    question.accept()
+    browser.wait_for("1 replaced copy,")
+    left = [array["id"] for array in daemon.get("/arrays")["arrays"]]
+    assert left == [f"arr_{number}" for number in (7, 6, 5, 4, 3)]
+
+
+def test_history_shows_the_night_and_the_disk(browser, start):
+    daemon = start()
+    daemon.upload(np.arange(20_000), "ramp")
+    daemon.job("scan", values="ramp", label="sums")
+    daemon.stop()
+    with contextlib.closing(sqlite3.connect(daemon.data / "clerkd.db")) as db, db:
+        db.execute(
+            "INSERT INTO history SELECT 60, start - 6 * 3600000000, 'sort', 'Night <GPU>',"
+            " 30, 10, 0, 80000, 9000, 120000 FROM history"
+        )
+    daemon.start()
+    browser.open(daemon, "/history")
+    assert browser.texts(".tile strong") == ["41", "10", "1.95\xa0s", "2\xa0min"]
+    jobs, failures, waits, device = (chart["series"] for chart in browser.charts())
+    night = jobs[0].index(30)
+    assert jobs[0][night + 24] == 1
+    assert [each[night] for each in (*failures, *waits, *device)] == [10, 2000, 9000, 120000]
+    assert {"Night <GPU>", "ramp", "sums", "156\xa0KiB"} <= set(browser.texts("td"))
+
+    browser.press("hour")
+    until(lambda: browser.texts(".tile strong")[:2] == ["1", "0"])
+    daemon.failure("scan", values=[2**62] * 3)
+    until(lambda: browser.texts(".tile strong")[:2] == ["2", "1"])
+
+
+def test_rows_name_their_inputs_and_a_clients_job_runs_again(browser, start, tmp_path):
+    daemon = start()
+    daemon.upload(b"n\n1\n2\n", "a #1.csv")
+    gone = daemon.upload(b"[1]")["id"]
+    daemon.job("scan", values=gone)
+    daemon.request("DELETE", f"/arrays/{gone}").expect(204)
+    first = {"name": "sums", "kind": "scan", "values": "a #1.csv"}
+    second = {"kind": "set_op", "op": "union", "a": "sums:values", "b": "job_1:values"}
+    daemon.job("pipeline", steps=[first, second])
+    (tmp_path / "local.csv").write_text("shop,sold\na,1\nb,2\n")
+    command = [ROOT / "build/clerk", "run", "scan", "--values", "local.csv:sold"]
+    subprocess.run([*command, "--url", daemon.url], cwd=tmp_path, check=True)
+
+    browser.open(daemon, "/jobs")
+    inputs = ["local.csv:sold", "a #1.csv, job_1:values", f"{gone} (deleted)"]
+    assert browser.texts("td:nth-child(4)") == inputs
+    browser.press("a #1.csv")
+    browser.wait_for("a #1.csv", "h1")
+    browser.back()
+    browser.press("Run again")
+    job = shown_job(browser, daemon, "scan")
+    assert (job["id"], job["result"]["values"]["data"]) == (4, [1, 3])
+    browser.press("local.csv:sold")
+    browser.wait_for("shop", ".grid th")
+
+
+def test_a_half_filled_form_survives_back(browser, release):
+    typed = {"#field-values": "[1.0, 2", "#field-init": "9007199254740993", "#field-label": MARKUP}
+    browser.open(release, "/new?kind=scan")
+    browser.one("summary").click()
+    for selector, text in typed.items():
+        browser.one(selector).clear()
+        browser.one(selector).send_keys(text)
+    Select(browser.one("#field-op")).select_by_value("max")
+    browser.press("Arrays")
+    browser.one(".drop")
+    browser.back()
+    kept = {**typed, "#field-op": "max"}
+    assert {each: browser.one(each).get_property("value") for each in kept} == kept
+    browser.open(release, "/arrays")
+    browser.open(release, "/new?kind=scan")
+    assert browser.one("#field-init").get_property("value") == ""
 
 
 def test_each_kinds_form_runs_its_example(browser, release):
@@ -309,7 +397,14 @@ def test_views_fit_a_phone_follow_the_theme_and_take_the_keyboard(browser, relea
     array = release.upload(b"a,b\n1,2\n", "long" * 50)["id"]
     browser.emulate("dark", width=360)
     views = ["/", "/jobs", f"/jobs/{job}", "/timings", f"/compare?a={job}&b={job}", "/arrays"]
-    for view in [*views, f"/arrays/{array}", f"/new?from={job}", "/jobs/999999", "/nowhere"]:
+    for view in [
+        *views,
+        "/history",
+        f"/arrays/{array}",
+        f"/new?from={job}",
+        "/jobs/999999",
+        "/nowhere",
+    ]:
         browser.open(release, view)
         assert browser.execute_script("return document.documentElement.scrollWidth") <= 360, view
         assert bool(browser.all("main .problem")) == (view in ("/jobs/999999", "/nowhere")), view
