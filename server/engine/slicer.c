@@ -19,7 +19,8 @@ struct slicer slicer_begin(struct run *run, struct slicing slicing)
         step = MIN(step, slicing.most_rows);
     if (slicing.block_rows && step < slicing.rows)
         step = MAX(step / slicing.block_rows, 1) * slicing.block_rows;
-    return (struct slicer){.slicing = slicing, .step = step, .stage = run->stage};
+    return (struct slicer){
+        .end = slicing.start, .slicing = slicing, .step = step, .stage = run->stage};
 }
 
 bool slicer_next(struct run *run, struct slicer *slicer)
@@ -30,11 +31,12 @@ bool slicer_next(struct run *run, struct slicer *slicer)
     if (slicer_is_at_last(slicer))
         return false;
 
-    double rows = (double)slicing->rows;
+    double start = (double)slicing->start, rows = (double)slicing->rows - start;
     slicer->first = slicer->end;
     slicer->end += MIN(slicer->step, slicing->rows - slicer->first);
-    run_enter_stage(run, slicer->stage, (double)slicer->first / rows, (double)slicer->end / rows);
-    if (slicer->first > 0)
+    run_enter_stage(run, slicer->stage, ((double)slicer->first - start) / rows,
+                    ((double)slicer->end - start) / rows);
+    if (slicer->first > slicing->start)
         run_checkpoint(run, 0);
     slicer->slice = inputs_load(run, slicing->inputs, slicing->input_count, slicer->first,
                                 slicer->end - slicer->first);

@@ -16,7 +16,8 @@ uint64_t slicer_rows_that_fit(const struct run *run, struct footprint footprint)
 struct slicing {
     struct input *const *inputs; /* as for inputs_load */
     size_t input_count;
-    uint64_t rows; /* in each of them */
+    uint64_t start; /* the rows before this one are left out */
+    uint64_t rows;  /* in each of them, or up to which it goes */
     struct footprint footprint;
     uint64_t most_rows;  /* in a slice, if it should be fewer than fit; else 0 */
     uint64_t block_rows; /* if each slice but the last must be whole blocks; else 0 */

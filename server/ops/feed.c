@@ -46,36 +46,63 @@ static struct footprint footprint_of(const struct feed *feed, uint64_t work_byte
     return footprint;
 }
 
+uint64_t feed_row_bytes(const struct feed *feed)
+{
+    return footprint_of(feed, 0).row_bytes;
+}
+
 bool feed_fits(const struct run *run, const struct feed *feed, uint64_t work_bytes)
 {
     return feed->rows <=
            MIN(slicer_rows_that_fit(run, footprint_of(feed, work_bytes)), TABLE_MAX_ROWS);
 }
 
-void feed_begin(struct run *run, struct feeding *feeding, const struct feed *feed,
-                uint64_t work_bytes, uint64_t most_rows)
+static void begin_slices(struct run *run, struct feeding *feeding, struct slicing slicing)
 {
-    *feeding = (struct feeding){.slice = *feed, .feed = feed};
+    const struct feed *feed = feeding->feed;
     if (feed->columns)
         return;
     for (size_t i = 0; i < feed->read_count; i++)
         feeding->inputs[i] = feed->variables[i].input;
-    feeding->slicer = slicer_begin(run, (struct slicing){
-                                            .inputs = feeding->inputs,
-                                            .input_count = feed->read_count,
-                                            .rows = feed->rows,
-                                            .footprint = footprint_of(feed, work_bytes),
-                                            .most_rows = MIN(most_rows, TABLE_MAX_ROWS),
-                                        });
+    slicing.inputs = feeding->inputs;
+    slicing.input_count = feed->read_count;
+    feeding->slicer = slicer_begin(run, slicing);
 }
 
-bool feed_next(struct run *run, struct feeding *feeding)
+void feed_begin(struct run *run, struct feeding *feeding, const struct feed *feed,
+                uint64_t work_bytes, uint64_t most_rows)
 {
-    bool is_first = !feeding->has_begun;
-    feeding->has_begun = true;
-    if (feeding->feed->columns)
-        return is_first && feeding->feed->rows > 0 && run_ok(run);
+    *feeding = (struct feeding){.slice = *feed, .feed = feed, .part_end = feed->rows};
+    begin_slices(run, feeding,
+                 (struct slicing){.rows = feed->rows,
+                                  .footprint = footprint_of(feed, work_bytes),
+                                  .most_rows = MIN(most_rows, TABLE_MAX_ROWS)});
+}
 
+static bool stays_on_device(const struct run *run, const struct feed *feed)
+{
+    for (size_t i = 0; i < feed->read_count; i++) {
+        if (feed->variables[i].input && feed->variables[i].input->origin == INPUT_RANDOM)
+            return false;
+    }
+    return feed_fits(run, feed, 0);
+}
+
+/* Only whole columns stay on the device. So they are loaded if they fit, for the parts to come. */
+void feed_begin_part(struct run *run, struct feeding *feeding, const struct feed *feed,
+                     uint64_t start, uint64_t end)
+{
+    bool loads_all = stays_on_device(run, feed);
+    *feeding = (struct feeding){.slice = *feed, .feed = feed, .part_start = start, .part_end = end};
+    begin_slices(run, feeding,
+                 (struct slicing){.start = loads_all ? 0 : start,
+                                  .rows = loads_all ? feed->rows : end,
+                                  .footprint = footprint_of(feed, 0),
+                                  .most_rows = TABLE_MAX_ROWS});
+}
+
+static bool load_slice(struct run *run, struct feeding *feeding)
+{
     struct slicer *slicer = &feeding->slicer;
     if (!slicer_next(run, slicer))
         return false;
@@ -86,20 +113,40 @@ bool feed_next(struct run *run, struct feeding *feeding)
     return true;
 }
 
+bool feed_next(struct run *run, struct feeding *feeding)
+{
+    bool is_first = !feeding->has_begun;
+    feeding->has_begun = true;
+    if (feeding->part_start == feeding->part_end)
+        return false;
+    if (feeding->feed->columns ? !is_first || !run_ok(run) : !load_slice(run, feeding))
+        return false;
+    feeding->start = MAX(feeding->part_start, feeding->offset) - feeding->offset;
+    feeding->end = MIN(feeding->part_end - feeding->offset, feeding->slice.rows);
+    return true;
+}
+
 void feed_stop(struct run *run, struct feeding *feeding)
 {
     if (!feeding->feed->columns) {
-        feeding->slicer.end = feeding->feed->rows;
+        feeding->slicer.end = feeding->slicer.slicing.rows;
         slicer_next(run, &feeding->slicer);
     }
 }
 
-uint64_t formulas_quick_rows(const struct run *run, struct formulas formulas, unsigned other_cost)
+uint64_t formulas_cost(struct formulas formulas, unsigned other_cost)
 {
     uint64_t cost = other_cost + 1;
     for (size_t i = 0; i < formulas.count; i++)
         cost += formulas.list[i] ? expression_cost(formulas.list[i]) : 0;
-    return round_up((uint64_t)run->info->units * QUICK_COST_PER_UNIT / cost, KIB);
+    return cost;
+}
+
+uint64_t formulas_quick_rows(const struct run *run, struct formulas formulas, unsigned other_cost)
+{
+    return round_up((uint64_t)run->info->units * QUICK_COST_PER_UNIT /
+                        formulas_cost(formulas, other_cost),
+                    KIB);
 }
 
 static bool is_read(const struct feed *feed, struct formulas formulas, size_t variable)

@@ -27,20 +27,27 @@ struct feed {
 struct variable feed_variable(struct input *input, bool uses_bounds);
 
 struct feeding {
-    struct feed slice; /* on the device */
-    uint64_t offset;   /* of its first row, in the feed */
+    struct feed slice;   /* on the device */
+    uint64_t offset;     /* of its first row, in the feed */
+    uint64_t start, end; /* its rows that are wanted: all, unless feed_begin_part began it */
 
     /* Private. */
     const struct feed *feed;
     struct input *inputs[TABLE_MAX_COLUMNS];
     struct slicer slicer;
+    uint64_t part_start, part_end;
     bool has_begun;
 };
 
 /* The work takes `work_bytes` for each row of a slice, which has `most_rows` at most. */
 void feed_begin(struct run *run, struct feeding *feeding, const struct feed *feed,
                 uint64_t work_bytes, uint64_t most_rows);
-/* Whether there would be just one. */
+/* For some of the rows only, and work that takes no room for each. */
+void feed_begin_part(struct run *run, struct feeding *feeding, const struct feed *feed,
+                     uint64_t start, uint64_t end);
+/* What a row of the inputs takes on the device. */
+uint64_t feed_row_bytes(const struct feed *feed);
+/* Whether there would be just one slice. */
 bool feed_fits(const struct run *run, const struct feed *feed, uint64_t work_bytes);
 /* False when there are no more slices, or the run has failed. */
 bool feed_next(struct run *run, struct feeding *feeding);
@@ -53,6 +60,8 @@ struct formulas {
     size_t count;                   /* for each */
 };
 
+/* Of working them out for a row, in the units of expression_cost. */
+uint64_t formulas_cost(struct formulas formulas, unsigned other_cost);
 /* How many rows the device can work them out for in some tens of milliseconds. */
 uint64_t formulas_quick_rows(const struct run *run, struct formulas formulas, unsigned other_cost);
 

@@ -185,5 +185,9 @@ bool query_plan(struct job *job, struct error *error)
                      : query_has_groups(plan) ? "groups"
                      : orders                 ? "order"
                                               : "rows";
+    struct feed table = query_table(plan);
+    job->split_ms = query_has_groups(plan) && !plan->is_small
+                        ? aggregation_split_ms(&plan->aggregation, &table)
+                        : 0;
     return !plan->is_small || set_batch(job, plan, error);
 }

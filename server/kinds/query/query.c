@@ -50,4 +50,6 @@ const struct kind query_kind = {
     .release = query_release,
     .run = query_run,
     .run_batch = query_run_batch,
+    .run_part = query_run_part,
+    .merge = query_merge,
 };

@@ -65,6 +65,12 @@ static inline bool query_has_groups(const struct query_plan *plan)
     return plan->key_count > 0 || plan->calls.count > 0;
 }
 
+static inline struct feed query_table(const struct query_plan *plan)
+{
+    return (struct feed){
+        .variables = plan->variables, .read_count = plan->read_count, .rows = plan->rows};
+}
+
 bool query_check(struct job *job, struct error *error);
 bool query_plan(struct job *job, struct error *error);
 /* Readies the first job of a batch to stand for them all. */
@@ -89,3 +95,5 @@ void query_find_words(struct run *run, struct job *job);
 
 bool query_run(struct run *run, struct job *job);
 bool query_run_batch(struct run *run, struct job **jobs, size_t count);
+bool query_run_part(struct run *run, struct job *job, uint32_t part, uint32_t parts);
+bool query_merge(struct run *run, struct job *job, const struct partial *partials, uint32_t parts);

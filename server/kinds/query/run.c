@@ -171,8 +171,21 @@ bool query_answer_job(struct run *run, struct job *job, struct feed table)
 
 bool query_run(struct run *run, struct job *job)
 {
+    return query_answer_job(run, job, query_table(job->plan));
+}
+
+bool query_run_part(struct run *run, struct job *job, uint32_t part, uint32_t parts)
+{
     const struct query_plan *plan = job->plan;
-    struct feed table = {
-        .variables = plan->variables, .read_count = plan->read_count, .rows = plan->rows};
-    return query_answer_job(run, job, table);
+    struct feed table = query_table(plan);
+    struct partial groups = aggregate_part(run, &plan->aggregation, &table, part, parts);
+    return run_ok(run) && output_partial(run, job, groups.data, groups.length);
+}
+
+bool query_merge(struct run *run, struct job *job, const struct partial *partials, uint32_t parts)
+{
+    struct query_plan *plan = job->plan;
+    plan->aggregation.partials = partials;
+    plan->aggregation.parts = parts;
+    return query_run(run, job);
 }

@@ -51,7 +51,8 @@ bool aggregate_rows(struct run *run, const struct aggregation *aggregation, cons
     struct stage whole = run->stage;
     measures_plan(&groups, &first);
     run_enter_stage(run, whole, 0, 0.7);
-    bool goes_on = groups_find(run, &groups, &first, &faults);
+    bool goes_on = aggregation->parts ? parts_merge(run, &groups, &first, &faults)
+                                      : groups_find(run, &groups, &first, &faults);
     pass_free(run, &first);
 
     run_enter_stage(run, whole, 0.7, 0.7);

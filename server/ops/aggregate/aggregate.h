@@ -20,9 +20,11 @@
  *     pass.c       writing and running a pass
  *     measures.c   the cells of each aggregate, and the later passes
  *     holistic.c   quantiles and distinct counts
+ *     parts.c      sharing the first pass among devices
  */
 #pragma once
 
+#include "engine/kind.h"
 #include "ops/feed.h"
 
 struct aggregation {
@@ -37,6 +39,10 @@ struct aggregation {
     bool sum_starts_at_zero;
     bool sum_stays_unsigned; /* else only that of a uint64 does, so that sums can be subtracted */
     uint64_t most_groups;    /* if not 0, keys that must be hashed are given up on above so many */
+
+    /* If there are any, what aggregate_part gave stands for the first pass. */
+    const struct partial *partials;
+    uint32_t parts;
 };
 
 /* Describes a call's results, for a feed of up to `rows`. */
@@ -46,3 +52,9 @@ struct variable aggregation_result(const struct aggregation *aggregation, size_t
 /* Makes a column for each call and each key, ascending. False on a failure, or if it gave up. */
 bool aggregate_rows(struct run *run, const struct aggregation *aggregation, const struct feed *feed,
                     struct device_column *results, struct device_column *keys, uint64_t *count);
+
+/* For job->split_ms: 0 unless the groups are surely few, and the first pass is all the work. */
+double aggregation_split_ms(const struct aggregation *aggregation, const struct feed *feed);
+/* The first pass over one share of the rows. What it gives lasts until the run ends. */
+struct partial aggregate_part(struct run *run, const struct aggregation *aggregation,
+                              const struct feed *feed, uint32_t part, uint32_t parts);

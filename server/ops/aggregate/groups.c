@@ -69,7 +69,7 @@ struct buffer *hash_table_grow(struct run *run, struct hashing *hashing, uint64_
     return alloc_cells(run, slots * width);
 }
 
-static void pack_keys(struct groups *groups)
+void groups_pack_keys(struct groups *groups)
 {
     const struct aggregation *aggregation = groups->aggregation;
     struct key_packing *packing = &groups->packing;
@@ -106,7 +106,7 @@ bool groups_find(struct run *run, struct groups *groups, struct pass *pass, stru
 {
     const struct aggregation *aggregation = groups->aggregation;
     const struct pass_settings *settings = &groups->settings;
-    pack_keys(groups);
+    groups_pack_keys(groups);
     uint64_t rows = groups->feed->rows;
     uint64_t dense = MIN(MAX(2 * rows, ALWAYS_DENSE), slots_that_fit(run, pass->cell_count));
     bool is_dense = key_packing_span(&groups->packing) <= dense || aggregation->keeps_empty;

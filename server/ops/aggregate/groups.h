@@ -10,11 +10,12 @@ enum cell_op {
     CELL_MAX
 };
 
-/* Start from {0}, with the first three members. */
+/* Start from {0}, with the members before the gap. */
 struct pass {
-    const char *target;  /* the expression for the entry that a row goes to */
-    uint32_t first_cell; /* in an entry; those before it are left alone */
-    uint32_t flags;      /* for the names of its cells */
+    const char *target;               /* the expression for the entry that a row goes to */
+    uint32_t first_cell;              /* in an entry; those before it are left alone */
+    uint32_t flags;                   /* for the names of its cells */
+    uint64_t rows_before, rows_after; /* of the feed, that are left to other parts */
 
     uint32_t cell_count;
     struct bytes terms;
@@ -73,6 +74,11 @@ bool pass_run(struct run *run, struct groups *groups, struct pass *pass, struct 
 /* For SLOT_BY_SORT: one word of each row's keys. A row that is not kept has 0. */
 struct device_column pass_pack_word(struct run *run, const struct groups *groups, struct pass *pass,
                                     size_t word);
+/* For a row, beyond its formulas and any look-up, in the units of expression_cost. */
+unsigned pass_cost(const struct pass *pass);
+/* Joins each entry of one of the first pass's tables into another, on the host. */
+void pass_join_tables(const struct pass *pass, uint64_t *table, const uint64_t *other,
+                      uint64_t entries);
 void pass_free(struct run *run, struct pass *pass);
 
 /*
@@ -91,8 +97,12 @@ bool sorted_rows_fit(const struct run *run, const struct groups *groups, const s
 uint64_t sorted_rows_make(struct run *run, struct groups *groups, struct pass *pass);
 void sorted_rows_free(struct run *run, struct groups *groups);
 
+void groups_pack_keys(struct groups *groups);
 /* Makes the table by the first pass. False if the run has failed, or it has given up. */
 bool groups_find(struct run *run, struct groups *groups, struct pass *pass, struct faults *faults);
+/* The same from the aggregation's partials. */
+bool parts_merge(struct run *run, struct groups *groups, const struct pass *pass,
+                 struct faults *faults);
 /* Lists the groups in order, and makes a column for each key. */
 bool groups_list(struct run *run, struct groups *groups, struct device_column *keys);
 /* Before any later pass. */

@@ -50,6 +50,27 @@ uint32_t pass_term(struct pass *pass, enum cell_op op, const char *format, ...)
            (op == CELL_WIDE ? CELL_IS_WIDE : 0);
 }
 
+unsigned pass_cost(const struct pass *pass)
+{
+    return CELL_COST * pass->cell_count;
+}
+
+/* As table_join does, in aggregate/cells.cl. */
+void pass_join_tables(const struct pass *pass, uint64_t *table, const uint64_t *other,
+                      uint64_t entries)
+{
+    size_t count;
+    const struct term *terms = terms_of(pass, &count);
+    for (uint64_t entry = 0; entry < entries * pass->cell_count; entry += pass->cell_count) {
+        for (const struct term *term = terms; term < terms + count; term++) {
+            uint64_t at = entry + term->cell;
+            table[at] = term->op == CELL_MAX ? MAX(table[at], other[at]) : table[at] + other[at];
+            if (term->op == CELL_WIDE)
+                table[at + 1] += other[at + 1] + (table[at] < other[at]);
+        }
+    }
+}
+
 static uint64_t power_of_two_within(uint64_t number)
 {
     return UINT64_C(1) << (bit_length(MAX(number, 1)) - 1);
@@ -142,9 +163,8 @@ enum {
 static void go_through(struct run *run, const struct groups *groups, const struct pass *pass,
                        const struct feeding *feeding, struct argument *own, size_t own_count)
 {
-    unsigned cost =
-        CELL_COST * pass->cell_count + (groups->slot_rule == SLOT_IS_KEY ? 0 : LOOK_UP_COST);
-    uint64_t rows = feeding->slice.rows;
+    unsigned cost = pass_cost(pass) + (groups->slot_rule == SLOT_IS_KEY ? 0 : LOOK_UP_COST);
+    uint64_t start = feeding->start, rows = feeding->end - start;
     uint64_t step = formulas_quick_rows(run, groups->aggregation->formulas, cost);
     uint64_t workers = (uint64_t)run->info->units * (run->gpu_shape ? GROUPS_PER_UNIT : 1);
     step = round_up(divide_up(rows, divide_up(rows, step)), GROUP_SIZE);
@@ -154,8 +174,8 @@ static void go_through(struct run *run, const struct groups *groups, const struc
         if (first > 0 && !run_checkpoint(run, (double)first / (double)rows))
             return;
         own[ARGUMENT_OFFSET] = arg_u64(feeding->offset);
-        own[ARGUMENT_FIRST] = arg_u64(first);
-        own[ARGUMENT_END] = arg_u64(first + count);
+        own[ARGUMENT_FIRST] = arg_u64(start + first);
+        own[ARGUMENT_END] = arg_u64(start + first + count);
         own[ARGUMENT_STRETCH] = arg_u64(stretch);
         row_program_launch(run, &pass->program, &feeding->slice, "pass", divide_up(count, stretch),
                            run->gpu_shape ? GROUP_SIZE : 1, own, own_count);
@@ -183,7 +203,8 @@ bool pass_run(struct run *run, struct groups *groups, struct pass *pass, struct 
 
     struct feeding feeding;
     *faults = (struct faults){0};
-    feed_begin(run, &feeding, groups->feed, 0, UINT64_MAX);
+    feed_begin_part(run, &feeding, groups->feed, pass->rows_before,
+                    groups->feed->rows - pass->rows_after);
     while (!faults->is_full && feed_next(run, &feeding)) {
         go_through(run, groups, pass, &feeding, own, COUNT_OF(own));
         row_program_check(run, &pass->program, faults);
