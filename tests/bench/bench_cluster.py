@@ -5,6 +5,7 @@ import statistics
 import time
 from pathlib import Path
 
+import numpy as np
 from harness import Daemon
 from machines import ONE_THREAD, Cluster, answer
 
@@ -100,6 +101,30 @@ def two_workers(bench):
         show(f"bingo, {cards:,} cards, a core each", text)
 
 
+def query_on_two_workers(bench, rows=3 * 10**7):
+    """By the client's clock. A first run fetches the columns and builds the program."""
+    rng = np.random.default_rng(239)
+    keys, values = rng.integers(0, 100, rows, np.int8), rng.random(rows)
+    wanted = np.bincount(keys, values) / np.bincount(keys)
+    with open_cluster(bench, "query") as cluster:
+        table = cluster.front.with_uploads({"columns": {"k": keys, "v": values}})
+        job = {"kind": "query", "table": table, "by": "k", "select": {"mean": "mean(v)"}}
+        times, answers = [], []
+        for workers in (1, 2):
+            cluster.add_worker(*CPU, **on_core(-workers))
+            cluster.await_idle(workers)
+            for _ in range(8):
+                started = time.perf_counter()
+                answers.append(answer(cluster.front.post("/jobs?wait=60", job).expect(200)))
+                times.append((time.perf_counter() - started) * 1e3)
+    assert all(each == answers[0] for each in answers) and np.allclose(answers[0]["mean"], wanted)
+    one, two = statistics.median(times[1:8]), statistics.median(times[9:])
+    text = (
+        f"one worker {one:.0f} ms, two {two:.0f} ms ({one / two:.2f}x); the first {times[8]:.0f} ms"
+    )
+    show(f"a mean by 100 keys, {rows:,} rows, a core each", text)
+
+
 def busiest_thread(pid):
     """Its name and its seconds so far."""
     seconds = {}
@@ -130,4 +155,5 @@ def run(bench):
     beside_a_cpu(bench)
     cost_of_nats(bench)
     two_workers(bench)
+    query_on_two_workers(bench)
     task_rate(bench)
