@@ -1,6 +1,7 @@
 """How soon each view opens over a million stored jobs, and what following /events costs."""
 
 import contextlib
+import itertools
 import json
 import os
 import sqlite3
@@ -14,7 +15,13 @@ from harness import Daemon, until
 
 JOBS = 1_000_000
 FLOOD = 100_000
-VIEWS = ["/", "/jobs", "/jobs?status=failed", "/jobs?label=rare", "/jobs/1", "/timings", "/arrays"]
+UPLOADS = 1000
+KINDS = ["bingo", "count_if", "join", "pair_match", "query", "reduce_by_key", "scan", "sort"]
+VIEWS = [
+    *("/", "/history?period=day", "/history?period=month", "/timings"),
+    *("/jobs", "/jobs?status=failed", "/jobs?label=rare", "/jobs?search=rar", "/jobs?search=night"),
+    *("/jobs/1", "/arrays", "/arrays?replaced=true", "/arrays/table_1"),
+]
 
 # Runs before the page's own scripts, and notes when the first view is complete and painted.
 STOPWATCH = """new MutationObserver((_, observer) => {
@@ -24,8 +31,27 @@ STOPWATCH = """new MutationObserver((_, observer) => {
 }).observe(document, {subtree: true, attributes: true})"""
 
 
+def fill_history(db):
+    """A month in which every kind ended jobs on two devices in every minute."""
+    now_s = int(time.time())
+    steps = [(60, now_s // 60 - i) for i in range(1, 48 * 60)]
+    steps += [(3600, now_s // 3600 - i) for i in range(49, 31 * 24)]
+    db.executemany(
+        "INSERT OR IGNORE INTO history VALUES (?, ?, ?, ?, 99, 1, 0, 500, 20, 900)",
+        (
+            (seconds, step * seconds * 10**6, kind, device)
+            for (seconds, step), kind, device in itertools.product(steps, KINDS, "AB")
+        ),
+    )
+
+
 def fill(daemon):
-    """Copies real records in SQL. One in 100 has failed, and the newest are as large as any."""
+    """Copies real records in SQL. One in 100 has failed, and the newest are as large as any.
+
+    Most have a label of their own. Half of the uploads are replaced copies.
+    """
+    for number in range(UPLOADS):
+        daemon.upload(b"shop,sales\na,1.5\nb,2\n", f"table_{number // 2}")
     daemon.job("bingo", cards=1000, label="rare")
     small = daemon.job("scan", values=[1, 2, 3], label="small")["id"]
     failed = daemon.job("scan", values=[2**62] * 3)["id"]
@@ -39,6 +65,8 @@ def fill(daemon):
             " ON id = CASE WHEN i > ? THEN ? WHEN i % 100 = 0 THEN ? ELSE ? END",
             (JOBS - large, JOBS - 100, large, failed, small),
         )
+        db.execute("UPDATE jobs SET label = 'nightly report ' || id WHERE label = 'small'")
+        fill_history(db)
     daemon.start()
     assert sum(daemon.get("/stats")["jobs"].values()) == JOBS
 
@@ -53,7 +81,8 @@ def opening_ms(browser, url):
 
 
 def time_views(bench, daemon):
-    for path in ("/stats", "/metrics", "/jobs?limit=25", "/stats/timings?kind=scan"):
+    paths = ["/stats", "/metrics", "/jobs?limit=25", "/jobs?limit=25&search=night"]
+    for path in [*paths, "/stats/timings?kind=scan", "/stats/history?period=month", "/stats/disk"]:
         answer, ms = bench.clock(lambda path=path: daemon.request("GET", path))
         assert answer.status == 200
         bench.say(f"GET {path}", f"{ms:.1f} ms over {JOBS:,} jobs")
