@@ -48,16 +48,18 @@ const CHARTS = {
 /** Returns a function that draws a history in its place. */
 export function historyChart(parent, name) {
   const { series, ...settings } = CHARTS[name];
-  const replace = drawChart(parent, `${name} over time`, {
-    ...settings,
-    ...timeAxis(),
-    series: series.map((each) => ({ ...each, values: [], barPercentage: 1 })),
-  });
-  return ({ steps }) =>
-    replace(
-      series.map(({ of }) => steps.map(of)),
-      steps.map(({ start }) => onLocalClock(start)),
-    );
+  let replace = null;
+  return ({ steps }) => {
+    const lists = series.map(({ of }) => steps.map(of));
+    const labels = steps.map(({ start }) => onLocalClock(start));
+    replace?.(lists, labels);
+    replace ??= drawChart(parent, `${name} over time`, {
+      ...settings,
+      ...timeAxis(),
+      labels,
+      series: series.map((each, i) => ({ ...each, values: lists[i], barPercentage: 1 })),
+    });
+  };
 }
 
 /** The refresh of a view's part that need not follow every event. */

@@ -188,22 +188,27 @@ export async function showOverview(root) {
   const refreshDay = seldom(async () => drawDay(await get("stats/history?period=day")));
   let shownFailures = null;
 
-  async function refresh(stats) {
-    const failureMark = `${stats.jobs.failed} ${stats.since_start.failed}`;
-    fill(top, title(stats));
-    fill(intro, sum(Object.values(stats.jobs)) === 0 && (await welcome()));
-    fill(figures, tiles(stats));
-    fill(latency, latencies(stats));
-    for (const redraw of charts) redraw(stats);
+  async function refreshDevices() {
     const { devices: roster, unused } = await get("devices");
     fill(
       devices,
       roster.length ? roster.map(device) : note("No worker has joined."),
       unused.map(({ name, reason }) => note("Not using ", h("strong", {}, name), `: ${reason}`)),
     );
-    if (failureMark !== shownFailures) fill(failed, await failures());
-    shownFailures = failureMark;
-    await refreshDay();
+  }
+  async function refreshFailures(stats) {
+    const mark = `${stats.jobs.failed} ${stats.since_start.failed}`;
+    if (mark !== shownFailures) fill(failed, await failures());
+    shownFailures = mark;
+  }
+  async function refresh(stats) {
+    const asked = Promise.all([refreshDevices(), refreshFailures(stats), refreshDay()]);
+    fill(top, title(stats));
+    fill(figures, tiles(stats));
+    fill(latency, latencies(stats));
+    for (const redraw of charts) redraw(stats);
+    await asked;
+    fill(intro, sum(Object.values(stats.jobs)) === 0 && (await welcome()));
   }
   await refresh(first);
   return refresh;

@@ -42,6 +42,16 @@ struct history_rows {
     struct history_row rows[OPEN_ROWS];
 };
 
+static void add_sums(struct history_sums *sums, struct history_sums more)
+{
+    sums->succeeded += more.succeeded;
+    sums->failed += more.failed;
+    sums->cancelled += more.cancelled;
+    sums->queue_ms += more.queue_ms;
+    sums->longest_queue_ms = MAX(sums->longest_queue_ms, more.longest_queue_ms);
+    sums->device_ms += more.device_ms;
+}
+
 static void write_rows(struct db *db, struct history_rows *open)
 {
     for (struct history_row *row = open->rows; row < open->rows + open->count; row++) {
@@ -90,13 +100,12 @@ static void add_jobs(struct db *db, struct history_rows *open, int64_t first, in
             break;
         }
         enum job_status status = job_status_parse(db_text_at(job, 3));
-        double queue_ms = db_real_at(job, 4);
-        sums->succeeded += status == JOB_SUCCEEDED;
-        sums->failed += status == JOB_FAILED;
-        sums->cancelled += status == JOB_CANCELLED;
-        sums->queue_ms += queue_ms;
-        sums->longest_queue_ms = MAX(sums->longest_queue_ms, queue_ms);
-        sums->device_ms += db_real_at(job, 5);
+        add_sums(sums, (struct history_sums){.succeeded = status == JOB_SUCCEEDED,
+                                             .failed = status == JOB_FAILED,
+                                             .cancelled = status == JOB_CANCELLED,
+                                             .queue_ms = db_real_at(job, 4),
+                                             .longest_queue_ms = db_real_at(job, 4),
+                                             .device_ms = db_real_at(job, 5)});
     }
     db_done(job);
 }
@@ -155,11 +164,11 @@ static int64_t end_of(const struct history_period *period)
 
 void history_by_step(struct db *db, const struct history_period *period, struct history_sums *steps)
 {
-    sqlite3_stmt *row =
-        db_query(db, "SELECT " SUMS ", (start - ?1) / ?3 AS step" IN_PERIOD " GROUP BY step",
-                 db_int(period->start), db_int(end_of(period)), db_int(period->step_us));
+    /* Grouped as the rows are stored, so that nothing is sorted. */
+    sqlite3_stmt *row = db_query(db, "SELECT " SUMS ", start" IN_PERIOD " GROUP BY seconds, start",
+                                 db_int(period->start), db_int(end_of(period)));
     while (db_next(db, row))
-        steps[db_int_at(row, 6)] = read_sums(row);
+        add_sums(&steps[(db_int_at(row, 6) - period->start) / period->step_us], read_sums(row));
 }
 
 void history_by_kind(struct db *db, const struct history_period *period, history_visitor *visit,

@@ -21,7 +21,7 @@ typedef void history_visitor(void *context, const char *kind, const char *device
 /* Adds the jobs that the open transaction has ended. Comes once, just before its commit. */
 void history_add_endings(struct db *db);
 
-/* Fills in those of the period's `steps` in which a job ended. */
+/* Adds to each of the period's `steps` the jobs that ended in it. */
 void history_by_step(struct db *db, const struct history_period *period,
                      struct history_sums *steps);
 /* Visits the period's sums for each kind and device, the most device time first. */

@@ -2,6 +2,7 @@
 
 #include "codecs/json.h"
 #include "store/internal.h"
+#include "store/labels.h"
 
 #define SELECT_RECORD                                                                          \
     "SELECT id, kind, status, label, priority, attempts, created_at, started_at, finished_at," \
@@ -12,14 +13,6 @@
 #define MATCHING                                                                                 \
     " status IN (SELECT value FROM json_each(?1)) AND kind IN (SELECT value FROM json_each(?2))" \
     " AND id < ?3 ORDER BY id DESC LIMIT ?4"
-
-#define HAS_THE_LABEL "label IS NOT NULL AND label " DB_CONTAINS("?6")
-
-/* Reads all of the index, backwards, so that few of the ids that it meets are the newest yet. */
-#define SEARCH                                                                          \
-    "SELECT id FROM (SELECT id, label, status, kind FROM jobs INDEXED BY jobs_by_label" \
-    " WHERE " HAS_THE_LABEL " ORDER BY label DESC LIMIT -1)"                            \
-    " WHERE (?5 IS NULL OR label = ?5) AND" MATCHING
 
 void records_visit(struct db *db, int64_t first, int64_t last, record_visitor *visit, void *context)
 {
@@ -103,10 +96,8 @@ static sqlite3_stmt *query_ids(struct db *db, const struct record_filter *filter
         return NULL;
 
     struct db_value values[] = {db_text(statuses->data), db_text(names->data),
-                                db_int(filter->before),  db_int(filter->limit + 1),
-                                db_text(filter->label),  db_text(filter->search)};
-    if (filter->search)
-        return db_query_with(db, SEARCH, values, 6);
+                                db_int(filter->before), db_int(filter->limit + 1),
+                                db_text(filter->label)};
     if (filter->label)
         return db_query_with(
             db, "SELECT id FROM jobs INDEXED BY jobs_by_label WHERE label = ?5 AND" MATCHING,
@@ -117,6 +108,8 @@ static sqlite3_stmt *query_ids(struct db *db, const struct record_filter *filter
 
 bool records_find(struct db *db, const struct record_filter *filter, struct bytes *ids)
 {
+    if (filter->search)
+        return labels_search(db, filter, ids);
     struct bytes statuses = {0}, names = {0};
     int64_t found = 0;
     sqlite3_stmt *rows = query_ids(db, filter, &statuses, &names);

@@ -91,6 +91,17 @@ def test_labels_and_names_are_searched_by_a_part(start):
     assert daemon.request("GET", "/jobs?search=" + "x" * 1001).error()["field"] == "search"
 
 
+def test_a_search_pages_newest_first_whatever_the_labels_order(start, rng):
+    daemon = start()
+    daemon.jobs([{**GOOD, "label": f"run {number}"} for number in rng.permutation(60)])
+    ids, cursor = [], 61
+    while cursor:
+        page = daemon.get(f"/jobs?search=run&kind=scan&limit=4&cursor={cursor}")
+        ids, cursor = ids + [job["id"] for job in page["jobs"]], page["next"]
+    assert ids == list(range(60, 0, -1))
+    assert daemon.get("/jobs?search=run&kind=sort")["jobs"] == []
+
+
 def test_the_disk_is_told_by_array_and_job_and_copies_are_found(start):
     daemon = start()
     first, second = (daemon.upload(LARGE[:rows], "ramp")["id"] for rows in (15_000, 10_000))
