@@ -2,15 +2,16 @@
 
 import { deleteButton } from "./actions.js";
 import { arrayPath, get, getKinds } from "./api.js";
-import { columnsOf, typeText } from "./columns.js";
+import { columnsOf, refOf, typeText } from "./columns.js";
 import { h } from "./dom.js";
 import { downloads, formatsFor } from "./downloads.js";
 import { dropZone } from "./drop.js";
 import { bytes, count, moment } from "./format.js";
 import { grid } from "./grid.js";
+import { attachmentOf } from "./inputs.js";
 import { remember } from "./memory.js";
 import { showQuestion } from "./question.js";
-import { card, clipped, facts, go, heading, linkButton, note, table } from "./widgets.js";
+import { card, clipped, facts, go, heading, jobLink, linkButton, note, table } from "./widgets.js";
 
 const SAMPLE = 15; // rows
 
@@ -60,9 +61,7 @@ async function showRows(parent, array, all, { sort, where }) {
     load(columns, 0, SAMPLE),
   ]);
   const formats = ["csv", "json", "parquet", "arrow"];
-  parent.append(
-    card(null, rows, note("Download", downloads(array.id, array.name ?? array.id, formats))),
-  );
+  parent.append(card(null, rows, note("Download", downloads(array.id, refOf(array), formats))));
   await showQuestion(
     parent,
     array,
@@ -79,6 +78,16 @@ function appending(root, array) {
   return card("Append", dropZone(onAppended, array.name));
 }
 
+/** Of an upload without a name. */
+async function origin({ id, former_name }) {
+  const href = `#/arrays/${encodeURIComponent(former_name)}`;
+  if (former_name) return note("An earlier version of ", h("a", { href }, former_name));
+  const attachment = await attachmentOf(id);
+  return (
+    attachment && note(attachment.file ?? "An array", ", sent with job ", jobLink(attachment.job))
+  );
+}
+
 function warnings(array) {
   if (appended.id === array.id) return [card("Appended", appended.reports)];
   return (array.warnings ?? []).map((warning) => h("p.warning", {}, warning));
@@ -86,19 +95,17 @@ function warnings(array) {
 
 export async function showArray(root, query, ref) {
   const [array, { kinds }] = await Promise.all([get(arrayPath(ref)), getKinds()]);
-  const name = array.name ?? array.id;
+  const name = refOf(array);
   const columns = columnsOf(array);
   const isUpload = /^arr_\d+$/.test(array.id);
   const removal = isUpload && deleteButton(arrayPath(array.id), `Delete ${name}?`, "/arrays");
-  const heir =
-    array.former_name &&
-    h("a", { href: `#/arrays/${encodeURIComponent(array.former_name)}` }, array.former_name);
+  const subtitle = isUpload && !array.name && (await origin(array));
   const starters = kinds
     .filter(readsArrays)
     .map((kind) => linkButton(kind.name, "/new", { kind: kind.name, array: array.id }));
   const rows = h("div.stack");
   root.append(
-    heading(name, heir && note("An earlier version of ", heir), h("div.actions", {}, removal)),
+    heading(name, subtitle, h("div.actions", {}, removal)),
     ...warnings(array),
     rows,
     card("Start a job with it", h("div.actions", {}, starters)),

@@ -16,9 +16,12 @@ export function typeText({ dtype, shape, time_zone }) {
   return shape.length > 1 ? `${dtype} × ${shape[1]}` : dtype;
 }
 
+/** By its name, unless that is of the table which it is a column of. */
+export const refOf = ({ id, name }) => (name && !id.includes(":") ? name : id);
+
 /** An array is its own one column. A `ref` follows the array's name, where an `id` stays. */
 export function columnsOf(array) {
-  const base = array.name ?? array.id;
+  const base = refOf(array);
   if (!array.columns) return [{ ...array, name: array.column ?? "values", ref: base }];
   return array.columns.map((column, index) => {
     const name = column.name ?? String(index + 1);

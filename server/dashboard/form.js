@@ -4,7 +4,7 @@
 import { curlButton, curlCommand, run } from "./actions.js";
 import { arrayPath, get, getKinds } from "./api.js";
 import { readsArrays } from "./array.js";
-import { columnsOf, typeText } from "./columns.js";
+import { columnsOf, refOf, typeText } from "./columns.js";
 import { ARRAY_LIST, control, TABLE_LIST } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { shorten } from "./format.js";
@@ -18,7 +18,7 @@ async function startingValues(kind, query) {
   if (!query.array || !readsArrays(kind)) return kind.example;
   const array = await get(arrayPath(query.array));
   const [{ name, type }] = kind.params;
-  return { [name]: type === "table" ? (array.name ?? array.id) : columnsOf(array)[0]?.ref };
+  return { [name]: type === "table" ? refOf(array) : columnsOf(array)[0]?.ref };
 }
 
 async function suggestions(query) {

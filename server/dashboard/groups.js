@@ -94,16 +94,21 @@ async function bars(keys, figure, isOrdered) {
   };
 }
 
+const drawable = (figures) => figures.filter(isPlottable).slice(0, MOST_PICTURES);
+
+/** For keys that do not repeat. */
 function pictures(keys, figures, isOrdered = false) {
-  const dated = Promise.all(keys.map(holdsDates));
   async function picture(figure) {
-    const time = keys[(await dated).indexOf(true)];
+    const time = keys[(await Promise.all(keys.map(holdsDates))).indexOf(true)];
     const line = keys.find((key) => key !== time);
     const fits = keys.length === 1 || (keys.length === 2 && isShort(figure));
     return time && fits ? overDates(time, line, figure) : bars(keys, figure, isOrdered);
   }
-  return figures.filter(isPlottable).slice(0, MOST_PICTURES).map(picture);
+  return drawable(figures).map(picture);
 }
+
+/** For rows whose keys may repeat, which a line over dates could not show. */
+const rowPictures = (keys, figures) => drawable(figures).map((figure) => bars(keys, figure, true));
 
 const titled = (output) => ({ ...output, title: output.name });
 
@@ -112,7 +117,7 @@ export function reductionPictures({ request }, outputs) {
   const [keys, figures] = [outputs.slice(0, keyCount), outputs.slice(keyCount)];
   const column = typeof request.keys === "string" && request.keys.split(":").slice(1).join(":");
   const op = String(request.combine ?? request.op ?? "sum");
-  return pictures(
+  return (request.group === "runs" ? rowPictures : pictures)(
     keys.map((key) => ({ ...key, title: request.keys.columns ? key.name : column || "key" })),
     figures.map((each) => ({ ...each, title: each.name === "values" ? op : each.name })),
   );
@@ -121,10 +126,10 @@ export function reductionPictures({ request }, outputs) {
 /** Rows that are no groups are drawn only if they are few, and a column names them. */
 export function queryPictures({ request }, outputs) {
   const all = outputs.map(titled);
-  const keyCount = entries(request.by).length || [request.by ?? []].flat().length;
+  const keyCount = typeof request.by === "string" ? 1 : Object.keys(request.by ?? []).length;
   const rows = all[0]?.shape[0];
   const isOrdered = Boolean(request.order_by);
-  if (request.by) return pictures(all.slice(0, keyCount), all.slice(keyCount), isOrdered);
+  if (keyCount) return pictures(all.slice(0, keyCount), all.slice(keyCount), isOrdered);
   const name = rows > 1 && rows <= MOST_BARS && all.find(({ dtype }) => dtype === "text");
-  return name ? pictures([name], all.slice(all.indexOf(name) + 1), true) : [];
+  return name ? rowPictures([name], all.slice(all.indexOf(name) + 1)) : [];
 }

@@ -36,8 +36,10 @@ const getIfThere = (path) =>
     return null;
   });
 
+export const attachmentOf = (id) => getIfThere(`${arrayPath(id)}/attachment`);
+
 async function lookUp(id) {
-  const attachment = await getIfThere(`${arrayPath(id)}/attachment`);
+  const attachment = await attachmentOf(id);
   if (attachment) return { name: attachment.file ?? id, isGone: !attachment.kept };
   const array = await getIfThere(arrayPath(id));
   return { name: array?.name ?? array?.former_name ?? id, isGone: !array };

@@ -3,7 +3,7 @@
 import { curlButton } from "./actions.js";
 import { get, post } from "./api.js";
 import { discardCharts } from "./charts.js";
-import { isFlat, isFloat, isNumber, isTime, spelled, unusedName } from "./columns.js";
+import { isFlat, isFloat, isNumber, isTime, refOf, spelled, unusedName } from "./columns.js";
 import { fill, h } from "./dom.js";
 import { shorten } from "./format.js";
 import { filterHint } from "./grid.js";
@@ -128,13 +128,14 @@ function firstPicks(columns) {
   return { by: [[key?.name]], show: [[columns.find(isFloat)?.name]], where: "", job: null };
 }
 
-/** Each of the columns has a `sample` of its first values. */
+/** `all` are those of the array's columns that are equally long, each with a `sample` of values. */
 export async function showQuestion(parent, array, all) {
   const columns = all.filter(isFlat);
   if (!columns.length) return;
-  const table = array.columns
-    ? (array.name ?? array.id)
-    : { columns: { [all[0].name]: all[0].ref } };
+  const table =
+    array.columns?.length === all.length
+      ? refOf(array)
+      : { columns: Object.fromEntries(columns.map(({ name, ref }) => [name, ref])) };
   const kept = draft();
   const start = kept.text ? JSON.parse(kept.text) : firstPicks(columns);
   let job = start.job;

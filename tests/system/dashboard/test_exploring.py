@@ -100,6 +100,8 @@ def test_dates_are_drawn_as_a_line(browser, release):
     assert browser.charts() == [{"labels": labels, "series": [[2, 5]]}]
     show(browser, release, "query", **question, by={"shop": "shop", "day": "date(day)"})
     assert browser.charts() == [{"labels": labels, "series": [[2, 4], [None, 1]]}]
+    show(browser, release, "query", table=table, limit=3)
+    assert browser.charts() == [{"labels": days[:3], "series": [[1, 2, 4]]}]
 
     seconds = np.arange(LONG) * 4
     show(browser, release, "reduce_by_key", keys=seconds.astype("datetime64[s]"), values=seconds)
@@ -193,3 +195,14 @@ def test_a_query_is_built_by_picking_columns(browser, release):
     browser.back()
     assert browser.one("#where").get_property("value") == "`in` < 8"
     until(lambda: browser.all(".answer canvas") and browser.charts() == expected)
+
+
+def test_a_question_goes_to_one_column_or_to_columns_of_one_length(browser, release):
+    release.upload(csv(shop="aab", sales=[1, 2, 3]), "shops.csv")
+    bingo = release.job("bingo", cards=10)
+    for ref, cells in {"shops.csv:shop": ["2", "1"], f"job_{bingo['id']}": ["76"]}.items():
+        browser.open(release, f"/arrays/{ref}")
+        Select(browser.one("[aria-label=Show]")).select_by_visible_text("rows")
+        browser.press("Run")
+        browser.one(".answer .grid")
+        assert browser.texts(".answer td:last-child") == cells

@@ -364,7 +364,7 @@ def test_rows_name_their_inputs_and_a_clients_job_runs_again(browser, start, tmp
     job = shown_job(browser, daemon, "scan")
     assert (job["id"], job["result"]["values"]["data"]) == (4, [1, 3])
     browser.press("local.csv:sold")
-    browser.wait_for("shop", ".grid th")
+    browser.wait_for("local.csv, sent with job 3", ".heading")
 
 
 def test_a_half_filled_form_survives_back(browser, release):
