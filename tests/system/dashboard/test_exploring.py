@@ -200,7 +200,7 @@ def test_a_query_is_built_by_picking_columns(browser, release):
 def test_a_question_goes_to_one_column_or_to_columns_of_one_length(browser, release):
     release.upload(csv(shop="aab", sales=[1, 2, 3]), "shops.csv")
     bingo = release.job("bingo", cards=10)
-    for ref, cells in {"shops.csv:shop": ["2", "1"], f"job_{bingo['id']}": ["76"]}.items():
+    for ref, cells in {"shops.csv:shop": ["2", "1"], f"job_{bingo['id']}": ["75"]}.items():
         browser.open(release, f"/arrays/{ref}")
         Select(browser.one("[aria-label=Show]")).select_by_visible_text("rows")
         browser.press("Run")
