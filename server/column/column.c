@@ -326,10 +326,8 @@ bool column_dictionary(const struct column *column, struct dictionary *dictionar
     const struct column_info *info = &column->info;
     if (!column_is_open(column) || info->dtype != DTYPE_TEXT)
         return error_set(error, ERROR_INTERNAL, "only an open text array has a dictionary");
-    if (column->methods) {
-        *dictionary = column->methods->dictionary(column);
-        return true;
-    }
+    if (column->methods)
+        return column->methods->dictionary(column, dictionary, error);
     uint64_t offset = round_up(column_data_bytes(info), 8);
     if (info->file && !check_stretch(column, offset, validity_offset(info) - offset, error))
         return false;

@@ -74,7 +74,7 @@ struct column_methods {
                  struct error *error);
     const uint8_t *(*validity)(const struct column *column, uint64_t first, uint64_t count,
                                struct error *error);
-    struct dictionary (*dictionary)(const struct column *column);
+    bool (*dictionary)(const struct column *column, struct dictionary *words, struct error *error);
     void (*close)(struct column *column);
 };
 

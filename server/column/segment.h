@@ -8,8 +8,9 @@
 
 struct segment {
     const struct column *column;
-    uint64_t first, end; /* its rows in the prefix */
-    uint32_t *codes;     /* for text: the series' code for each of its own */
+    uint64_t first, end;     /* its rows in the prefix */
+    uint32_t *codes;         /* for text: the series' code for each of its own */
+    struct dictionary words; /* its own, once they have been checked */
 };
 
 /* Something of every row, worked out a stretch at a time when it is first asked for. */
@@ -20,8 +21,8 @@ struct lazy_rows {
 
 struct series {
     struct column *columns;
-    struct dictionary words;
-    pthread_mutex_t lock; /* guards the lazy rows */
+    struct dictionary words; /* once they have been united */
+    pthread_mutex_t lock;    /* guards the lazy rows */
     struct lazy_rows elements, validity;
     size_t count;
     struct segment segments[];
@@ -46,5 +47,7 @@ static inline const struct segment *segment_at(const struct series *series, uint
     return &series->segments[low];
 }
 
-/* Gives a joined column of text its dictionary, and makes its description exact. */
+/* Gives a joined column of text its dictionary, unless it has that. */
+bool series_unite_words(const struct column *column, struct error *error);
+/* The same, which also makes its description exact. */
 bool series_describe_text(struct column *column, struct error *error);

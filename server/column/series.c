@@ -68,6 +68,8 @@ static bool read_bytes(const struct column *column, uint64_t offset, size_t leng
 {
     uint64_t size = dtype_size(column->info.dtype), width = MAX(column->info.width, 1);
     uint64_t at = offset / size, end = at + length / size;
+    if (column->info.dtype == DTYPE_TEXT && !series_unite_words(column, error))
+        return false;
     for (char *out = destination; at < end;) {
         const struct segment *segment = segment_at(column->series, at / width);
         uint64_t count = MIN(end, segment->end * width) - at;
@@ -149,9 +151,30 @@ static const uint8_t *give_validity(const struct column *column, uint64_t first,
                       fill_validity, first, count, error);
 }
 
-static struct dictionary give_dictionary(const struct column *column)
+static bool give_dictionary(const struct column *column, struct dictionary *words,
+                            struct error *error)
 {
-    return column->series->words;
+    bool ok = series_unite_words(column, error);
+    *words = column->series->words;
+    return ok;
+}
+
+const struct column *series_segment_at(const struct column *column, uint64_t row, uint64_t *first)
+{
+    const struct segment *segment = column->series ? segment_at(column->series, row) : NULL;
+    *first = segment ? segment->first : 0;
+    return segment ? segment->column : column;
+}
+
+const struct dictionary *series_segment_words(const struct column *column, uint64_t row,
+                                              struct error *error)
+{
+    struct segment *segment = (struct segment *)segment_at(column->series, row);
+    struct dictionary words = segment->words;
+    if (!words.starts && !column_dictionary(segment->column, &words, error))
+        return NULL;
+    segment->words = words;
+    return &segment->words;
 }
 
 void series_close_segments(struct column *segments, size_t count)
@@ -175,8 +198,9 @@ static void close_series(struct column *column)
     free(series);
 }
 
-bool series_join(struct column *column, const struct column_info *prefix, struct column *segments,
-                 size_t count, struct column_folder *folder, struct error *error)
+bool series_join_lazily(struct column *column, const struct column_info *prefix,
+                        struct column *segments, size_t count, struct column_folder *folder,
+                        struct error *error)
 {
     static const struct column_methods methods = {
         .rows = give_rows,
@@ -211,11 +235,19 @@ bool series_join(struct column *column, const struct column_info *prefix, struct
                 (own->dtype == DTYPE_TEXT) == (prefix->dtype == DTYPE_TEXT)));
         rows += own->rows;
     }
-    if (!ok || rows < prefix->rows)
-        ok = series_is_damaged(error);
-    else if (prefix->dtype == DTYPE_TEXT)
-        ok = series_describe_text(column, error);
-    if (!ok)
-        column_close(column);
-    return ok;
+    if (ok && rows >= prefix->rows)
+        return true;
+    column_close(column);
+    return series_is_damaged(error);
+}
+
+bool series_join(struct column *column, const struct column_info *prefix, struct column *segments,
+                 size_t count, struct column_folder *folder, struct error *error)
+{
+    if (!series_join_lazily(column, prefix, segments, count, folder, error))
+        return false;
+    if (prefix->dtype != DTYPE_TEXT || series_describe_text(column, error))
+        return true;
+    column_close(column);
+    return false;
 }

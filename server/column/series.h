@@ -13,6 +13,14 @@
  */
 bool series_join(struct column *column, const struct column_info *prefix, struct column *segments,
                  size_t count, struct column_folder *folder, struct error *error);
+/*
+ * The same for one who may read text by its segments, since uniting their words takes long. That
+ * waits for the first read of the whole, which must be one thread's, and the info's count, bounds
+ * and order of words stay rough.
+ */
+bool series_join_lazily(struct column *column, const struct column_info *prefix,
+                        struct column *segments, size_t count, struct column_folder *folder,
+                        struct error *error);
 /* For a caller that fails before it has them all. */
 void series_close_segments(struct column *segments, size_t count);
 
@@ -22,3 +30,9 @@ void series_close_segments(struct column *segments, size_t count);
  */
 bool series_codes_since(const struct column *column, uint64_t rows, uint32_t *codes,
                         struct error *error);
+
+/* The segment that holds a row, and where it starts. A column that is no series is its own. */
+const struct column *series_segment_at(const struct column *column, uint64_t row, uint64_t *first);
+/* For a series of text: that segment's own words, which are checked once. */
+const struct dictionary *series_segment_words(const struct column *column, uint64_t row,
+                                              struct error *error);

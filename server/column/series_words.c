@@ -41,6 +41,7 @@ static bool select_words(struct segment *segment, struct dictionary *words, stru
 {
     static const uint64_t starts[2];
     struct dictionary own = {.count = words_in(segment), .starts = starts, .text = ""};
+    free(segment->codes);
     segment->codes = calloc(words_in(segment) + 1UL, sizeof *segment->codes);
     if (!segment->codes)
         return error_memory(error);
@@ -126,11 +127,18 @@ static bool find_order(const struct column *column, bool *sorted, struct error *
     return true;
 }
 
+bool series_unite_words(const struct column *column, struct error *error)
+{
+    struct series *series = column->series;
+    return series->words.starts ||
+           unite_words(series->segments, series->count, &series->words, error);
+}
+
 bool series_describe_text(struct column *column, struct error *error)
 {
     struct series *series = column->series;
     struct column_info *info = &column->info;
-    if (!unite_words(series->segments, series->count, &series->words, error))
+    if (!series_unite_words(column, error))
         return false;
     info->words = series->words.count;
     info->word_bytes = series->words.starts[info->words];

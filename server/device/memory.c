@@ -5,6 +5,7 @@
  */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "device/internal.h"
 #include "device/resident.h"
@@ -15,6 +16,7 @@ enum {
 /* File numbers, the other keys, have neither. */
 #define UNNAMED_BIT (UINT64_C(1) << 63)
 #define PRESENT_BIT (UINT64_C(1) << 62)
+#define DECODED_BIT (UINT64_C(1) << 61)
 
 struct hold {
     struct hold *next;
@@ -264,6 +266,11 @@ uint64_t resident_keep_unnamed(struct run *run, struct buffer *buffer)
 uint64_t resident_present_key(uint64_t key)
 {
     return key ? key | PRESENT_BIT : 0;
+}
+
+uint64_t resident_decoded_key(uint64_t key, uint32_t variety)
+{
+    return XXH3_64bits_withSeed(&key, sizeof key, variety) % DECODED_BIT | DECODED_BIT;
 }
 
 void resident_rename(struct device *device, uint64_t key, uint64_t new_key)

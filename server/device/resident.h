@@ -30,6 +30,8 @@ void resident_keep(struct run *run, struct buffer *buffer, uint64_t key, struct 
 uint64_t resident_keep_unnamed(struct run *run, struct buffer *buffer);
 /* The key for the buffer that tells which of an array's rows are present. */
 uint64_t resident_present_key(uint64_t key);
+/* The key for its rows as one variety of decoder makes them. */
+uint64_t resident_decoded_key(uint64_t key, uint32_t variety);
 /* Renames both of an array's buffers. With a new key of 0, the array is forgotten. */
 void resident_rename(struct device *device, uint64_t key, uint64_t new_key);
 

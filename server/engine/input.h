@@ -46,6 +46,9 @@ struct input {
      * need then not make it.
      */
     bool is_unused;
+    /* Set by `check` if the kind will load no text of it, and ask its info only for the spelling.
+     */
+    bool is_read_on_host;
 
     /* Not for kinds. */
     enum input_origin origin;
@@ -80,6 +83,12 @@ static inline bool input_is_at_hand(const struct input *input)
     return input->origin == INPUT_LISTED || (input->origin == INPUT_STORED && input->opener);
 }
 
+/* Whether it lies in files, and so stays on the device from job to job. */
+static inline bool input_is_large_array(const struct input *input)
+{
+    return input->origin == INPUT_STORED && (input->info.file || input->info.series);
+}
+
 /* For `plan` to explain a refusal by the rows themselves. It is slow, and not for random ones. */
 const struct column *input_inspect(struct input *input, struct error *error);
 
@@ -97,7 +106,21 @@ static inline const char *input_name(const struct input *input)
 /* Some rows on the device. A stored array that is taken whole stays there for later jobs. */
 struct device_column input_load(struct run *run, struct input *input, uint64_t first,
                                 uint64_t count);
-/* The same for several inputs. Where one is NULL, the table has a column without a buffer. */
+
+/* Turns an input's rows into what a kind's kernels read, on their way to the device. */
+struct input_decoder {
+    uint32_t variety; /* tells this from other ways to decode the same array; not 0 */
+    uint64_t row_bytes;
+    /* Writes some rows to a buffer, from its row `place`. */
+    void (*send)(struct input_decoder *decoder, uint64_t first, uint64_t count,
+                 struct buffer *buffer, uint64_t place);
+};
+
+/* The same, decoded. So a stored array is decoded once, and then only its appended rows. */
+struct buffer *input_decode(struct run *run, struct input *input, struct input_decoder *decoder,
+                            uint64_t first, uint64_t count);
+
+/* input_load for several inputs. Where one is NULL, the table has a column without a buffer. */
 struct device_table inputs_load(struct run *run, struct input *const *inputs, size_t input_count,
                                 uint64_t first, uint64_t count);
 /* Some rows in host memory, until the run ends. */

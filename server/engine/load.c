@@ -5,21 +5,32 @@
 #include "engine/random.h"
 #include "engine/survey.h"
 
-/* The two buffers of a device column, which travel and stay on the device in the same ways. */
-enum layer {
-    LAYER_VALUES,
-    LAYER_PRESENT
+/* The buffers that an input can become, which travel and stay on the device in the same ways. */
+struct layer {
+    bool is_present;               /* it tells which rows are; otherwise it has their values, */
+    struct input_decoder *decoder; /* as they are stored unless there is one of these */
 };
 
-static uint64_t row_bytes_of(const struct input *input, enum layer layer)
+static uint64_t row_bytes_of(const struct input *input, struct layer layer)
 {
-    return layer == LAYER_PRESENT ? 1 : column_row_bytes(&input->info);
+    if (layer.decoder)
+        return layer.decoder->row_bytes;
+    return layer.is_present ? 1 : column_row_bytes(&input->info);
 }
 
-static struct buffer *parked(const struct input *input, enum layer layer)
+static uint64_t key_of(uint64_t array, struct layer layer)
 {
-    return layer == LAYER_PRESENT && input->intermediate ? intermediate_present(input->intermediate)
-                                                         : input_parked_buffer(input);
+    if (layer.decoder)
+        return resident_decoded_key(array, layer.decoder->variety);
+    return layer.is_present ? resident_present_key(array) : array;
+}
+
+static struct buffer *parked(const struct input *input, struct layer layer)
+{
+    if (layer.decoder)
+        return NULL;
+    return layer.is_present && input->intermediate ? intermediate_present(input->intermediate)
+                                                   : input_parked_buffer(input);
 }
 
 struct column_stretch {
@@ -45,11 +56,10 @@ static bool read_present(void *context, uint64_t offset, size_t bytes, void *pie
     return validity != NULL;
 }
 
-/* Sends some rows from the host, to a place in a buffer. */
-static void send_rows(struct run *run, struct input *input, enum layer layer, uint64_t first,
-                      uint64_t count, struct buffer *buffer, uint64_t place)
+static void send_stored_rows(struct run *run, struct input *input, struct layer layer,
+                             uint64_t first, uint64_t count, struct buffer *buffer, uint64_t place)
 {
-    transfer_source *read = layer == LAYER_PRESENT ? read_present : read_values;
+    transfer_source *read = layer.is_present ? read_present : read_values;
     uint64_t size = row_bytes_of(input, layer), bytes = count * size;
     uint64_t slice = run->info->is_gpu ? GIB : 128 * MIB;
     for (uint64_t done = 0; done < bytes && run_ok(run); done += slice) {
@@ -63,15 +73,25 @@ static void send_rows(struct run *run, struct input *input, enum layer layer, ui
         else if (read(&stretch, 0, bytes, rows, &run->error))
             run_write(run, buffer, place * size, bytes, rows);
     }
+}
+
+/* Sends some rows from the host, to a place in a buffer. */
+static void send_rows(struct run *run, struct input *input, struct layer layer, uint64_t first,
+                      uint64_t count, struct buffer *buffer, uint64_t place)
+{
+    if (layer.decoder)
+        layer.decoder->send(layer.decoder, first, count, buffer, place);
+    else
+        send_stored_rows(run, input, layer, first, count, buffer, place);
     if (run->error.code == ERROR_DAMAGED_ARRAY)
         error_name_field(&run->error, input->field);
 }
 
 /* A new buffer of some rows. */
-static struct buffer *fetch_rows(struct run *run, struct input *input, enum layer layer,
+static struct buffer *fetch_rows(struct run *run, struct input *input, struct layer layer,
                                  uint64_t first, uint64_t count)
 {
-    if (input->origin == INPUT_RANDOM)
+    if (input->origin == INPUT_RANDOM && !layer.decoder)
         return random_generate(run, input, first, count);
 
     uint64_t row_bytes = row_bytes_of(input, layer), bytes = count * row_bytes;
@@ -85,10 +105,10 @@ static struct buffer *fetch_rows(struct run *run, struct input *input, enum laye
     return run_ok(run) ? buffer : NULL;
 }
 
-static struct resident_note note_of(const struct column_info *info, enum layer layer)
+static struct resident_note note_of(const struct column_info *info, struct layer layer)
 {
     return (struct resident_note){.rows = info->rows,
-                                  .words = layer == LAYER_VALUES ? info->words : 0,
+                                  .words = layer.is_present || layer.decoder ? 0 : info->words,
                                   .dtype = info->dtype,
                                   .time_digits = info->time_digits};
 }
@@ -99,7 +119,7 @@ static bool holds_type(const struct resident_note *note, const struct column_inf
 }
 
 /* Copies the rows that a resident buffer shares with a column, and returns how many. */
-static uint64_t copy_shared_rows(struct run *run, struct input *input, enum layer layer,
+static uint64_t copy_shared_rows(struct run *run, struct input *input, struct layer layer,
                                  struct buffer *old, struct buffer *buffer)
 {
     const struct column_info *info = &input->info;
@@ -125,7 +145,7 @@ static uint64_t copy_shared_rows(struct run *run, struct input *input, enum laye
  * A series keeps one buffer under its number, with some room to grow, so that only its new rows
  * travel. That room is too little to matter to the slicer, which does not know of it.
  */
-static struct buffer *fetch_resident(struct run *run, struct input *input, enum layer layer,
+static struct buffer *fetch_resident(struct run *run, struct input *input, struct layer layer,
                                      uint64_t key)
 {
     const struct column_info *info = &input->info;
@@ -163,8 +183,8 @@ static struct buffer *fetch_resident(struct run *run, struct input *input, enum 
     return buffer;
 }
 
-static struct buffer *fetch(struct run *run, struct input *input, enum layer layer, uint64_t first,
-                            uint64_t count)
+static struct buffer *fetch(struct run *run, struct input *input, struct layer layer,
+                            uint64_t first, uint64_t count)
 {
     if (count < input->info.rows)
         return fetch_rows(run, input, layer, first, count);
@@ -174,8 +194,7 @@ static struct buffer *fetch(struct run *run, struct input *input, enum layer lay
     uint64_t key = stored->series ? stored->series : stored->file;
     if (!key)
         return fetch_rows(run, input, layer, 0, count);
-    return fetch_resident(run, input, layer,
-                          layer == LAYER_PRESENT ? resident_present_key(key) : key);
+    return fetch_resident(run, input, layer, key_of(key, layer));
 }
 
 struct device_column input_load(struct run *run, struct input *input, uint64_t first,
@@ -185,10 +204,16 @@ struct device_column input_load(struct run *run, struct input *input, uint64_t f
     column.info.rows = count;
     if (column.info.dtype == DTYPE_TEXT)
         column.words = input_dictionary(run, input);
-    column.buffer = fetch(run, input, LAYER_VALUES, first, count);
+    column.buffer = fetch(run, input, (struct layer){0}, first, count);
     if (column_has_validity(&input->info))
-        column.present = fetch(run, input, LAYER_PRESENT, first, count);
+        column.present = fetch(run, input, (struct layer){.is_present = true}, first, count);
     return column;
+}
+
+struct buffer *input_decode(struct run *run, struct input *input, struct input_decoder *decoder,
+                            uint64_t first, uint64_t count)
+{
+    return fetch(run, input, (struct layer){.decoder = decoder}, first, count);
 }
 
 struct device_table inputs_load(struct run *run, struct input *const *inputs, size_t input_count,

@@ -15,7 +15,7 @@ bool named_column_open(const struct named_column *named, const struct column_fol
 
 /* Its segments follow it, up to `end` at most. */
 static bool open_prefix(const struct named_column *prefix, const struct named_column *end,
-                        struct column_folder *folder, struct column *column, struct error *error)
+                        struct column_folder *folder, struct input *input, struct error *error)
 {
     const struct named_column *named = prefix + 1;
     size_t count = 0;
@@ -31,7 +31,8 @@ static bool open_prefix(const struct named_column *prefix, const struct named_co
         }
         column_drop_descriptor(&segments[i]);
     }
-    return series_join(column, &prefix->info, segments, count, folder, error);
+    return (input->is_read_on_host ? series_join_lazily : series_join)(
+        &input->column, &prefix->info, segments, count, folder, error);
 }
 
 struct named_place {
@@ -58,7 +59,7 @@ static bool bind_input(struct input *input, const struct task_job *task_job,
     input_bind(input, &named->info, NULL);
     if (!folder)
         return true;
-    if (named->info.series ? !open_prefix(named, end, folder, &input->column, error)
+    if (named->info.series ? !open_prefix(named, end, folder, input, error)
                            : !named_column_open(named, folder, &input->column, error))
         return error_blame(error, input->path);
     input->info = input->column.info; /* joining counts a prefix's words */
