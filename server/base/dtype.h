@@ -59,6 +59,12 @@ static inline bool dtype_is_integer(enum dtype dtype)
     return dtype <= DTYPE_UINT64;
 }
 
+/* Whether a 2-D array may have it. Wider signed integers would bring their signs' bits along. */
+static inline bool dtype_makes_codes(enum dtype dtype)
+{
+    return dtype_is_unsigned(dtype) || dtype == DTYPE_INT8 || dtype == DTYPE_BOOL;
+}
+
 static inline bool dtype_is_float(enum dtype dtype)
 {
     return dtype == DTYPE_FLOAT32 || dtype == DTYPE_FLOAT64;

@@ -74,8 +74,15 @@ static bool append_guessed(struct list_reader *reader, struct number number)
     union scalar value;
     if (number.dtype == reader->dtype)
         return append_number(reader, number.value);
-    if (reader->width > 0 && (number.dtype == DTYPE_FLOAT64 || number.value.i < 0))
-        return REFUSE(reader, "is a row of a 2-D array, which holds unsigned integers only");
+    if (reader->width > 0 && number.dtype != DTYPE_FLOAT64) {
+        if (number_convert(number, reader->dtype, &value))
+            return append_number(reader, value);
+        if (reader->dtype != DTYPE_INT8)
+            return guess_again(reader, DTYPE_INT8);
+    }
+    if (reader->width > 0)
+        return REFUSE(reader, "is a row of a 2-D array, which holds unsigned integers only, or "
+                              "else signed bytes");
     if (number.dtype > reader->dtype) /* int64, then uint64, then float64 */
         return guess_again(reader, number.dtype);
     if (reader->dtype == DTYPE_FLOAT64 && !number_fits_double(number))
@@ -266,9 +273,9 @@ static bool find_width(struct list_reader *reader)
         return true;
     for (reader->width = 1; *at && *at != ']'; at++)
         reader->width += *at == ',';
-    if (reader->guessed)
+    if (reader->guessed && reader->dtype != DTYPE_INT8)
         reader->dtype = DTYPE_UINT64;
-    return dtype_is_unsigned(reader->dtype) ||
+    return dtype_makes_codes(reader->dtype) ||
            error_set(reader->error, ERROR_INVALID_REQUEST,
                      "only bit codes may be 2-D; name an unsigned dtype, or flatten the list");
 }

@@ -81,8 +81,11 @@ static bool refuse_widths(uint32_t old, uint32_t fresh, struct error *error)
         return error_invalid(error, "",
                              "it has one dimension, and the new rows are bit codes (2-D)");
     if (fresh == 0)
-        return error_invalid(error, "",
-                             "it holds bit codes (2-D), and the new rows have one dimension");
+        return error_invalid(
+            error, "",
+            "it holds bit codes (2-D), and the new rows have one dimension; send a single code as "
+            "an unsigned array of 1 by %u, or as bytes with ?format=raw&width=%u and its dtype",
+            old, old);
     return error_invalid(error, "", "its rows have %u element%s, and the new ones %u", old,
                          old == 1 ? "" : "s", fresh);
 }

@@ -16,6 +16,7 @@
 #include "ingest/lookalike.h"
 
 #define PIECE_BYTES MIB
+#define FEWEST_BITS 32 /* in a row of other numbers; a narrower matrix is likelier a table */
 
 struct binary {
     struct import *import;
@@ -23,6 +24,7 @@ struct binary {
     struct npy_header header;
     enum dtype found, wanted;
     uint32_t width;
+    bool is_bits;      /* a matrix of a type that is codes only if it holds 0s and 1s */
     uint64_t elements; /* appended so far */
     struct column_writer *writer;
     char *piece;
@@ -68,6 +70,17 @@ static void swap_bytes(char *data, size_t length, size_t unit)
     }
 }
 
+static bool refuse_matrix(const struct binary *binary)
+{
+    const uint64_t *shape = binary->header.shape;
+    return error_set(binary->import->error, ERROR_UNSUPPORTED_FORMAT,
+                     "the .npy file holds a 2-D array of %s, %" PRIu64 " by %" PRIu64
+                     "; only bit codes may be 2-D, as rows of 1 to %d unsigned integers, signed "
+                     "bytes or bits. Save each column apart, or make codes, as array > 0 does",
+                     dtype_name(binary->is_bits ? binary->found : binary->wanted), shape[0],
+                     shape[1], IMPORT_MAX_WIDTH);
+}
+
 static bool append_converted(struct binary *binary, size_t index)
 {
     struct error *error = binary->import->error;
@@ -77,6 +90,8 @@ static bool append_converted(struct binary *binary, size_t index)
         number.value.f = number_widen_half(((const uint16_t *)binary->piece)[index]);
     else
         number.value = dtype_load(binary->found, binary->piece, index);
+    if (binary->is_bits && (!number_convert(number, DTYPE_UINT8, &value) || value.u > 1))
+        return refuse_matrix(binary);
     if (number_convert(number, binary->wanted, &value))
         return column_writer_append_number(binary->writer, value, error);
     char text[NUMBER_TEXT_SIZE];
@@ -313,19 +328,19 @@ static bool choose_width(struct binary *binary)
     const uint64_t *shape = binary->header.shape;
     if (binary->header.dimensions < 2)
         return true;
-    if (dtype_is_unsigned(binary->wanted) && shape[1] >= 1 && shape[1] <= IMPORT_MAX_WIDTH) {
+    bool is_flat = shape[0] == 1 || shape[1] == 1;
+    bool fits = shape[1] >= 1 && shape[1] <= IMPORT_MAX_WIDTH;
+    if (!is_flat && fits && shape[1] >= FEWEST_BITS && dtype_is_number(binary->wanted) &&
+        !dtype_makes_codes(binary->wanted) && !import->options.has_dtype) {
+        binary->wanted = DTYPE_UINT8;
+        binary->is_bits = true;
+    }
+    if (fits && (is_flat ? dtype_is_unsigned(binary->wanted) : dtype_makes_codes(binary->wanted))) {
         binary->width = (uint32_t)shape[1];
-        if (binary->header.kind == 'b')
-            import_warn(import, "each bool takes a byte, so a code is 8 times as wide as its row; "
-                                "numpy.packbits(codes, axis=1) makes it narrower and faster");
         return true;
     }
-    if (shape[0] != 1 && shape[1] != 1)
-        return error_set(import->error, ERROR_UNSUPPORTED_FORMAT,
-                         "the .npy file holds a 2-D array of %s, %" PRIu64 " by %" PRIu64
-                         "; only bit codes may be 2-D, as rows of 1 to %d unsigned integers. "
-                         "Save each column apart, or convert codes to an unsigned type",
-                         dtype_name(binary->wanted), shape[0], shape[1], IMPORT_MAX_WIDTH);
+    if (!is_flat)
+        return refuse_matrix(binary);
     import_warn(import, "the 2-D array, %" PRIu64 " by %" PRIu64 ", was read as 1-D", shape[0],
                 shape[1]);
     return true;

@@ -225,7 +225,7 @@ bool options_parse(struct import_options *options, const struct ingest_request *
         return error_invalid(error, "dtype",
                              "raw bytes do not say what unit of time they count; save them as "
                              "datetime64, with numpy.save");
-    if (options->width && (!is_bare || !dtype_is_unsigned(options->dtype)))
+    if (options->width && (!is_bare || !dtype_makes_codes(options->dtype)))
         return error_invalid(
             error, "width", "width is for rows of bit codes; add format=raw and an unsigned dtype");
     return true;
