@@ -48,10 +48,14 @@ static inline chunk code_chunk(global const uint *code, uint index)
 
 static inline uint code_distance(global const uint *a, global const uint *b)
 {
-    uint distance = 0;
-    for (uint i = 0; i < CHUNKS; i++)
-        distance += chunk_weight(code_chunk(a, i) ^ code_chunk(b, i));
-    return distance;
+    uint differing = 0, either = 0;
+    for (uint i = 0; i < CHUNKS; i++) {
+        differing += chunk_weight(code_chunk(a, i) ^ code_chunk(b, i));
+        either += TANIMOTO ? chunk_weight(code_chunk(a, i) | code_chunk(b, i)) : 0;
+    }
+    if (!TANIMOTO)
+        return differing;
+    return either ? (uint)(((ulong)differing * FARTHEST + either - 1) / either) : FARTHEST;
 }
 
 static inline uint code_weight(global const uint *code)
@@ -99,6 +103,16 @@ kernel void pad_codes(ROWS, global const uchar *rows, uint bytes, global uint *c
                 bits |= (uint)given[byte] << byte % 4 * 8;
             codes[(ulong)row * WORDS + word] = bits;
         }
+    }
+}
+
+/* Copies the codes that `picks` names, if they are among the `count` from `start` on. */
+kernel void pick_codes(ROWS, global const uint *picks, global const uint *codes, uint start,
+                       uint count, global uint *picked)
+{
+    for (uint row = OWN_FIRST; row < OWN_END; row += GROUP_SIZE) {
+        if (picks[row] - start < count)
+            code_copy(picked, row, code_at(codes, picks[row] - start));
     }
 }
 

@@ -1,10 +1,12 @@
-/* Sets equal codes aside before grouping, where they would match each other without end. */
+/* Sets equal codes aside for groups and clusters, where they would match each other without end. */
 #include "pair_match/code.cl"
 
 /* The row that stands for a code: whichever was first into the hash table. */
 static inline uint claim_code(global const uint *codes, uint row, global uint *slots,
                               uint slot_bits)
 {
+    if (TANIMOTO && code_weight(code_at(codes, row)) == 0)
+        return row; /* like no other, not even its equal */
     uint hash = 0;
     for (int word = 0; word < WORDS; word++)
         hash = hash_word(hash, code_at(codes, row)[word]);

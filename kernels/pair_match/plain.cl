@@ -1,4 +1,4 @@
-/* A popcount for each pair: for batches, and on a CPU for histograms and for very few rows. */
+/* A popcount for each pair: for small searches, and on a CPU for histograms and very few rows. */
 #include "pair_match/tile.cl"
 
 static inline void count_distances_to(local uint *bins, global const uint *code,
@@ -17,7 +17,7 @@ static inline void compare_row(struct sink *sink, global const uint *a, global c
         count_distances_to(sink->bins, code_at(a, i), b, first, end);
         return;
     }
-    for (uint j = first; j < end; j++) {
+    for (uint j = first; j < end && limit >= 0; j++) {
         int distance = (int)code_distance(code_at(a, i), code_at(b, j));
         if (distance > limit || distance < least || (sink->query.same && j == i))
             continue;
@@ -40,12 +40,27 @@ kernel void match_batch(global const struct match_query *queries, global const u
     sink_close(&sink, &scratch);
 }
 
+/* A bit for each of `count` codes by each, where it matches a later one. A launch's rows are words.
+ */
+kernel void match_square(ROWS, global const uint *codes, uint count, uint most, global uint *square)
+{
+    for (uint word = OWN_FIRST; word < OWN_END; word += GROUP_SIZE) {
+        uint i = word % count, left = word / count * 32, matches = 0;
+        for (uint j = max(left, i + 1); j < min(left + 32, count); j++)
+            matches |= (uint)(code_distance(code_at(codes, i), code_at(codes, j)) <= most)
+                       << j % 32;
+        square[i * ((count + 31) / 32) + left / 32] = matches;
+    }
+}
+
 #if !GPU_SHAPE
 kernel void match_plain(TILES)
 {
     local struct sink_scratch scratch;
     struct sink sink = sink_open(query, found, &scratch);
     struct tile tile = own_tile(&sink.query, first_tile, tile_columns);
+    a = code_at(a, sink.query.first_row);
+    b = code_at(b, sink.query.first_column);
     for (uint i = tile.first_row; i < tile.end_row; i++)
         compare_row(&sink, a, b, i, tile.first_column, tile.end_column);
     sink_close(&sink, &scratch);

@@ -2,17 +2,17 @@
  * all_pairs in its CPU shape, without popcounts. Columns are transposed in sheets of 256, so that a
  * plane, one vector, holds the same bit of each. Adding up the planes at which a row has ones, with
  * carry-save adders, gives |a AND b| for the whole sheet, in planes again: about three vector
- * operations for a pair of 256-bit codes. With `zeros` the number of zeros in a column,
+ * operations for a pair of 256-bit codes. A pair passes the sieve when
  *
- *     score = 2 |a AND b| + zeros = |a| + BITS - distance.
+ *     score = 2 |a AND b| + (BITS - toll) >= BITS + slack.
  */
 #include "pair_match/tile.cl"
 
 typedef uint8 plane;
 
-#define SHEET_PLANES (BITS + 32) /* the codes' bits, then those of `zeros` */
+#define SHEET_PLANES (BITS + 32) /* the codes' bits, then those of BITS - toll */
 #define BLANK_PLANE (SHEET_PLANES - 1)
-#define SCORE_BITS (33 - __builtin_clz(BITS))
+#define SCORE_BITS (32 - __builtin_clz(BITS * (SIEVE_IS_EXACT ? 2 : 3)))
 
 static inline void transpose(plane bits[32])
 {
@@ -28,8 +28,11 @@ static inline void transpose(plane bits[32])
 }
 
 /* Column c of a sheet becomes bit c % 32 of lane c / 32. The rows of this launch are sheets. */
-kernel void make_sheets(ROWS, global const uint *codes, uint count, global plane *sheets)
+kernel void make_sheets(ROWS, global const struct match_query *query, global const uint *codes,
+                        global plane *sheets)
 {
+    uint count = query->columns, slope = query->slope;
+    codes = code_at(codes, query->first_column);
     for (uint sheet = OWN_FIRST; sheet < OWN_END; sheet++) {
         for (uint word = 0; word <= WORDS; word++) {
             union {
@@ -38,7 +41,8 @@ kernel void make_sheets(ROWS, global const uint *codes, uint count, global plane
             } square;
             for (uint c = 0; c < SHEET_COLUMNS; c++) {
                 global const uint *code = code_at(codes, min(sheet * SHEET_COLUMNS + c, count - 1));
-                square.lanes[c % 32][c / 32] = word < WORDS ? code[word] : BITS - code_weight(code);
+                square.lanes[c % 32][c / 32] =
+                    word < WORDS ? code[word] : BITS - sieve_toll(code_weight(code), slope);
             }
             transpose(square.planes);
             for (uint bit = 0; bit < 32; bit++)
@@ -48,7 +52,7 @@ kernel void make_sheets(ROWS, global const uint *codes, uint count, global plane
 }
 
 struct row {
-    int weight, limit;
+    int weight, limit, slack;
     uint ones[BITS]; /* where a sheet has their planes, in bytes; blank to a multiple of 16 */
 };
 
@@ -105,10 +109,15 @@ static inline void score_sheet(plane score[SCORE_BITS], const struct row *row,
     }
 }
 
-/* The columns that are no farther from the row than `distance`. */
-static inline plane within(const plane score[SCORE_BITS], const struct row *row, int distance)
+static inline void set_limit(struct row *row, const struct sink *sink, int limit)
 {
-    int needed = max(row->weight + BITS - distance, 0);
+    row->limit = limit;
+    row->slack = sieve_slack(row->weight, limit, sink->query.slope);
+}
+
+static inline plane passing(const plane score[SCORE_BITS], int slack)
+{
+    int needed = max(BITS + slack, 0);
     plane enough = ~0U;
 #pragma unroll
     for (int digit = 0; digit < SCORE_BITS; digit++) {
@@ -139,14 +148,14 @@ static inline void take_matches(struct sink *sink, struct row *row, plane matche
     vstore4(as_ulong4(matches), 0, lanes);
     for (uint lane = 0; lane < 4; lane++) {
         ulong bits = lanes[lane];
-        for (; bits && !sink->counting; bits &= bits - 1) {
+        for (; bits && !sink_is_blind(sink); bits &= bits - 1) {
             uint j = first + lane * 64 + (uint)popcount(~bits & (bits - 1));
             int distance = (int)code_distance(code_at(a, i), code_at(b, j));
             if (distance > row->limit)
                 continue;
             sink_take(sink, i, j, (uint)distance);
             if (sink->query.goal == GOAL_NEAREST)
-                row->limit = distance - 1;
+                set_limit(row, sink, distance - 1);
         }
         sink->count += popcount(bits);
     }
@@ -158,18 +167,22 @@ kernel void match_planes(TILES, global const plane *sheets)
     struct sink sink = sink_open(query, found, &scratch);
     struct tile tile = own_tile(&sink.query, first_tile, tile_columns);
     struct row rows[TILE_ROWS];
+    a = code_at(a, sink.query.first_row);
+    b = code_at(b, sink.query.first_column);
     for (uint i = tile.first_row; i < tile.end_row; i++) {
         list_ones(&rows[i - tile.first_row], code_at(a, i));
-        rows[i - tile.first_row].limit = sink_limit(&sink, i, tile.first_column);
+        set_limit(&rows[i - tile.first_row], &sink, sink_limit(&sink, i, tile.first_column));
     }
     for (uint first = tile.first_column; first < tile.end_column; first += SHEET_COLUMNS) {
         for (uint i = tile.first_row; i < tile.end_row; i++) {
             struct row *row = &rows[i - tile.first_row];
+            if (row->slack == SHUT_OUT)
+                continue;
             plane score[SCORE_BITS];
             score_sheet(score, row, sheets + (ulong)first / SHEET_COLUMNS * SHEET_PLANES);
-            plane matches = within(score, row, row->limit);
+            plane matches = passing(score, row->slack);
             if (sink.query.least > 0)
-                matches &= ~within(score, row, (int)sink.query.least - 1);
+                matches &= ~passing(score, row->weight - (int)sink.query.least + 1);
             ulong4 lanes = as_ulong4(matches);
             if (lanes.x | lanes.y | lanes.z | lanes.w)
                 take_matches(&sink, row, matches, a, b, i, first);

@@ -3,7 +3,8 @@
  * needs in `found`: see shared/pair_match.h.
  */
 #include "lib/reduce.cl"
-#include "pair_match/code.cl"
+#include "pair_match/contest.cl"
+#include "pair_match/sieve.cl"
 
 DEFINE_SCAN(matches, ulong, JOIN_ADD)
 DEFINE_REDUCE(matches, ulong)
@@ -56,6 +57,8 @@ static inline bool sink_wants(const struct sink *sink, uint i, uint j)
 /* The largest distance that can still matter to row i among the columns from j on. */
 static inline int sink_limit(const struct sink *sink, uint i, uint j)
 {
+    if (sink->query.goal == GOAL_CONTESTS)
+        return contest_limit(contest_of(sink->found, i), sink->query.first_column, j);
     ulong best = sink->query.goal == GOAL_NEAREST ? atom_add(&sink->found[i], 0UL) : 0;
     return best ? (int)(~best >> 32) - ((uint)~best < j) : (int)sink->query.most;
 }
@@ -80,6 +83,12 @@ static inline void link_nodes(global uint *forest, uint a, uint b)
     } while (a != b && atomic_cmpxchg(&forest[max(a, b)], 0, max(a, b) - min(a, b)) != 0);
 }
 
+static inline void tally_nodes(global struct match_tally *tallies, uint a, uint b)
+{
+    atomic_add(&tallies[a].neighbours, tallies[b].copies);
+    atomic_add(&tallies[b].neighbours, tallies[a].copies);
+}
+
 static inline void list_pair(struct sink *sink, uint i, uint j, uint distance)
 {
     ulong slot = atom_inc(sink->found);
@@ -89,8 +98,15 @@ static inline void list_pair(struct sink *sink, uint i, uint j, uint distance)
             (ulong)i << sink->query.row_shift | (ulong)j << sink->query.column_shift | distance;
 }
 
+/* Whether the pairs that pass the sieve need only be counted. */
+static inline bool sink_is_blind(const struct sink *sink)
+{
+    return SIEVE_IS_EXACT && sink->counting;
+}
+
 static inline void sink_take(struct sink *sink, uint i, uint j, uint distance)
 {
+    uint column_node = j + (sink->query.same ? 0 : sink->query.rows);
     if (sink->counting)
         sink->count++;
     else if (sink->query.goal == GOAL_HISTOGRAM)
@@ -98,7 +114,11 @@ static inline void sink_take(struct sink *sink, uint i, uint j, uint distance)
     else if (sink->query.goal == GOAL_PAIRS)
         list_pair(sink, i, j, distance);
     else if (sink->query.goal == GOAL_GROUPS)
-        link_nodes((global uint *)sink->found, i, j + (sink->query.same ? 0 : sink->query.rows));
+        link_nodes((global uint *)sink->found, i, column_node);
+    else if (sink->query.goal == GOAL_DEGREES)
+        tally_nodes((global struct match_tally *)sink->found, i, column_node);
+    else if (sink->query.goal == GOAL_CONTESTS)
+        contest_enter(sink->found, i, sink->query.first_column + j, distance);
     else
-        atom_max(&sink->found[i], ~((ulong)distance << 32 | j));
+        atom_max(&sink->found[i], rank_of(distance, j));
 }

@@ -1,12 +1,12 @@
 /*
- * all_pairs in its GPU shape, as a matrix product: distance = |a| + |b| - 2 |a AND b|, and one
- * tensor-core instruction counts the ANDs of 16 rows by 8 columns by 256 bits. A warp keeps BANDS
- * bands of 16 rows in registers while the columns stream by through local memory.
+ * all_pairs in its GPU shape, as a matrix product: one tensor-core instruction counts |a AND b| for
+ * 16 rows by 8 columns by 256 bits. A warp keeps BANDS bands of 16 rows in registers while the
+ * columns stream by through local memory.
  *
- * What costs is looking at the products, so most are only folded into a maximum. With a row's
- * slack = |a| - limit, a pair is within the limit when 2 |a AND b| - slack >= |b|. The instruction
- * subtracts half the slack for nothing, giving a score. Only if the best score in a column comes
- * within rounding of |b| / 2 does the warp multiply again, and look at the pairs one by one.
+ * What costs is looking at the products, so most are only folded into a maximum. A pair passes the
+ * sieve when 2 |a AND b| - slack >= toll. The instruction subtracts half the slack for nothing,
+ * giving a score. Only if the best score in a column comes within rounding of half its toll does
+ * the warp multiply again, and look at the pairs one by one.
  */
 #include "pair_match/tile.cl"
 
@@ -16,7 +16,6 @@
 #define STAGE_COLUMNS (WORDS <= 8 ? 512 : (WORDS <= 64 ? 256 : 192) / WORDS * 16) /* in 32 KiB */
 #define SIFTED (PTX_ARCH < 80 ? 1 : WORDS <= 16 ? 8 : 2) /* eights of columns at a time */
 #define STAGE_STRIDE (WORDS % 16 ? WORDS : WORDS + 8)    /* keeps four columns in different banks */
-#define ABSENT (1 << 13) /* the slack or weight of a code past the end, which nothing matches */
 
 /*
  * Of a band by 8 columns, a work-item gets four products: its row, and the row 8 below, by its
@@ -136,7 +135,9 @@ static inline void set_slack(struct rows *rows, int band, int2 slack)
 
 static inline int row_slack(const struct sink *sink, global const ushort *weights, uint i, uint j)
 {
-    return i < sink->query.rows ? weights[i] - sink_limit(sink, i, j) : ABSENT;
+    if (i >= sink->query.rows)
+        return SHUT_OUT;
+    return sieve_slack(weights[i], sink_limit(sink, i, j), sink->query.slope);
 }
 
 static inline void load_bands(struct rows *rows, const struct sink *sink, struct tile tile,
@@ -159,11 +160,11 @@ static inline void load_bands(struct rows *rows, const struct sink *sink, struct
 
 struct stage {
     uint words[STAGE_COLUMNS * STAGE_STRIDE] __attribute__((aligned(16)));
-    int weights[STAGE_COLUMNS] __attribute__((aligned(8)));
+    int tolls[STAGE_COLUMNS] __attribute__((aligned(8)));
 };
 
 static inline void fill_stage(local struct stage *stage, global const uint *b,
-                              global const ushort *weights, uint first, uint end)
+                              global const ushort *weights, uint slope, uint first, uint end)
 {
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll 8
@@ -173,7 +174,7 @@ static inline void fill_stage(local struct stage *stage, global const uint *b,
     }
 #pragma unroll 4
     for (uint i = (uint)get_local_id(0); i < STAGE_COLUMNS; i += GROUP_SIZE)
-        stage->weights[i] = first + i < end ? weights[first + i] : ABSENT;
+        stage->tolls[i] = first + i < end ? sieve_toll(weights[first + i], slope) : SHUT_OUT;
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
@@ -192,18 +193,18 @@ static inline uint wanted_pairs(const struct sink *sink, uint first_row, uint j)
 }
 
 /* How far under its row's limit each of a band's four distances is. */
-static inline int4 margins(int4 scores, int4 starts, int2 weights)
+static inline int4 margins(int4 scores, int4 starts, int2 tolls)
 {
-    return 2 * scores - (starts - starts.yxwz) - weights.xyxy;
+    return 2 * scores - (starts - starts.yxwz) - tolls.xyxy;
 }
 
 /* To spare a branch, the other pairs are counted too, in a bin that nobody reads. */
 static inline void count_distances(struct sink *sink, const struct rows *rows,
-                                   const int4 scores[BANDS], int2 weights, uint wanted)
+                                   const int4 scores[BANDS], int2 tolls, uint wanted)
 {
 #pragma unroll
     for (int band = 0; band < BANDS; band++) {
-        int4 distances = (int)sink->query.most - margins(scores[band], rows->starts[band], weights);
+        int4 distances = (int)sink->query.most - margins(scores[band], rows->starts[band], tolls);
         uint4 bins = min(as_uint4(distances | has_pairs(~wanted, band)), (uint4)(BITS + 1));
         atomic_inc(&sink->bins[bins.x]);
         atomic_inc(&sink->bins[bins.y]);
@@ -214,17 +215,19 @@ static inline void count_distances(struct sink *sink, const struct rows *rows,
 
 /* Works out the margins two to a word, each below a guard bit that a negative one borrows. */
 static inline uint find_matches(const struct sink *sink, const struct rows *rows,
-                                const int4 scores[BANDS], int2 weights)
+                                const int4 scores[BANDS], int2 tolls)
 {
     const uint both = 0x10001, guards = 0x80008000;
     uint matches = 0, too_near = (sink->query.most - sink->query.least + 1) * both;
-    uint2 bases = guards - as_uint2(weights) * both;
+    uint2 bases = guards - as_uint2(tolls) * both;
 #pragma unroll
     for (int band = 0; band < BANDS; band++) {
         uint4 score = as_uint4(scores[band]);
         uint odd = rows->odds[band];
         uint2 margin = 2 * (score.lo + score.hi * 0x10000) + bases + (uint2)(-odd, odd);
-        uint2 within = margin & ~(margin - too_near) & guards;
+        uint2 within = margin & guards;
+        if (SIEVE_IS_EXACT)
+            within &= ~(margin - too_near);
         matches = (matches >> 1) + within.x;
         matches = (matches >> 1) + within.y;
     }
@@ -232,36 +235,38 @@ static inline uint find_matches(const struct sink *sink, const struct rows *rows
 }
 
 /* Later columns must be nearer than these matches. */
-static inline void lower_limits(struct rows *rows, const int4 scores[BANDS], int2 weights,
+static inline void lower_limits(struct rows *rows, const int4 scores[BANDS], int2 tolls,
                                 uint matches)
 {
 #pragma unroll
     for (int band = 0; band < BANDS; band++) {
         int4 gains =
-            (margins(scores[band], rows->starts[band], weights) + 1) & has_pairs(matches, band);
+            (margins(scores[band], rows->starts[band], tolls) + 1) & has_pairs(matches, band);
         set_slack(rows, band,
                   max(gains.even, gains.odd) - rows->starts[band].even - rows->starts[band].odd);
     }
 }
 
 static inline void inspect(struct sink *sink, struct rows *rows, const int4 scores[BANDS],
-                           int2 weights, global const uint *a, global const uint *b, uint j)
+                           int2 tolls, global const uint *a, global const uint *b, uint j)
 {
     uint wanted = wanted_pairs(sink, rows->first, j);
     if (sink->query.goal == GOAL_HISTOGRAM) {
-        count_distances(sink, rows, scores, weights, wanted);
+        count_distances(sink, rows, scores, tolls, wanted);
         return;
     }
-    uint matches = wanted & find_matches(sink, rows, scores, weights);
-    if (sink->counting) {
+    uint matches = wanted & find_matches(sink, rows, scores, tolls);
+    if (sink_is_blind(sink)) {
         sink->count += popcount(matches);
         return;
     }
     if (matches && sink->query.goal == GOAL_NEAREST)
-        lower_limits(rows, scores, weights, matches);
-    for (; matches && !sink->counting; matches &= matches - 1) {
+        lower_limits(rows, scores, tolls, matches);
+    for (; matches && !sink_is_blind(sink); matches &= matches - 1) {
         uint n = lowest_bit(matches), row = pair_row(rows->first, n), column = j + n % 2;
-        sink_take(sink, row, column, code_distance(code_at(a, row), code_at(b, column)));
+        uint distance = code_distance(code_at(a, row), code_at(b, column));
+        if (SIEVE_IS_EXACT || distance <= sink->query.most)
+            sink_take(sink, row, column, distance);
     }
     sink->count += popcount(matches);
 }
@@ -280,18 +285,18 @@ static inline void multiply(int4 scores[BANDS], const struct rows *rows,
     }
 }
 
-static inline bool may_match(const int4 scores[BANDS], int2 weights)
+static inline bool may_match(const int4 scores[BANDS], int2 tolls)
 {
     int2 best = max(scores[0].lo, scores[0].hi);
 #pragma unroll
     for (int band = 1; band < BANDS; band++)
         best = max(max(best, scores[band].lo), scores[band].hi);
-    return (2 * best.x >= weights.x) | (2 * best.y + 1 >= weights.y);
+    return (2 * best.x >= tolls.x) | (2 * best.y + 1 >= tolls.y);
 }
 
-static inline int2 own_weights(local const struct stage *stage, uint column)
+static inline int2 own_tolls(local const struct stage *stage, uint column)
 {
-    return *(local const int2 *)&stage->weights[column + OWN_COLUMN];
+    return *(local const int2 *)&stage->tolls[column + OWN_COLUMN];
 }
 
 /* A bit for each eight columns that may hold a match. Nearly all the time goes here. */
@@ -302,7 +307,7 @@ static inline uint sift(const struct rows *rows, local const struct stage *stage
     for (uint eight = 0; eight < SIFTED; eight++) {
         int4 scores[BANDS];
         multiply(scores, rows, stage, column + 8 * eight);
-        suspects |= (uint)may_match(scores, own_weights(stage, column + 8 * eight)) << eight;
+        suspects |= (uint)may_match(scores, own_tolls(stage, column + 8 * eight)) << eight;
     }
     return of_any_lane(suspects);
 }
@@ -320,7 +325,7 @@ static inline void search_stage(struct sink *sink, struct rows *rows,
             uint column = next + 8 * lowest_bit(suspects);
             int4 scores[BANDS];
             multiply(scores, rows, stage, column);
-            inspect(sink, rows, scores, own_weights(stage, column), a, b,
+            inspect(sink, rows, scores, own_tolls(stage, column), a, b,
                     first + column + OWN_COLUMN);
             rejoin_warp();
         }
@@ -335,17 +340,19 @@ match_tensor(TILES, global const ushort *a_weights, global const ushort *b_weigh
     struct sink sink = sink_open(query, found, &scratch);
     struct tile tile = own_tile(&sink.query, first_tile, tile_columns);
     struct rows rows;
+    a = code_at(a, sink.query.first_row);
+    b = code_at(b, sink.query.first_column);
     load_bands(&rows, &sink, tile, a, a_weights);
     for (uint first = tile.first_column; first < tile.end_column; first += STAGE_COLUMNS) {
-        fill_stage(&stage, b, b_weights, first, tile.end_column);
+        fill_stage(&stage, b, b_weights, sink.query.slope, first, tile.end_column);
         uint staged = min(tile.end_column - first, (uint)STAGE_COLUMNS);
         search_stage(&sink, &rows, &stage, a, b, first, staged);
     }
     sink_close(&sink, &scratch);
 }
 
-kernel void weigh_codes(ROWS, global const uint *codes, global ushort *weights)
+kernel void weigh_codes(ROWS, global const uint *codes, uint offset, global ushort *weights)
 {
     for (uint row = OWN_FIRST; row < OWN_END; row += GROUP_SIZE)
-        weights[row] = (ushort)code_weight(code_at(codes, row));
+        weights[row] = (ushort)code_weight(code_at(codes, offset + row));
 }

@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 from answers import assert_same
-from hamming import answer, distances, near_copies
+from hamming import answer, check, distances, near_copies
 from harness import INTEGER_DTYPES, until
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -24,20 +24,10 @@ OCLGRIND_JOBS = [
         (70, {"algorithm": "transform"}),
         (70, {"max_distance": 1, "output": "groups", "algorithm": "multi_index"}),
         (70, {"max_distance": 1, "output": "nearest", "algorithm": "multi_index"}),
+        (130, {"top": 2}),
+        (40, {"metric": "tanimoto", "min_similarity": 0.7, "output": "clusters"}),
     ]
 ]
-
-
-def check(daemon, values, other, *variants):
-    """Runs variants of a job on the same codes, and returns their records."""
-    inputs = {"values": values} if other is None else {"values": values, "other": other}
-    stored = {"kind": "pair_match", **daemon.with_uploads(inputs)}
-    known = distances(values, other)
-    records = daemon.jobs([{**stored, **fields} for fields in variants])
-    for fields, record in zip(variants, records):
-        assert_same(daemon.result(record), answer(**inputs, **fields, known=known), fields)
-        assert fields.get("algorithm", "auto") in ("auto", record["algorithm"])
-    return records
 
 
 def searches(near, with_other=False, algorithms=("all_pairs", "multi_index")):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from answers import assert_same
 from hamming import answer, near_copies
+from harness import npy_bytes
 
 NAMES, CODES = ["cat", "dog", "cat again", "eel"], ["0f", "f0", "1F", "aa"]
 
@@ -93,3 +94,92 @@ def test_refusals(server, fields, field, words):
 def test_the_transform_says_when_too_many_bits_vary(server):
     error = server.failure("pair_match", values=[0, 2**40 - 1], algorithm="transform")
     assert error["field"] == "algorithm" and "differ in 40" in error["message"]
+
+
+def bit_strings(codes):
+    return ["".join(map(str, row)) for row in np.unpackbits(codes, axis=1)]
+
+
+def column_of(daemon, words):
+    lines = "".join(f"{n},{word}\n" for n, word in enumerate(words))
+    return daemon.upload(f"n,code\n{lines}".encode())["id"] + ":code"
+
+
+FORMS = {
+    "bytes": lambda codes: codes,
+    "signed bytes": lambda codes: codes.view(np.int8),
+    "listed bytes": lambda codes: codes.tolist(),
+    "listed signed bytes": lambda codes: codes.view(np.int8).tolist(),
+    "hex": lambda codes: [code.tobytes().hex() for code in codes],
+    "0x": lambda codes: [hex(int.from_bytes(code.tobytes(), "big")) for code in codes],
+    **{
+        f"bits of {dtype}": lambda codes, dtype=dtype: np.unpackbits(codes, axis=1).astype(dtype)
+        for dtype in ("bool", "int8", "uint8", "int64", "float64")
+    },
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_meets_itself_bytes_and_hex(server, rng, form):
+    codes = near_copies(rng, 60, 512)
+    codes[:30, 0] = 0
+    expected = answer(codes[:30], codes[30:], top=3)
+    for other in {form, "bytes", "hex"}:
+        job = {"values": FORMS[form](codes[:30]), "other": FORMS[other](codes[30:]), "top": 3}
+        assert_same(server.run("pair_match", **job), expected, other)
+
+
+@pytest.mark.parametrize("form", [name for name in FORMS if name not in ("hex", "0x")])
+def test_one_query_as_a_single_row(server, rng, form):
+    codes = near_copies(rng, 3000, 32)
+    expected = answer(codes[:1], codes, output="nearest") | {"id_i": ["mine"]}
+    for query in (FORMS[form](codes[:1]), FORMS[form](codes[:1])[0]):
+        job = {"values": query, "ids": ["mine"], "other": codes, "output": "nearest"}
+        assert_same(server.run("pair_match", **job), expected)
+
+
+@pytest.mark.parametrize("bits", [166, 4096])
+def test_bit_strings_from_a_file(server, rng, bits):
+    rows = np.unpackbits(near_copies(rng, 50, 512), axis=1)[:, :bits]
+    codes = np.packbits(rows, axis=1)
+    job = {"values": column_of(server, [s[:bits] for s in bit_strings(codes)]), "top": 2}
+    assert_same(server.run("pair_match", **job, notation="binary"), answer(codes, top=2))
+    for other in (codes, rows):
+        found = server.run("pair_match", **job, other=other, notation="binary")
+        assert_same(found, answer(codes, codes, top=2))
+
+
+def test_decimal_strings_signed_or_not(server, rng):
+    codes = near_copies(rng, 50, 8).view(np.uint64).ravel()
+    words = [str(code) for code in (*codes[:25], *codes[25:].view(np.int64))]
+    for values in (words, column_of(server, words)):
+        job = {"values": values, "notation": "decimal", "top": 2}
+        assert_same(server.run("pair_match", **job), answer(codes, top=2))
+        assert_same(server.run("pair_match", **job, other=codes), answer(codes, codes, top=2))
+
+
+@pytest.mark.parametrize(
+    "fields, words",
+    [
+        ({"values": ["123456", "-77"]}, '"notation":"decimal"'),
+        ({"values": ["01" * 1024]}, '"notation":"binary"'),
+        ({"values": ["0x12", "0xx1"]}, "row 1"),
+        ({"values": ["ab12", "b12"]}, "leading zeros"),
+        ({"values": ["ab", "CCO"]}, "no hex digit"),
+        ({"values": ["01", "12"], "notation": "binary"}, "0s and 1s"),
+        ({"values": ["1", str(2**64)], "notation": "decimal"}, "64 bits"),
+        ({"values": [1101, 1001], "notation": "binary"}, "?dtype=text"),
+    ],
+)
+def test_a_refusal_names_the_mend(server, fields, words):
+    assert words in server.refusal("pair_match", **fields)["message"]
+
+
+def test_a_bad_code_far_into_a_file_is_named(server):
+    values = column_of(server, ["0x1f"] * 5000 + ["1x0f"])
+    assert "row 5000 of values" in server.failure("pair_match", values=values, top=1)["message"]
+
+
+def test_a_matrix_of_floats_is_not_codes(server, rng):
+    error = server.post("/arrays", npy_bytes(rng.normal(size=(3, 64)))).error()
+    assert "array > 0" in error["message"]

@@ -42,6 +42,9 @@ def check(daemon, release, kind, **fields):
         {"max_distance": 2, "output": "pairs"},
         {"distance": 1, "output": "groups"},
         {"max_distance": 1, "output": "nearest"},
+        {"top": 3},
+        {"max_distance": 2, "output": "clusters"},
+        {"metric": "tanimoto", "min_similarity": 0.9, "output": "nearest"},
     ],
 )
 def test_pair_match(daemon, release, codes, fields):

@@ -21,6 +21,7 @@ Integer: TypeAlias = "int | np.integer[Any]"
 Integers = NDArray[np.int64]
 Fields = dict[str, Any]
 Op = Literal["sum", "min", "max", "product", "count", "mean"]
+MatchOutput = Literal["count", "histogram", "pairs", "groups", "nearest", "top", "clusters"]
 
 
 class Common(TypedDict, total=False):
@@ -43,7 +44,9 @@ class PairMatchResult(Result):
     i: Integers
     j: Integers
     distance: Integers
+    similarity: NDArray[np.float64]
     group: Integers
+    cluster: Integers
     size: Integers
     id_i: NDArray[Any]
     id_j: NDArray[Any]
@@ -53,17 +56,21 @@ def pair_match(
     values: Input,
     other: Input | None = None,
     *,
+    metric: Literal["hamming", "tanimoto"] | None = None,
+    top: Integer | None = None,
+    max_distance: Integer | None = None,
+    min_similarity: float | None = None,
     distance: Integer | None = None,
     k: Integer | None = None,
-    max_distance: Integer | None = None,
-    output: Literal["count", "histogram", "pairs", "groups", "nearest"] | None = None,
+    output: MatchOutput | None = None,
+    notation: Literal["hex", "binary", "decimal"] | None = None,
     max_pairs: Integer | None = None,
     ids: Input | None = None,
     other_ids: Input | None = None,
     algorithm: Literal["auto", "all_pairs", "transform", "multi_index"] | None = None,
     **common: Unpack[Common],
 ) -> Fields:
-    """Counts, lists or groups the pairs of bit codes within a Hamming distance."""
+    """Finds the nearest bit codes, or pairs and clusters of them, by Hamming or Tanimoto."""
     return fields_of(locals())
 
 

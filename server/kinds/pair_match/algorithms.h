@@ -1,6 +1,7 @@
 /* The three ways to search a block, which all give the same answer, and the choice among them. */
 #pragma once
 
+#include "kinds/pair_match/forms.h"
 #include "kinds/pair_match/launch.h"
 
 extern const char *const match_algorithm_names[];

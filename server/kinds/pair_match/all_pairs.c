@@ -4,6 +4,7 @@
 
 enum {
     GPU_TILE_COLUMNS = 1 << 13,
+    CONTEST_TILE_COLUMNS = 64, /* its first rounds are short, and nearly every pair enters */
     CPU_TILE_WORDS = 1 << 17,
     FEW_ROWS = 16 /* too few to repay transposing the columns */
 };
@@ -32,17 +33,18 @@ static void size_tiles(const struct match_block *block, struct pair_tiling *tili
     tiling->rows = launch_tile_rows(run, match);
     tiling->columns =
         run->gpu_shape ? GPU_TILE_COLUMNS : CPU_TILE_WORDS >> bit_length(match->words - 1);
-    while (tiling->columns > MAX(tiling->rows, SHEET_COLUMNS) &&
-           count_tiles(block, tiling) < run->info->units * 16)
+    bool may_narrow = run->gpu_shape && block->asked.goal == GOAL_CONTESTS;
+    uint32_t narrowest = may_narrow ? CONTEST_TILE_COLUMNS : MAX(tiling->rows, SHEET_COLUMNS);
+    while (tiling->columns > narrowest && count_tiles(block, tiling) < run->info->units * 16)
         tiling->columns /= 2;
 }
 
-static struct buffer *weigh(const struct match_block *block, const struct device_column *codes)
+static struct buffer *weigh(const struct match_block *block, const struct device_column *codes,
+                            uint32_t first, uint32_t count)
 {
-    uint32_t count = codes->info.rows;
     struct buffer *weights = run_alloc(block->search->run, (uint64_t)count * sizeof(uint16_t));
     launch_rows(block, ((struct row_launch){"weigh_codes", .end = count}),
-                arg_buffer(codes->buffer), arg_buffer(weights));
+                arg_buffer(codes->buffer), arg_u32(first), arg_buffer(weights));
     return weights;
 }
 
@@ -58,7 +60,8 @@ static struct buffer *transpose(const struct match_block *block)
     struct buffer *sheets = run_alloc(block->search->run, sheets_bytes(block));
     struct row_launch rows = {"make_sheets", .end = divide_up(columns, SHEET_COLUMNS),
                               .cost = SHEET_COLUMNS * block->search->match->words};
-    launch_rows(block, rows, arg_buffer(block->b.buffer), arg_u32(columns), arg_buffer(sheets));
+    launch_rows(block, rows, arg_buffer(block->query), arg_buffer(block->b.buffer),
+                arg_buffer(sheets));
     return sheets;
 }
 
@@ -67,8 +70,9 @@ static struct pair_tiling prepare(const struct match_block *block)
     const struct run *run = block->search->run;
     struct area area = block->area;
     if (run->gpu_shape) {
-        struct buffer *a = weigh(block, &block->a);
-        struct buffer *b = area.same ? a : weigh(block, &block->b);
+        struct buffer *a = weigh(block, &block->a, block->asked.first_row, area.rows);
+        struct buffer *b =
+            area.same ? a : weigh(block, &block->b, block->asked.first_column, area.columns);
         return (struct pair_tiling){"match_tensor", .prepared = {a, b}, 2};
     }
     if (block->search->match->output->takes_every_pair || area.rows < FEW_ROWS ||

@@ -43,7 +43,9 @@ struct match_output {
 
     /* An answer grows by blocks, or by the `found` of a whole small job, which it may reorder. */
     enum block_outcome (*search_block)(struct match_answer *answer, struct match_block *block);
-    bool (*add_found)(struct match_answer *answer, void *found);
+    bool (*add_found)(struct match_answer *answer, void *found); /* optional */
+    /* Optional. Takes one match, and so lets a contest serve it. */
+    void (*add_pair)(struct match_answer *answer, struct listed_row pair);
     /* Optional. Takes the number of pairs at each distance, and so lets the transform serve it. */
     void (*add_histogram)(struct match_answer *answer, const uint64_t *counts, uint32_t length);
 

@@ -1,11 +1,12 @@
 #include "kinds/pair_match/answer.h"
+#include "kinds/pair_match/metric.h"
 
 struct area area_whole(const struct match *match)
 {
     return (struct area){
-        .rows = match->rows->info.rows,
-        .columns = match->columns->info.rows,
-        .same = match->rows == match->columns,
+        .rows = match->rows.count,
+        .columns = match->columns.count,
+        .same = match->rows.input == match->columns.input,
     };
 }
 
@@ -37,5 +38,6 @@ struct match_query area_query(const struct match *match, struct area area, uint6
         .same = area.same,
         .row_shift = bit_length(match->most) + bit_length(area.columns),
         .column_shift = bit_length(match->most),
+        .slope = metric_slope(match->most),
     };
 }

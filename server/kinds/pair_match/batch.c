@@ -25,19 +25,17 @@ static uint64_t found_words(const struct match *match)
 bool search_is_small(const struct match *match)
 {
     struct area area = area_whole(match);
-    return match->algorithm <= ALGORITHM_ALL_PAIRS &&
+    return match->algorithm <= ALGORITHM_ALL_PAIRS && match->output->add_found &&
            (uint64_t)MAX(area.rows, area.columns) * match->words <= SMALL_WORDS &&
            area_pairs(match, area) * match->words <= SMALL_PAIR_WORDS &&
            found_words(match) <= SMALL_FOUND_WORDS;
 }
 
 /* Returns the row at which they lie. */
-static uint32_t add_codes(struct batch *batch, const struct match *match, struct input *input)
+static uint32_t add_codes(struct batch *batch, const struct match *match, const struct codes *codes)
 {
     uint32_t first = batch_next_row(batch);
-    struct host_codes codes = codes_read(batch->run, input);
-    uint32_t *words = batch_add_rows(batch, input->info.rows);
-    codes_write(batch->run, match, codes, 0, input->info.rows, words);
+    codes_write(batch->run, match, codes, 0, codes->count, batch_add_rows(batch, codes->count));
     return first;
 }
 
@@ -51,9 +49,9 @@ static uint64_t *launch(struct run *run, struct job **jobs, size_t count)
     for (size_t i = 0; i < count; i++) {
         const struct match *match = jobs[i]->plan;
         struct match_query query = whole_query(match);
-        query.first_row = add_codes(&batch, match, match->rows);
+        query.first_row = add_codes(&batch, match, &match->rows);
         query.first_column =
-            query.same ? query.first_row : add_codes(&batch, match, match->columns);
+            query.same ? query.first_row : add_codes(&batch, match, &match->columns);
         query.first_found = words;
         batch_set_header(&batch, i, &query);
         words += found_words(match);
@@ -72,7 +70,7 @@ bool search_batch(struct run *run, struct job **jobs, size_t count)
     uint64_t *found = launch(run, jobs, count);
     for (size_t i = 0; i < count && run_ok(run); i++) {
         const struct match *match = jobs[i]->plan;
-        struct match_answer *answer = answer_begin(run, jobs[i], 0, match->rows->info.rows);
+        struct match_answer *answer = answer_begin(run, jobs[i], 0, match->rows.count);
         if (answer && match->output->add_found(answer, found))
             match->output->write(answer);
         answer_free(answer);

@@ -1,31 +1,39 @@
 #include "kinds/pair_match/algorithms.h"
 
 static void run_algorithm(struct match_block *block, enum algorithm algorithm,
-                          const struct varying_bits *varying, const struct match_query *query)
+                          const struct varying_bits *varying)
 {
     struct run *run = block->search->run;
+    const struct match_query *query = &block->asked;
     if (algorithm == ALGORITHM_TRANSFORM) {
         transform_run(block, varying);
         return;
     }
     uint64_t bytes = block->search->match->output->found_bytes(query);
-    block->found = run_alloc(run, bytes);
-    run_fill(run, block->found, 0, bytes - query->capacity * sizeof(uint64_t), 0);
+    if (!block->found) {
+        block->found = run_alloc(run, bytes);
+        run_fill(run, block->found, 0, bytes - query->capacity * sizeof(uint64_t), 0);
+    }
     if (algorithm == ALGORITHM_MULTI_INDEX)
         multi_index_run(block, varying);
     else
         all_pairs_run(block);
 }
 
+void block_ask(struct match_block *block, struct match_query query)
+{
+    block->asked = query;
+    block->query = run_upload(block->search->run, &query, sizeof query);
+}
+
 bool block_search(struct match_block *block, uint64_t capacity)
 {
     struct run *run = block->search->run;
-    struct match_query query = area_query(block->search->match, block->area, capacity);
     struct varying_bits varying;
-    block->query = run_upload(run, &query, sizeof query);
+    block_ask(block, area_query(block->search->match, block->area, capacity));
     enum algorithm algorithm = choose_algorithm(block, &varying);
     if (run_ok(run))
-        run_algorithm(block, algorithm, &varying, &query);
+        run_algorithm(block, algorithm, &varying);
     run_release(run, block->query);
     return run_ok(run);
 }

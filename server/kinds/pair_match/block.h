@@ -5,20 +5,14 @@
 #include "kinds/pair_match/answer.h"
 #include "kinds/pair_match/codes.h"
 
-enum match_side {
-    SIDE_ROWS,
-    SIDE_COLUMNS
-};
-
 /* What the blocks of one part share. */
 struct match_search {
     struct run *run;
     const struct match *match;
     struct match_answer *answer;
     struct program *program;
-    struct host_codes texts[2]; /* of each side that is text */
-    uint64_t most_codes;        /* in a block */
-    uint64_t spare_bytes;       /* of the device's memory, beside the largest block */
+    uint64_t most_codes;  /* in a block */
+    uint64_t spare_bytes; /* of the device's memory, beside the largest block */
 
     struct stage stage; /* of the whole search; the run's is that of the current block */
     double pairs, pairs_done;
@@ -29,19 +23,24 @@ struct match_block {
     struct area area;
     double done;               /* from 0 to 1 */
     struct device_column a, b; /* the codes of the rows and of the columns, which may be the same */
-    struct buffer *query, *found;
+    struct match_query asked;
+    struct buffer *query, *found; /* the first is `asked`, on the device */
 };
+
+/* Sets the block's query. The caller releases its buffer. */
+void block_ask(struct match_block *block, struct match_query query);
 
 /*
  * Searches a block into its `found`, which the caller releases, with room to list `capacity` pairs.
- * The transform leaves no `found`, and adds to the answer itself.
+ * It starts from zeros, unless the caller has made it. The transform leaves no `found`, and adds to
+ * the answer itself.
  */
 bool block_search(struct match_block *block, uint64_t capacity);
 /* The same for an output that lists no pairs: `sink` gets all of `found`, a piece at a time. */
 enum block_outcome block_collect(struct match_block *block, transfer_sink *sink, void *context);
 
 /* Some codes of one side, as rows of words. */
-struct device_column load_codes(const struct match_block *block, enum match_side side,
+struct device_column load_codes(const struct match_block *block, const struct codes *codes,
                                 uint32_t first, uint32_t count);
 /* Room for such rows. */
 struct device_column load_alloc(struct run *run, const struct match *match, uint32_t count);

@@ -70,7 +70,7 @@ double choose_split_ms(const struct match *match)
 {
     struct match_estimate estimate = {
         .match = match, .area = area_whole(match), .rates = rates_nominal(match, LARGE_GPU_UNITS)};
-    uint32_t bits = codes_bounded_bits(match);
+    uint32_t bits = forms_bounded_bits(match);
     double all_pairs = time_all_pairs(&estimate, 0);
     double rival = MIN(time_transform(&estimate, bits), time_multi_index_at_best(&estimate, bits));
     bool expected = match->algorithm == ALGORITHM_AUTO ? all_pairs <= rival
@@ -96,7 +96,7 @@ static bool worth_surveying(const struct match_block *block, const struct match_
 {
     const struct match *match = estimate->match;
     double all_pairs = time_all_pairs(estimate, 0);
-    if (time_transform(estimate, codes_bounded_bits(match)) < all_pairs)
+    if (time_transform(estimate, forms_bounded_bits(match)) < all_pairs)
         return true;
     double index =
         multi_index_fits(block) ? time_multi_index_at_best(estimate, match->bits) : INFINITY;

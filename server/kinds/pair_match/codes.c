@@ -3,164 +3,116 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/parallel.h"
+#include "column/series.h"
+#include "kinds/pair_match/notation.h"
 
 enum {
-    STRETCH_ROWS = 1 << 14
+    STRETCH_ROWS = 1 << 12
 };
 
-static uint64_t code_bits(const struct column_info *info)
-{
-    return info->dtype == DTYPE_TEXT ? info->spelling.longest * 4 : column_row_bytes(info) * 8;
-}
-
-static bool is_hex(struct spelling spelling)
-{
-    return spelling.shortest > 0 && spelling.shortest == spelling.longest &&
-           spelling_has_only(&spelling, "0123456789ABCDEFabcdef");
-}
-
-/* Names the first row that is not a code like those before it. */
-static bool refuse_text(struct input *input, struct error *error)
-{
-    const char *field = input->field;
-    const struct column *column = input_inspect(input, error);
-    const uint32_t *words = column ? column_rows(column, 0, input->info.rows, error) : NULL;
-    struct dictionary dictionary;
-    if (!words || !column_dictionary(column, &dictionary, error))
-        return error_blame(error, field);
-
-    uint64_t row = 0, digits = dictionary_spelling(&dictionary, words, 1).longest;
-    for (; row < input->info.rows; row++) {
-        struct spelling spelling = dictionary_spelling(&dictionary, &words[row], 1);
-        if (!is_hex(spelling) || spelling.longest != digits)
-            break;
-    }
-    if (row == 0)
-        return error_invalid(
-            error, field,
-            "row 0 of %s is blank or not hex digits; check that this is the column of codes, or, "
-            "if that row is a header, upload the file again with ?header=true",
-            field);
-    return error_invalid(error, field,
-                         "row %" PRIu64 " of %s (counting from 0) is blank, or is not %" PRIu64
-                         " hex "
-                         "digits as the first row is; mend or remove it",
-                         row, field, digits);
-}
-
-static bool check_codes(struct input *input, struct error *error)
-{
-    const struct column_info *info = &input->info;
-    const char *field = input->field;
-    if (!dtype_is_integer(info->dtype) && info->dtype != DTYPE_TEXT)
-        return error_invalid(error, field,
-                             "%s is %s, and codes are integers, rows of a 2-D unsigned array, or "
-                             "hex text; look for blank cells, or upload it again with ?dtype=",
-                             field, dtype_name(info->dtype));
-    if (info->dtype == DTYPE_TEXT && !is_hex(info->spelling))
-        return refuse_text(input, error);
-    if (code_bits(info) > MATCH_MAX_BITS)
-        return error_invalid(error, field, "%s has codes of %" PRIu64 " bits; use %d at most",
-                             field, code_bits(info), MATCH_MAX_BITS);
-    return info->rows <= MATCH_MAX_ROWS ||
-           error_at(error, ERROR_TOO_LARGE, field, "%s has over %d codes; split it", field,
-                    MATCH_MAX_ROWS);
-}
-
-static bool check_alike(const struct column_info *values, const struct column_info *other,
-                        struct error *error)
-{
-    if ((values->dtype == DTYPE_TEXT) != (other->dtype == DTYPE_TEXT))
-        return error_invalid(error, "other",
-                             "values is %s and other is %s; give both as hex text (?dtype=text) or "
-                             "both as numbers",
-                             dtype_name(values->dtype), dtype_name(other->dtype));
-    return code_bits(values) == code_bits(other) ||
-           error_invalid(error, "other",
-                         "row 0 of other has %" PRIu64 " bits (%s) and values has %" PRIu64
-                         " (%s); give both the same width",
-                         code_bits(other), dtype_name(other->dtype), code_bits(values),
-                         dtype_name(values->dtype));
-}
-
-bool codes_plan(struct match *match, struct error *error)
-{
-    /* An empty input has no codes to be wrong. */
-    const struct column_info *rows = &match->rows->info, *columns = &match->columns->info;
-    if ((rows->rows && !check_codes(match->rows, error)) ||
-        (columns->rows && !check_codes(match->columns, error)) ||
-        (rows->rows && columns->rows && !check_alike(rows, columns, error)))
-        return false;
-    match->bits = MIN(code_bits(rows->rows || !columns->rows ? rows : columns), MATCH_MAX_BITS);
-    uint32_t words = MAX(divide_up(match->bits, 32), 1);
-    match->words = words <= 2 ? words : round_up(words, words <= 4 ? 4 : 8);
-    return true;
-}
-
-uint32_t codes_bounded_bits(const struct match *match)
-{
-    const struct column_info *a = &match->rows->info, *b = &match->columns->info;
-    if (!dtype_is_integer(a->dtype) || a->width || b->width)
-        return match->bits;
-    uint64_t differing = (a->min.u ^ a->max.u) | (b->min.u ^ b->max.u) | (a->min.u ^ b->min.u);
-    return MIN(bit_length(differing), match->bits);
-}
-
+/* Codes that lie together in their input. */
 struct code_writing {
-    const struct match *match;
-    struct host_codes codes;
+    const struct codes *codes;
     uint32_t first, count;
-    uint32_t *words;
+    const char *rows;
+    const struct dictionary *words; /* for text */
+    uint8_t *out;
+    size_t code_bytes;
 };
 
-static void decode_hex(const char *digits, size_t length, uint32_t *words)
+static bool pack_bits(const struct codes *codes, const char *row, uint8_t *out)
 {
-    for (size_t first = 0; first < length; first += 8) {
-        uint32_t word = 0;
-        for (size_t i = first; i < MIN(first + 8, length); i++)
-            word = word << 4 | (uint32_t)((digits[i] & 15) + (digits[i] >> 6) * 9);
-        *words++ = word;
+    enum dtype dtype = codes->input->info.dtype;
+    bool are_bits = true;
+    if (dtype_size(dtype) == 1) {
+        for (size_t at = 0; at < codes->elements; at++)
+            code_set_bit(out, at, row[at]);
+        return true;
+    }
+    for (size_t at = 0; at < codes->elements; at++) {
+        union scalar value = dtype_load(dtype, row, at);
+        bool is_set = dtype_is_float(dtype) ? value.f != 0 : value.u;
+        are_bits &= !dtype_is_float(dtype) || value.f == is_set;
+        code_set_bit(out, at, is_set);
+    }
+    return are_bits;
+}
+
+static bool write_code(const struct code_writing *writing, size_t index, struct error *error)
+{
+    const struct codes *codes = writing->codes;
+    const struct input *input = codes->input;
+    size_t size = dtype_size(input->info.dtype), length;
+    const char *row = writing->rows + index * codes->elements * size;
+    uint8_t *out = writing->out + index * writing->code_bytes;
+    switch (codes->form) {
+    case FORM_BYTES:
+        memcpy(out, row, codes->elements * size);
+        return true;
+    case FORM_NARROWED:
+        for (size_t at = 0; at < codes->elements; at++)
+            out[at] = (uint8_t)row[at * size];
+        return true;
+    case FORM_BITS:
+        return pack_bits(codes, row, out) ||
+               error_invalid(error, input->field, "%s has fractions; a row of bits has 0s and 1s",
+                             input->field);
+    default:
+        row = dictionary_word(writing->words, *(const uint32_t *)row, &length);
+        return notation_read(codes, row, length, out) ||
+               notation_refuse(codes, writing->first + index, row, length, error);
     }
 }
 
 static bool write_stretch(void *context, size_t stretch, unsigned thread, struct error *error)
 {
-    (void)thread, (void)error;
+    (void)thread;
     const struct code_writing *writing = context;
-    size_t bytes = writing->match->bits / 8,
-           end = MIN((stretch + 1) * STRETCH_ROWS, writing->count);
-    for (size_t row = stretch * STRETCH_ROWS; row < end; row++) {
-        uint32_t *words = writing->words + row * writing->match->words;
-        if (!writing->codes.dictionary) {
-            memcpy(words, writing->codes.rows + (writing->first + row) * bytes, bytes);
-            continue;
-        }
-        size_t length;
-        uint32_t code = ((const uint32_t *)writing->codes.rows)[writing->first + row];
-        const char *digits = dictionary_word(writing->codes.dictionary, code, &length);
-        decode_hex(digits, length, words);
+    size_t end = MIN((stretch + 1) * STRETCH_ROWS, writing->count);
+    for (size_t index = stretch * STRETCH_ROWS; index < end; index++) {
+        if (!write_code(writing, index, error))
+            return false;
     }
     return true;
 }
 
-struct host_codes codes_read(struct run *run, struct input *input)
+/* Appended text is read a segment at a time, so that a new row costs nothing for the old ones. */
+static bool find_rows(struct run *run, struct code_writing *writing)
 {
-    struct host_codes codes = {0};
-    if (input->info.rows == 0)
-        return codes;
-    codes.rows = input_rows(run, input, 0, input->info.rows);
-    if (input->info.dtype == DTYPE_TEXT)
-        codes.dictionary = input_dictionary(run, input);
-    return codes;
+    struct input *input = writing->codes->input;
+    const struct column *whole = input_host_column(input);
+    bool is_text = input->info.dtype == DTYPE_TEXT;
+    if (!is_text || !whole->series) {
+        uint64_t code_rows = input->info.rows / writing->codes->count;
+        writing->rows = input_rows(run, input, writing->first, writing->count * code_rows);
+        writing->words = is_text ? input_dictionary(run, input) : NULL;
+        return run_ok(run);
+    }
+    uint64_t start;
+    const struct column *segment = series_segment_at(whole, writing->first, &start);
+    writing->count = MIN(writing->count, start + segment->info.rows - writing->first);
+    writing->rows = column_rows(segment, writing->first - start, writing->count, &run->error);
+    writing->words = writing->rows ? series_segment_words(whole, start, &run->error) : NULL;
+    return run_ok(run);
 }
 
-bool codes_write(struct run *run, const struct match *match, struct host_codes codes,
-                 uint32_t first, uint32_t count, uint32_t *words)
+bool codes_write(struct run *run, const struct match *match, const struct codes *codes,
+                 uint32_t first, uint32_t count, void *words)
 {
-    struct code_writing writing = {
-        .match = match, .codes = codes, .first = first, .count = count, .words = words};
-    if (run_ok(run))
-        parallel_for(divide_up(count, STRETCH_ROWS), write_stretch, &writing, &run->error);
+    double started = clock_ms();
+    for (uint32_t done = 0; done < count && run_ok(run);) {
+        struct code_writing writing = {.codes = codes,
+                                       .first = first + done,
+                                       .count = count - done,
+                                       .out = (uint8_t *)words + done * code_bytes(match),
+                                       .code_bytes = code_bytes(match)};
+        if (find_rows(run, &writing))
+            parallel_for(divide_up(writing.count, STRETCH_ROWS), write_stretch, &writing,
+                         &run->error);
+        done += writing.count;
+    }
+    run->timings.upload += clock_ms() - started;
     return run_ok(run);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "column/scratch.h"
+#include "kinds/pair_match/block.h"
 
 struct row_forest {
     struct scratch drops; /* for each row a uint32: how far below it its parent is; 0 for a root */
@@ -24,3 +25,6 @@ static inline void forest_link(struct row_forest *forest, uint32_t a, uint32_t b
     b = forest_root(forest, b);
     ((uint32_t *)forest->drops.data)[MAX(a, b)] = MAX(a, b) - MIN(a, b);
 }
+
+/* Searches a block, and links the rows that match. */
+enum block_outcome forest_link_block(struct row_forest *forest, struct match_block *block);

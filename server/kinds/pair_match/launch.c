@@ -30,9 +30,9 @@ struct program *launch_program(struct run *run, const struct match *match)
     unsigned local_bits = MIN(run->gpu_shape ? 11 : 16, bit_length(run->info->local_memory / 16));
     return run_program(run, "pair_match.cl",
                        "#define WORDS %u\n#define GROUP_SIZE %zu\n#define TILE_ROWS %u\n"
-                       "#define LOCAL_BITS %u",
+                       "#define LOCAL_BITS %u\n#define TANIMOTO %d",
                        match->words, launch_group_size(run), launch_tile_rows(run, match),
-                       local_bits);
+                       local_bits, match->is_tanimoto);
 }
 
 struct buffer *launch_zeros(struct run *run, uint64_t bytes)

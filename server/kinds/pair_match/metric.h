@@ -1,13 +1,12 @@
 /*
- * The metric: Hamming's, the number of bits in which two codes differ. Here are its fields, the
- * distances that they admit and its place in results. The kernels have it as code_distance.
+ * The metrics: their fields, the distances that those admit, and their place in results. The
+ * kernels have them as code_distance, where Tanimoto's too is a whole number: see FARTHEST.
  */
 #pragma once
 
 #include "kinds/pair_match/match.h"
 
-/* The name of a result's array of distances. */
-#define METRIC_ARRAY "distance"
+extern const char *const metric_names[];
 
 /* The field that says which pairs match, or NULL. */
 const char *metric_threshold(const struct job *job);
@@ -19,3 +18,13 @@ bool metric_refuse_exact(const struct job *job, const char *output, struct error
 
 /* Fills in `least` and `most`, once the codes' width is known. */
 void metric_plan(const struct job *job, struct match *match);
+
+static inline uint32_t metric_farthest(const struct match *match)
+{
+    return match->is_tanimoto ? FARTHEST : match->bits;
+}
+
+/* The similarity that one of Tanimoto's distances stands for. */
+double metric_similarity(uint32_t distance);
+/* For sieve.cl: the slope that suits the pairs up to such a distance. */
+uint32_t metric_slope(uint32_t distance);

@@ -43,6 +43,12 @@ static bool add_found(struct match_answer *answer, void *found)
     return take_count(answer, found, sizeof(uint64_t), &answer->run->error);
 }
 
+static void add_pair(struct match_answer *answer, struct listed_row pair)
+{
+    (void)pair;
+    ++*count_of(answer);
+}
+
 static void add_histogram(struct match_answer *answer, const uint64_t *counts, uint32_t length)
 {
     const struct match *match = answer->match;
@@ -72,6 +78,7 @@ const struct match_output count_output = {
     .answer_size = sizeof(struct count_answer),
     .search_block = search_block,
     .add_found = add_found,
+    .add_pair = add_pair,
     .add_histogram = add_histogram,
     .pack = pack,
     .merge = merge,

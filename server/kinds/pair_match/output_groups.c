@@ -1,6 +1,7 @@
 /* `groups`: for each code, the lowest one that a chain of matches links it to. */
 #include "engine/output.h"
 #include "kinds/pair_match/distinct.h"
+#include "kinds/pair_match/forest.h"
 #include "kinds/pair_match/listing.h"
 #include "kinds/pair_match/metric.h"
 
@@ -31,19 +32,18 @@ static void note_rows_used(struct groups_answer *groups, uint64_t count)
     scratch_note_use(&groups->others, count * sizeof(uint32_t));
 }
 
-static void next_rows(struct match_answer *answer, uint64_t first, size_t count,
-                      struct listed_row *rows)
+static bool next_row(struct match_answer *answer, uint64_t index, struct listed_row *row)
 {
     struct groups_answer *groups = groups_of(answer);
     const uint32_t *others = groups->others.data;
-    for (size_t n = 0; n < count; n++) {
-        uint32_t root = forest_root(&groups->forest, first + n);
-        rows[n] = (struct listed_row){.i = first + n, .j = root, .number = others[root] + 1};
-    }
-    note_rows_used(groups, count);
+    uint32_t root = forest_root(&groups->forest, index);
+    *row = (struct listed_row){.i = index, .j = root, .number = others[root] + 1};
+    if (index % STRETCH_ROWS == 0)
+        note_rows_used(groups, STRETCH_ROWS);
+    return true;
 }
 
-static const struct listing_form form = {.j = "group", .number = "size", .next_rows = next_rows};
+static const struct listing_form form = {.j = "group", .number = "size", .next_row = next_row};
 
 static bool check(struct job *job, struct error *error)
 {
@@ -65,7 +65,7 @@ static uint64_t found_bytes(const struct match_query *query)
 static bool begin(struct match_answer *answer)
 {
     struct groups_answer *groups = groups_of(answer);
-    groups->rows = answer->match->rows->info.rows;
+    groups->rows = answer->match->rows.count;
     groups->forest.drops.folder = groups->others.folder = answer->job->destination.folder;
     return scratch_grow(&groups->forest.drops, groups->rows * sizeof(uint32_t),
                         &answer->run->error);
@@ -79,7 +79,7 @@ static void release(struct match_answer *answer)
 
 static enum block_outcome search_block(struct match_answer *answer, struct match_block *block)
 {
-    return distinct_link_block(block, &groups_of(answer)->forest) ? BLOCK_DONE : BLOCK_FAILED;
+    return forest_link_block(&groups_of(answer)->forest, block);
 }
 
 static bool add_found(struct match_answer *answer, void *found)
@@ -130,7 +130,7 @@ static bool write_groups(struct match_answer *answer)
         if (row % STRETCH_ROWS == 0)
             note_rows_used(groups, STRETCH_ROWS);
     }
-    return listing_write(answer, &form, groups->rows);
+    return listing_write(answer, &form);
 }
 
 const struct match_output groups_output = {

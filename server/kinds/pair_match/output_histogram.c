@@ -21,6 +21,10 @@ static bool check(struct job *job, struct error *error)
 {
     const char *field = metric_threshold(job);
     output_declare(job, (struct output_form){.name = "histogram", .dtype = DTYPE_INT64});
+    if (((const struct match *)job->plan)->is_tanimoto)
+        return error_invalid(error, "metric",
+                             "tanimoto has no histogram; give min_similarity or top, or set output "
+                             "to nearest");
     if (field)
         return error_invalid(error, field, "the histogram has every distance; leave %s out", field);
     return listing_refuse_ids(job, "histogram", error);

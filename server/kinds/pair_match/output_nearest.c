@@ -1,7 +1,7 @@
 /* `nearest`: for each code, the nearest other one. */
 #include "column/scratch.h"
 #include "engine/output.h"
-#include "kinds/pair_match/block.h"
+#include "kinds/pair_match/contest.h"
 #include "kinds/pair_match/listing.h"
 #include "kinds/pair_match/metric.h"
 
@@ -23,21 +23,21 @@ static struct nearest_answer *nearest_of(struct match_answer *answer)
 }
 
 /* Without a match, both halves of the complement are LISTED_NONE. */
-static void next_rows(struct match_answer *answer, uint64_t first, size_t count,
-                      struct listed_row *rows)
+static bool next_row(struct match_answer *answer, uint64_t index, struct listed_row *row)
 {
     struct scratch *scratch = &nearest_of(answer)->best;
-    const uint64_t *best = (const uint64_t *)scratch->data + first;
-    for (size_t n = 0; n < count; n++)
-        rows[n] = (struct listed_row){.i = first + n, .j = ~best[n], .number = ~best[n] >> 32};
-    scratch_note_use(scratch, count * sizeof *best);
+    uint64_t best = ((const uint64_t *)scratch->data)[index];
+    *row = (struct listed_row){.i = index, .j = ~best, .number = ~best >> 32};
+    scratch_note_use(scratch, sizeof best);
+    return true;
 }
 
-static const struct listing_form form = {
-    .j = "j", .number = METRIC_ARRAY, .may_lack_j = true, .next_rows = next_rows};
+static const struct listing_form form = {.j = "j", .may_lack_j = true, .next_row = next_row};
 
 static bool check(struct job *job, struct error *error)
 {
+    struct match *match = job->plan;
+    match->top = 1;
     listing_declare(job, &form);
     return metric_refuse_exact(job, "nearest", error);
 }
@@ -75,8 +75,19 @@ static bool take_rows(void *context, const void *piece, size_t bytes, struct err
     return true;
 }
 
+static void add_pair(struct match_answer *answer, struct listed_row pair)
+{
+    struct scratch *scratch = &nearest_of(answer)->best;
+    uint64_t *best = (uint64_t *)scratch->data + (pair.i - answer->first_row);
+    *best = MAX(*best, ~((uint64_t)pair.number << 32 | pair.j));
+    scratch_note_use(scratch, sizeof *best);
+}
+
+/* Only Hamming's sieve can be narrowed match by match. */
 static enum block_outcome search_block(struct match_answer *answer, struct match_block *block)
 {
+    if (answer->match->is_tanimoto)
+        return contest_block(answer, block);
     struct nearest_answer *nearest = nearest_of(answer);
     nearest->next_row = block->area.first_row - answer->first_row;
     nearest->first_column = block->area.first_column;
@@ -112,7 +123,7 @@ static bool merge(struct match_answer *answer, struct partial partial)
 
 static bool write_nearest(struct match_answer *answer)
 {
-    return listing_write(answer, &form, answer->rows);
+    return listing_write(answer, &form);
 }
 
 const struct match_output nearest_output = {
@@ -125,6 +136,7 @@ const struct match_output nearest_output = {
     .release = release,
     .search_block = search_block,
     .add_found = add_found,
+    .add_pair = add_pair,
     .pack = pack,
     .merge = merge,
     .write = write_nearest,

@@ -114,8 +114,7 @@ static double time_trial(const struct rate_bench *bench, struct rate_trial trial
     search.match = &match;
     struct match_block block =
         sample_block(&search, bench->samples, 1U << (trial.grows_table ? LEAST_SCALE : scale));
-    struct match_query query = area_query(&match, block.area, 0);
-    block.query = run_upload(run, &query, sizeof query);
+    block_ask(&block, area_query(&match, block.area, 0));
     block.found = launch_zeros(run, (match.bits + 1) * sizeof(uint64_t));
     make_samples(&block, trial.random_bits);
 

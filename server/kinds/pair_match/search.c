@@ -87,9 +87,10 @@ static bool search_block(struct match_search *search, struct area area)
 {
     struct run *run = search->run;
     struct match_block block = begin_block(search, area);
-    block.a = load_codes(&block, SIDE_ROWS, area.first_row, area.rows);
-    block.b =
-        area.same ? block.a : load_codes(&block, SIDE_COLUMNS, area.first_column, area.columns);
+    block.a = load_codes(&block, &search->match->rows, area.first_row, area.rows);
+    block.b = area.same
+                  ? block.a
+                  : load_codes(&block, &search->match->columns, area.first_column, area.columns);
     enum block_outcome outcome = search->match->output->search_block(search->answer, &block);
     column_release(run, &block.a);
     if (!area.same)
@@ -117,7 +118,7 @@ static bool search_whole(struct match_search *search, struct area area)
     return finish_block(&block);
 }
 
-static struct match_search begin_search(struct match_answer *answer)
+struct match_search search_begin(struct match_answer *answer)
 {
     struct run *run = answer->run;
     const struct match *match = answer->match;
@@ -128,13 +129,6 @@ static struct match_search begin_search(struct match_answer *answer)
         .program = launch_program(run, match),
         .stage = run->stage,
     };
-    if (match->rows->info.dtype == DTYPE_TEXT)
-        search.texts[SIDE_ROWS] = codes_read(run, match->rows);
-    if (match->columns == match->rows)
-        search.texts[SIDE_COLUMNS] = search.texts[SIDE_ROWS];
-    else if (match->columns->info.dtype == DTYPE_TEXT)
-        search.texts[SIDE_COLUMNS] = codes_read(run, match->columns);
-
     search.spare_bytes = run_memory_left(run) / 4;
     struct footprint footprint = {
         .row_bytes = 2 * code_bytes(match) + ROW_SCRATCH,
@@ -158,7 +152,7 @@ static bool search_rows(struct match_answer *answer)
         areas[2] = across(own, square(end, whole.columns - end));
     }
 
-    struct match_search search = begin_search(answer);
+    struct match_search search = search_begin(answer);
     for (size_t i = 0; i < COUNT_OF(areas); i++)
         search.pairs += (double)area_pairs(answer->match, areas[i]);
     for (size_t i = 0; i < COUNT_OF(areas) && run_ok(search.run); i++)
@@ -185,4 +179,13 @@ struct match_answer *search_part(struct run *run, struct job *job, uint32_t part
         return answer;
     answer_free(answer);
     return NULL;
+}
+
+bool search_job(struct run *run, struct job *job)
+{
+    struct match_answer *answer = search_part(run, job, 0, 1);
+    if (answer)
+        answer->match->output->write(answer);
+    answer_free(answer);
+    return run_ok(run);
 }

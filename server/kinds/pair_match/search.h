@@ -1,11 +1,20 @@
-/* The two ways in which a job's answer is found. */
+/* The ways in which a job's answer is found. */
 #pragma once
 
-#include "kinds/pair_match/answer.h"
+#include "kinds/pair_match/block.h"
 
+/* For one who makes blocks of its own. */
+struct match_search search_begin(struct match_answer *answer);
 /* The answer of one of `parts` equal shares of a job, or NULL if the run has failed. */
 struct match_answer *search_part(struct run *run, struct job *job, uint32_t part, uint32_t parts);
 
-/* Whether a job may join a batch of others as wide, whose outputs search_batch writes. */
+/* The rest write the jobs' outputs too. */
+bool search_job(struct run *run, struct job *job);
+
+/* Whether a job may join a batch of others of its width and metric. */
 bool search_is_small(const struct match *match);
 bool search_batch(struct run *run, struct job **jobs, size_t count);
+
+/* Whether it may join others that read the same stored columns in the same way. */
+bool search_is_lookup(const struct match *match);
+bool search_lookups(struct run *run, struct job **jobs, size_t count);

@@ -18,6 +18,11 @@ enum {
     CPU_ITEM_ROWS = 1 << 17
 };
 
+enum match_side {
+    SIDE_ROWS,
+    SIDE_COLUMNS
+};
+
 static uint32_t slice_rows(const struct match_search *search)
 {
     /* Codes that are padded are held twice for a moment. */
@@ -40,10 +45,12 @@ static bool visit_codes(struct match_block *block, enum match_side side, const c
         arguments[0] = arg_buffer(loaded);
         return launch_rows_with(block, rows, arguments, count);
     }
+    const struct match *match = block->search->match;
+    const struct codes *all = side == SIDE_ROWS ? &match->rows : &match->columns;
     uint32_t slice = slice_rows(block->search);
     for (; left > 0 && run_ok(run); first += rows.end, left -= rows.end) {
         rows.end = MIN(left, slice);
-        struct device_column codes = load_codes(block, side, first, rows.end);
+        struct device_column codes = load_codes(block, all, first, rows.end);
         arguments[0] = arg_buffer(codes.buffer);
         launch_rows_with(block, rows, arguments, count);
         column_release(run, &codes);
@@ -56,7 +63,7 @@ bool transform_survey(struct match_block *block, struct varying_bits *varying)
 {
     struct run *run = block->search->run;
     const struct match *match = block->search->match;
-    uint32_t words = match->words, bounded = codes_bounded_bits(match), seen[2 * MATCH_MAX_WORDS];
+    uint32_t words = match->words, bounded = forms_bounded_bits(match), seen[2 * MATCH_MAX_WORDS];
     if (bounded <= PLAIN_BITS && bounded < match->bits) {
         *varying = (struct varying_bits){bounded, {(1U << bounded) - 1}};
         return true;
