@@ -29,7 +29,8 @@ build/frame-tools/ready: clients/clients.mk | client-packages
 .PHONY: test-frames
 test-system: test-frames
 test-frames: build/clerkd build/frame-tools/ready
-	build/frame-tools/bin/pytest tests/system/test_python_frames.py tests/system/test_python_client.py
+	build/frame-tools/bin/pytest tests/system/test_python_frames.py tests/system/test_python_client.py \
+		tests/system/test_match_peers.py
 
 .PHONY: test-examples
 test-system: test-examples
