@@ -7,9 +7,9 @@ import { duration, sum } from "./format.js";
 import { inputLinks } from "./inputs.js";
 import { remember } from "./memory.js";
 import {
-  awaitsCompiler,
   details,
   hasEnded,
+  isAtWork,
   PHASES,
   phaseTimes,
   progressBar,
@@ -56,7 +56,7 @@ function state(job, paused) {
       job.error.field && note("Field: ", h("code", {}, job.error.field)),
     );
   if (hasEnded(job)) return null;
-  if (job.status === "running" && !awaitsCompiler(job)) return card("Progress", progressBar(job));
+  if (isAtWork(job)) return card("Progress", progressBar(job));
   return card("Waiting", note(waitingReason(job, paused)));
 }
 

@@ -25,7 +25,7 @@ const PAGE = 25; // records come whole, with up to 1,000 elements in each list
 const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
 
 function outcome(job) {
-  if (awaitsCompiler(job)) return [badge(job.status), h("code", {}, "compiling")];
+  if (awaitsCompiler(job)) return h("span.badge.running", {}, "compiling");
   if (job.status === "running") return progressBar(job);
   return [
     badge(job.status),

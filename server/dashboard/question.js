@@ -9,7 +9,7 @@ import { shorten } from "./format.js";
 import { filterHint } from "./grid.js";
 import { objectText } from "./json.js";
 import { draft } from "./memory.js";
-import { hasEnded, progressBar, waitingReason } from "./record.js";
+import { hasEnded, isAtWork, progressBar, waitingReason } from "./record.js";
 import { showResult } from "./result.js";
 import { button, card, form, jobLink, note, problem, select } from "./widgets.js";
 
@@ -112,7 +112,7 @@ function requestText(table, { by, show, where }) {
 async function showAnswer(parent, first) {
   let job = first;
   while (!hasEnded(job) && parent.isConnected) {
-    const state = job.status === "running" ? progressBar(job) : note(waitingReason(job));
+    const state = isAtWork(job) ? progressBar(job) : note(waitingReason(job));
     fill(parent, card(["Job ", jobLink(job.id)], state));
     job = await get(`jobs/${job.id}?wait=1`);
   }

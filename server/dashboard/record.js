@@ -9,12 +9,14 @@ export const PHASES = ["queue", "build", "upload", "compute", "download", "other
 
 export const hasEnded = (job) => job.status !== "queued" && job.status !== "running";
 
-export const awaitsCompiler = (job) => !hasEnded(job) && job.waiting_for === "compiler";
+export const awaitsCompiler = (job) => job.waiting_for === "compiler";
+
+export const isAtWork = (job) => job.status === "running" && !awaitsCompiler(job);
 
 export function waitingReason(job, paused = false) {
-  if (paused) return "The queue is paused.";
   if (awaitsCompiler(job))
     return "Its program is being compiled. Later jobs like it will not wait.";
+  if (paused) return "The queue is paused.";
   return "It starts when its inputs and a device are ready.";
 }
 
