@@ -206,3 +206,34 @@ def test_a_question_goes_to_one_column_or_to_columns_of_one_length(browser, rele
         browser.press("Run")
         browser.one(".answer .grid")
         assert browser.texts(".answer td:last-child") == cells
+
+
+@pytest.mark.parametrize("copies", [1, LONG // 5])
+def test_neighbours_show_their_similarities(browser, release, copies):
+    """The first code shares 29 of its 100 bits with one other, and 30 with another."""
+
+    def codes(*bit_counts):
+        return np.packbits(np.arange(128) < np.c_[list(bit_counts)], axis=1)
+
+    search = {"values": np.tile(codes(100, 29, 29, 0), (copies, 1)), "other": codes(29, 30)}
+    search |= {"metric": "tanimoto", "min_similarity": 0.29}
+
+    def bars(chart):
+        pairs = zip(chart["labels"], chart["series"][0], strict=True)
+        return {label: count / copies for label, count in pairs if count}
+
+    show(browser, release, "pair_match", **search, top=2)
+    similarities, counts = browser.charts()
+    assert bars(similarities) == {"0.29": 1, "0.30": 1, "0.96": 2, "1.00": 2}
+    assert bars(counts) == {"2": 3}
+    assert browser.texts(".headline") == [f"{6 * copies:,} neighbours of {3 * copies:,} codes"]
+    show(browser, release, "pair_match", **search, output="nearest")
+    assert [bars(chart) for chart in browser.charts()] == [{"none": 1, "0.30": 1, "1.00": 2}]
+
+
+def test_clusters_go_by_the_names_of_their_centres(browser, release):
+    codes = {"values": [0, 1, 3, 240], "ids": ["left", "centre", "right", "far"]}
+    show(browser, release, "pair_match", **codes, max_distance=1, output="clusters")
+    told = "2 clusters of 4 codes: the largest has 3, and 1 is alone"
+    assert browser.texts(".headline") == [told]
+    assert browser.charts()[1] == {"labels": ["centre"], "series": [[3]]}
