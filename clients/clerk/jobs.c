@@ -40,6 +40,12 @@ static bool has_ended(const cJSON *record)
     return !node_is(record, "status", "queued") && !node_is(record, "status", "running");
 }
 
+static const char *state_of(const cJSON *record)
+{
+    return node_is(record, "waiting_for", "compiler") ? "waiting for the compiler"
+                                                      : node_text(record, "status");
+}
+
 /* Replaces the record with newer ones, until one says that the job has ended. */
 static enum outcome wait_for(struct session *session, cJSON **record)
 {
@@ -47,7 +53,7 @@ static enum outcome wait_for(struct session *session, cJSON **record)
     const char *seconds = progress_is_visible() ? "0.2" : "30";
     while (!outcome && !has_ended(*record)) {
         const char *id = node_text(*record, "id");
-        char *label = must_format("job %s %s", id, node_text(*record, "status"));
+        char *label = must_format("job %s %s", id, state_of(*record));
         cJSON *newer;
         progress_draw(label, strtod(node_text(*record, "progress"), NULL));
         free(label);
@@ -69,7 +75,7 @@ static enum outcome wait_for(struct session *session, cJSON **record)
 
 static enum outcome report_status(const cJSON *record)
 {
-    const char *id = node_text(record, "id"), *status = node_text(record, "status");
+    const char *id = node_text(record, "id"), *status = state_of(record);
     if (node_is(record, "status", "succeeded"))
         say("job %s succeeded on %s in %.1f ms", id, node_text(record, "device.name"),
             strtod(node_text(record, "timings_ms.total"), NULL));

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "base/clock.h"
 #include "base/embedded.h"
 #include "base/log.h"
 #include "device/program.h"
@@ -123,54 +122,26 @@ static void load_or_compile(struct device *device, const struct bytes *source,
         save_binary(device, program->key, program->handle);
 }
 
-/* The new program takes over `head`. */
-static struct program *build(struct run *run, struct bytes *head)
+struct program *program_build(struct device *device, const struct bytes *head, struct error *error)
 {
     struct program *program = calloc(1, sizeof *program);
     if (!program) {
-        error_memory(&run->error);
+        error_memory(error);
         return NULL;
     }
-    run_pause_clock(run);
-    double started = clock_ms();
     struct assembly assembly = {0};
+    bytes_append(&program->head, head->data, head->length);
     bytes_printf(&assembly.source,
                  "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
                  "#pragma OPENCL FP_CONTRACT OFF\n"
                  "#define GPU_SHAPE %d\n#define FORWARD_PROGRESS %d\n#define PTX_ARCH %u\n",
-                 run->gpu_shape, run->forward_progress, run->info->ptx_arch);
-    if (assemble(&assembly, head->data, &run->error))
-        load_or_compile(run->device, &assembly.source, program, &run->error);
+                 device->gpu_shape, device->forward_progress, device->info.ptx_arch);
+    if (bytes_check(&program->head, error) && assemble(&assembly, head->data, error))
+        load_or_compile(device, &assembly.source, program, error);
     bytes_free(&assembly.source);
-    run->timings.build += clock_ms() - started;
-    if (!program->handle) {
-        free(program);
-        return NULL;
-    }
-    program->head = *head;
-    *head = (struct bytes){0};
-    return program;
-}
-
-struct program *run_program(struct run *run, const char *file, const char *format, ...)
-{
-    if (!run_ok(run))
-        return NULL;
-    struct bytes head = {0};
-    bytes_puts(&head, "#include \"lib/cpu.cl\"\n");
-    va_list arguments;
-    va_start(arguments, format);
-    bytes_vprintf(&head, format, arguments);
-    va_end(arguments);
-    bytes_printf(&head, "\n#include \"%s\"\n", file);
-
-    struct program *program = NULL;
-    if (bytes_check(&head, &run->error))
-        program = program_take(run->device, &head);
-    if (!program && run_ok(run))
-        program = build(run, &head);
-    bytes_free(&head);
-    if (program)
-        program_keep(run, program);
-    return program;
+    if (program->handle)
+        return program;
+    bytes_free(&program->head);
+    free(program);
+    return NULL;
 }

@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -30,7 +29,8 @@ static int open_cache(const char *cache_path)
     return folder;
 }
 
-struct device *device_open(const struct device_options *options, struct error *error)
+struct device *device_open(const struct device_options *options, _Atomic uint64_t *witness,
+                           struct error *error)
 {
     struct census census;
     census_take(options, &census);
@@ -52,26 +52,21 @@ struct device *device_open(const struct device_options *options, struct error *e
         .forward_progress = found->info.ptx_arch >= 70 || (found->is_pocl && !found->info.is_gpu),
         .cache_folder = open_cache(options->cache_path),
         .driver_caches = found->is_pocl,
+        .compiler = {.patience_s = options->build_patience_s,
+                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .asked = PTHREAD_COND_INITIALIZER},
+        .turns = {.lock = PTHREAD_MUTEX_INITIALIZER, .witness = witness},
         .memory_limit = found->info.usable_memory,
     };
-    if (connect_device(device, error))
+    if (connect_device(device, error) && compiler_start(device, error))
         return device;
-    device_close(device);
+    free(device);
     return NULL;
 }
 
-void device_close(struct device *device)
+struct turns *device_turns(struct device *device)
 {
-    transfer_free_staging(device);
-    memory_free_all(device);
-    program_free_all(device);
-    if (device->queue)
-        clReleaseCommandQueue(device->queue);
-    if (device->context)
-        clReleaseContext(device->context);
-    if (device->cache_folder >= 0)
-        close(device->cache_folder);
-    free(device);
+    return &device->turns;
 }
 
 const struct device_info *device_describe(const struct device *device)

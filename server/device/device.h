@@ -3,9 +3,9 @@
  *
  * census.c asks the drivers, which opencl.c loads, for the devices that can run the kernels, and
  * hardware.c explains the GPUs that no driver offers. device.c opens one. All work on it is a run
- * (run.h), with buffers from memory.c, which transfer.c fills and reads. build.c makes programs and
- * program.c keeps them; they and their measurement.c last from one process to the next in
- * disk_cache.c.
+ * (run.h) of some task, in its turn (turns.h), with buffers from memory.c, which transfer.c fills
+ * and reads. compiler.c has build.c make programs, and program.c keeps them; they and their
+ * measurement.c last from one process to the next in disk_cache.c.
  */
 #pragma once
 
@@ -34,7 +34,8 @@ struct device_options {
     uint32_t index;      /* in device_list's order */
     uint64_t memory_cap; /* 0 for the device's own */
     bool force_gpu_shape;
-    const char *cache_path; /* a folder for built programs */
+    uint32_t build_patience_s; /* a build that takes longer ends the process */
+    const char *cache_path;    /* a folder for built programs */
 };
 
 struct device;
@@ -55,9 +56,11 @@ void unused_note(struct unused_devices *unused, const char *name, const char *fo
 /* Both load the drivers, so the front calls neither. The first returns how many it has listed. */
 uint32_t device_list(const struct device_options *options,
                      struct device_info infos[DEVICE_MAX_COUNT], struct unused_devices *unused);
-struct device *device_open(const struct device_options *options, struct error *error);
-void device_close(struct device *device);
+/* It stays open until the process ends. See struct turns for the `witness`. */
+struct device *device_open(const struct device_options *options, _Atomic uint64_t *witness,
+                           struct error *error);
 
+struct turns *device_turns(struct device *device);
 const struct device_info *device_describe(const struct device *device);
 uint64_t device_memory_used(const struct device *device);
 /* True once the driver has failed in a way that only a new process mends. */

@@ -9,6 +9,10 @@
 
 #define STAGING_BYTES (4 * MIB)
 
+enum {
+    OUTLETS = 4
+};
+
 /* A piece of pinned memory, and the transfer that last used it. */
 struct staging {
     cl_mem handle;
@@ -16,6 +20,22 @@ struct staging {
     cl_event transfer;
 };
 
+/* A way for outputs to leave the device while another task computes on it. */
+struct outlet {
+    cl_command_queue queue;
+    struct staging pair[2];
+    bool is_taken;
+};
+
+struct compiler {
+    unsigned patience_s;
+    pthread_mutex_t lock; /* guards the rest; taken before the turns' */
+    pthread_cond_t asked;
+    struct build_request *requests;
+    struct program *programs;
+};
+
+/* Whatever changes in it, and has no lock of its own, belongs to the task whose turn it is. */
 struct device {
     struct device_info info;
     cl_device_id id;
@@ -26,9 +46,14 @@ struct device {
 
     int cache_folder;   /* -1 if it could not be made */
     bool driver_caches; /* built programs, so that we need not */
-    struct program *programs;
+    struct compiler compiler;
 
-    uint64_t memory_limit, memory_used;
+    struct turns turns;
+    struct run *runs; /* that are open */
+    struct outlet outlets[OUTLETS];
+
+    uint64_t memory_limit;
+    _Atomic uint64_t memory_used;
     struct buffer *buffers;
     struct staging staging[PARALLEL_MAX_THREADS][2];
     uint64_t ticks; /* orders uses, for eviction */
@@ -42,12 +67,15 @@ struct buffer {
     uint64_t key;
     struct resident_note note;
     struct parking *parking;
-    uint64_t last_used;
+    uint64_t last_used, last_counted;
     unsigned users;
 };
 
 struct run_state {
+    struct run *next;
+    struct outlet *outlet; /* while it has left the device */
     struct hold *holds;
+    struct program_hold *programs;
     struct host_block *host_blocks;
     struct host_block *in_transit; /* copies of small writes that the device has yet to read */
     cl_event first, last;          /* of the compute time that is not yet counted */
@@ -76,16 +104,17 @@ void opencl_load_drivers(const char *scratch_path);
 
 /* Waits for everything enqueued. */
 bool run_drain(struct run *run);
+/* Fails the run if its task has been told to stop. Returns run_ok. */
+bool run_heed_stop(struct run *run);
+void run_step_aside(struct run *run, enum turn_wait reason);
 void *run_transit_copy(struct run *run, const void *data, size_t bytes);
 /* Adds the time between the start of one finished command and the end of another to `total_ms`. */
 bool run_add_elapsed(struct run *run, cl_event first, cl_event last, double *total_ms);
 
 void memory_release_holds(struct run *run);
-void memory_free_all(struct device *device);
 cl_kernel program_kernel(struct run *run, struct program *program, const char *name);
 void program_release_all(struct run *run);
-void program_free_all(struct device *device);
-void transfer_free_staging(struct device *device);
+bool compiler_start(struct device *device, struct error *error);
 
 /* Built programs and their measurements. It is only a cache: its failures are not errors. */
 bool disk_cache_read(struct device *device, const char *name, struct bytes *contents);

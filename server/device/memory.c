@@ -2,6 +2,7 @@
  * Device memory. Allocating takes longer than most kernels, so buffers are kept after use: as
  * spares for the next request of their size, or as resident or parked arrays. When room runs out,
  * spares go first, then resident arrays, then parked ones; of each, what has been idle longest.
+ * After that a task waits for the younger ones to give theirs back.
  */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -50,7 +51,7 @@ static bool goes_before(const struct buffer *a, const struct buffer *b)
 
 static bool can_evict(const struct run *run, const struct buffer *buffer)
 {
-    return buffer->users == 0 && (!buffer->parking || buffer->parking->context == run->context);
+    return buffer->users == 0 && (!buffer->parking || buffer->parking->owner == run->turn);
 }
 
 /* A parked buffer only becomes a spare, for the next call to destroy. */
@@ -68,6 +69,16 @@ static bool evict_one(struct run *run)
         return parking->vacate(parking, run);
     destroy(run->device, victim);
     return true;
+}
+
+static bool make_some_room(struct run *run)
+{
+    if (evict_one(run))
+        return true;
+    if (!run_drain(run))
+        return false;
+    run_pause_clock(run);
+    return turn_await_juniors(run->turn) && run_heed_stop(run);
 }
 
 /* Sizes too small to matter are rounded up, so that varying batches reuse the same buffers. */
@@ -93,16 +104,33 @@ static cl_int create_handle(struct device *device, uint64_t capacity, cl_mem *ha
     return status;
 }
 
+static bool check_fit(struct run *run, uint64_t bytes)
+{
+    uint64_t limit = run->device->memory_limit, left = run_memory_left(run);
+    if (bytes > left)
+        return error_set(&run->error, ERROR_DEVICE_MEMORY,
+                         "the job needs at least %" PRIu64 " bytes of device memory and there are "
+                         "%" PRIu64 "; raise --device-memory or split the input",
+                         limit - left + bytes, limit);
+    if (bytes > run->info->largest_buffer)
+        return error_set(&run->error, ERROR_DEVICE_MEMORY,
+                         "the job needs %" PRIu64 " bytes in one buffer and the device allows "
+                         "%" PRIu64 "; split the input",
+                         bytes, run->info->largest_buffer);
+    return true;
+}
+
 static struct buffer *create(struct run *run, uint64_t capacity)
 {
     struct device *device = run->device;
-    while (device->memory_used + capacity > device->memory_limit && evict_one(run))
+    while (device->memory_used + capacity > device->memory_limit && check_fit(run, capacity) &&
+           make_some_room(run))
         continue;
 
     cl_mem handle = NULL;
     cl_int status = CL_SUCCESS;
     while (run_ok(run) && (status = create_handle(device, capacity, &handle)) != CL_SUCCESS &&
-           evict_one(run))
+           make_some_room(run))
         continue;
     if (!run_ok(run) || !opencl_check(status, "allocate a buffer", &run->error))
         return NULL;
@@ -135,26 +163,19 @@ struct buffer *run_hold(struct run *run, struct buffer *buffer)
 
 uint64_t run_memory_left(const struct run *run)
 {
-    uint64_t left = run->device->memory_limit;
-    for (const struct buffer *buffer = run->device->buffers; buffer; buffer = buffer->next)
-        left -= can_evict(run, buffer) ? 0 : buffer->capacity;
+    struct device *device = run->device;
+    uint64_t left = device->memory_limit, arrival = run->turn->arrival, count = ++device->ticks;
+    for (const struct run *each = device->runs; each; each = each->state->next) {
+        const struct hold *hold = each->turn->arrival <= arrival ? each->state->holds : NULL;
+        for (; hold; hold = hold->next)
+            hold->buffer->last_counted = count;
+    }
+    for (const struct buffer *buffer = device->buffers; buffer; buffer = buffer->next) {
+        if (buffer->last_counted == count ||
+            (buffer->parking && buffer->parking->owner->arrival < arrival))
+            left -= MIN(left, buffer->capacity);
+    }
     return left;
-}
-
-static bool check_fit(struct run *run, uint64_t bytes)
-{
-    uint64_t limit = run->device->memory_limit, left = run_memory_left(run);
-    if (bytes > left)
-        return error_set(&run->error, ERROR_DEVICE_MEMORY,
-                         "the job needs at least %" PRIu64 " bytes of device memory and there are "
-                         "%" PRIu64 "; raise --device-memory or split the input",
-                         limit - left + bytes, limit);
-    if (bytes > run->info->largest_buffer)
-        return error_set(&run->error, ERROR_DEVICE_MEMORY,
-                         "the job needs %" PRIu64 " bytes in one buffer and the device allows "
-                         "%" PRIu64 "; split the input",
-                         bytes, run->info->largest_buffer);
-    return true;
 }
 
 struct buffer *run_alloc(struct run *run, uint64_t bytes)
@@ -201,12 +222,6 @@ void memory_release_holds(struct run *run)
         run_release(run, run->state->holds->buffer);
     while (hoards(run->device))
         evict_one(run);
-}
-
-void memory_free_all(struct device *device)
-{
-    while (device->buffers)
-        destroy(device, &device->buffers);
 }
 
 static struct buffer *find(const struct device *device, uint64_t key)
@@ -291,7 +306,7 @@ uint64_t resident_capacity(const struct buffer *buffer)
 
 void resident_park(struct run *run, struct buffer *buffer, struct parking *parking)
 {
-    parking->context = run->context;
+    parking->owner = run->turn;
     buffer->parking = parking;
 }
 

@@ -9,10 +9,13 @@ enum {
     MAX_PROGRAMS = 128
 };
 
-static void destroy(struct program **link)
+struct program_hold {
+    struct program_hold *next;
+    struct program *program;
+};
+
+static void destroy(struct program *program)
 {
-    struct program *program = *link;
-    *link = program->next;
     for (size_t i = 0; i < program->kernel_count; i++)
         clReleaseKernel(program->kernels[i].handle);
     clReleaseProgram(program->handle);
@@ -21,24 +24,69 @@ static void destroy(struct program **link)
     free(program);
 }
 
-struct program *program_take(struct device *device, const struct bytes *head)
+static struct program *take_one_too_many(struct device *device)
 {
-    for (struct program **link = &device->programs; *link; link = &(*link)->next) {
+    struct program **link = &device->compiler.programs;
+    pthread_mutex_lock(&device->compiler.lock);
+    for (size_t rank = 1; *link && (rank < MAX_PROGRAMS || (*link)->users > 0); rank++)
+        link = &(*link)->next;
+    struct program *program = *link;
+    if (program)
+        *link = program->next;
+    pthread_mutex_unlock(&device->compiler.lock);
+    return program;
+}
+
+void program_drop_excess(struct device *device)
+{
+    for (struct program *program; (program = take_one_too_many(device));)
+        destroy(program);
+}
+
+bool program_heads_match(const struct bytes *a, const struct bytes *b)
+{
+    return a->length == b->length && memcmp(a->data, b->data, a->length) == 0;
+}
+
+void program_add(struct device *device, struct program *program)
+{
+    program->next = device->compiler.programs;
+    device->compiler.programs = program;
+}
+
+struct program *program_find(struct device *device, const struct bytes *head)
+{
+    for (struct program **link = &device->compiler.programs; *link; link = &(*link)->next) {
         struct program *program = *link;
-        if (program->head.length == head->length && strcmp(program->head.data, head->data) == 0) {
+        if (program_heads_match(&program->head, head)) {
             *link = program->next;
+            program_add(device, program);
             return program;
         }
     }
     return NULL;
 }
 
-void program_keep(struct run *run, struct program *program)
+struct program *program_use(struct device *device, const struct bytes *head)
 {
-    program->next = run->device->programs;
-    run->device->programs = program;
-    if (!program->holder)
-        program->holder = run;
+    struct program *program = program_find(device, head);
+    if (program)
+        program->users++;
+    return program;
+}
+
+void program_hold(struct run *run, struct program *program)
+{
+    struct program_hold *hold = run->state->programs;
+    while (hold && hold->program != program)
+        hold = hold->next;
+    hold = hold ? NULL : run_host_alloc(run, 1, sizeof *hold);
+    if (!hold) {
+        program->users--;
+        return;
+    }
+    *hold = (struct program_hold){.next = run->state->programs, .program = program};
+    run->state->programs = hold;
 }
 
 cl_kernel program_kernel(struct run *run, struct program *program, const char *name)
@@ -63,19 +111,6 @@ cl_kernel program_kernel(struct run *run, struct program *program, const char *n
 
 void program_release_all(struct run *run)
 {
-    size_t rank = 0;
-    for (struct program **link = &run->device->programs; *link;) {
-        if ((*link)->holder == run)
-            (*link)->holder = NULL;
-        if (++rank > MAX_PROGRAMS && !(*link)->holder)
-            destroy(link);
-        else
-            link = &(*link)->next;
-    }
-}
-
-void program_free_all(struct device *device)
-{
-    while (device->programs)
-        destroy(&device->programs);
+    for (const struct program_hold *hold = run->state->programs; hold; hold = hold->next)
+        hold->program->users--;
 }

@@ -1,5 +1,7 @@
-/* A built program, as build.c, program.c and measurement.c know it. */
+/* A built program, as build.c, compiler.c, program.c and measurement.c know it. */
 #pragma once
+
+#include <stdatomic.h>
 
 #include "base/bytes.h"
 #include "device/internal.h"
@@ -13,7 +15,7 @@ struct program {
     struct bytes head;    /* the text before assembly, which identifies it */
     char key[33]; /* its name on disk: a hash of its whole text, the device and the driver */
     cl_program handle;
-    const struct run *holder; /* the outermost run that may still launch it */
+    atomic_uint users; /* the runs that may still launch it */
     struct bytes measurement;
     size_t kernel_count;
     struct {
@@ -22,7 +24,18 @@ struct program {
     } kernels[PROGRAM_MAX_KERNELS];
 };
 
-/* Takes a program out of the device's list. NULL if it is not there. */
-struct program *program_take(struct device *device, const struct bytes *head);
-/* Puts one at the front, held by the run. */
-void program_keep(struct run *run, struct program *program);
+/* These two are for the compiler's thread, since a driver may make either wait for a build. */
+struct program *program_build(struct device *device, const struct bytes *head, struct error *error);
+void program_drop_excess(struct device *device);
+
+bool program_heads_match(const struct bytes *a, const struct bytes *b);
+
+/* These need the compiler's lock. */
+void program_add(struct device *device, struct program *program);
+/* NULL if it has not been built. */
+struct program *program_find(struct device *device, const struct bytes *head);
+/* The same, and it gains a user. */
+struct program *program_use(struct device *device, const struct bytes *head);
+
+/* Makes the run that user, until it ends. */
+void program_hold(struct run *run, struct program *program);

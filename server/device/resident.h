@@ -1,6 +1,6 @@
 /*
  * Buffers that outlast their run. A resident one is a copy of a stored array, and goes when its
- * room is needed. A parked one is the only copy of its rows: a run with the same context, that
+ * room is needed. A parked one is the only copy of its rows: a run of the same task, that
  * needs its room, has the owner save it first, and other runs cannot have that room at all.
  */
 #pragma once
@@ -41,7 +41,7 @@ uint64_t resident_capacity(const struct buffer *buffer);
 struct parking {
     /* Unparks all its buffers, or fails the run. Allocates nothing on the device. */
     bool (*vacate)(struct parking *parking, struct run *run);
-    const void *context;
+    const struct turn *owner;
 };
 
 void resident_park(struct run *run, struct buffer *buffer, struct parking *parking);

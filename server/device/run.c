@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "device/internal.h"
 
 struct host_block {
@@ -45,7 +46,7 @@ void *run_transit_copy(struct run *run, const void *data, size_t bytes)
     return copy ? memcpy(copy, data, bytes) : NULL;
 }
 
-bool run_begin(struct run *run, struct device *device)
+bool run_begin(struct run *run, struct device *device, struct turn *turn)
 {
     *run = (struct run){
         .info = &device->info,
@@ -53,13 +54,20 @@ bool run_begin(struct run *run, struct device *device)
         .forward_progress = device->forward_progress,
         .stage = {0, 1},
         .device = device,
+        .turn = turn,
         .state = calloc(1, sizeof *run->state),
     };
-    return run->state || error_memory(&run->error);
+    if (!run->state)
+        return error_memory(&run->error);
+    run->state->next = device->runs;
+    device->runs = run;
+    return true;
 }
 
 bool run_drain(struct run *run)
 {
+    if (run->state->outlet)
+        return run_ok(run); /* what is enqueued now is another task's */
     cl_int status = clFinish(run->device->queue);
     if (status == CL_SUCCESS)
         free_blocks(&run->state->in_transit);
@@ -109,15 +117,79 @@ bool run_end(struct run *run)
     memory_release_holds(run);
     program_release_all(run);
     free_blocks(&run->state->host_blocks);
+    struct run **link = &run->device->runs;
+    while (*link != run)
+        link = &(*link)->state->next;
+    *link = run->state->next;
     free(run->state);
     run->state = NULL;
     return run_ok(run);
 }
 
+bool run_heed_stop(struct run *run)
+{
+    enum error_code stop = run->turn->stop;
+    if (stop && run_ok(run))
+        error_fill(&run->error, stop, "", "%s",
+                   stop == ERROR_CANCELLED ? "the front gave the job up"
+                                           : "a more urgent job needed the device's memory");
+    return run_ok(run);
+}
+
 bool run_checkpoint(struct run *run, double progress)
 {
-    double overall = run->stage.from + (run->stage.to - run->stage.from) * progress;
-    return run_drain(run) && (!run->on_checkpoint || run->on_checkpoint(run, overall));
+    struct turn *turn = run->turn;
+    run->yielded_ms = 0;
+    if (!run_drain(run))
+        return false;
+    turn->progress = run->stage.from + (run->stage.to - run->stage.from) * progress;
+    turn->report(turn);
+    if (!run->state->outlet && turn_should_yield(turn)) {
+        double started = clock_ms();
+        run_pause_clock(run);
+        turn_yield(turn);
+        run->yielded_ms = clock_ms() - started;
+    }
+    return run_heed_stop(run);
+}
+
+void run_step_aside(struct run *run, enum turn_wait reason)
+{
+    run_drain(run);
+    run_pause_clock(run);
+    turn_step_aside(run->turn, reason, run_memory_left(run) < run->device->memory_limit / 4 * 3);
+}
+
+/* A driver that has no second queue to give leaves the task on the device. */
+void run_leave_device(struct run *run)
+{
+    struct device *device = run->device;
+    struct outlet *outlet = device->outlets;
+    while (outlet < device->outlets + OUTLETS && outlet->is_taken)
+        outlet++;
+    if (outlet == device->outlets + OUTLETS || !run_ok(run))
+        return;
+    if (!outlet->queue)
+        outlet->queue =
+            clCreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, NULL);
+    if (!outlet->queue)
+        return;
+    outlet->is_taken = true;
+    run_step_aside(run, WAIT_DISK);
+    run->state->outlet = outlet;
+}
+
+void run_return_to_device(struct run *run)
+{
+    struct outlet *outlet = run->state->outlet;
+    if (!outlet)
+        return;
+    cl_int status = clFinish(outlet->queue);
+    turn_recall(run->turn);
+    turn_step_back(run->turn);
+    run->device->lost |= status != CL_SUCCESS;
+    run->state->outlet = NULL;
+    outlet->is_taken = false;
 }
 
 /* Notes a command that counts as compute time. */

@@ -13,7 +13,7 @@
 
 #include "base/dtype.h"
 #include "base/util.h"
-#include "device/device.h"
+#include "device/turns.h"
 
 struct buffer;
 struct program;
@@ -44,16 +44,18 @@ struct run {
 
     struct stage stage; /* what a checkpoint's 0 and 1 stand for */
 
-    /* Set by the worker. */
-    bool (*on_checkpoint)(struct run *run, double progress);
-    void *context;
+    bool skips_builds;  /* it fails, rather than wait for the compiler */
+    bool lacks_program; /* and that is why it has failed */
+    double yielded_ms;  /* how long others had the device at the last checkpoint */
 
     struct device *device;
+    struct turn *turn;
     struct run_timings timings;
     struct run_state *state;
 };
 
-bool run_begin(struct run *run, struct device *device);
+/* The turn must have the device. */
+bool run_begin(struct run *run, struct device *device, struct turn *turn);
 /* Waits for the device, completes the timings and frees everything. Returns run_ok. */
 bool run_end(struct run *run);
 
@@ -73,7 +75,7 @@ static inline bool run_forgive_shortage(struct run *run)
 
 /*
  * A long job calls this between slices of some tens of milliseconds, with its progress from 0 to
- * 1. It waits for the device, and may run more urgent jobs before it returns. False means stop:
+ * 1. It waits for the device, and may let other jobs have that before it returns. False means stop:
  * the job failed, was cancelled or timed out. A worker that stays silent for long is killed.
  */
 bool run_checkpoint(struct run *run, double progress);
@@ -83,6 +85,13 @@ static inline void run_enter_stage(struct run *run, struct stage whole, double f
     double length = whole.to - whole.from;
     run->stage = (struct stage){whole.from + length * from, whole.from + length * to};
 }
+
+/*
+ * Lets other tasks have the device while this one works for the disk, unless too many are at that
+ * already. Until it returns, the run may only read its buffers and pass checkpoints.
+ */
+void run_leave_device(struct run *run);
+void run_return_to_device(struct run *run);
 
 /* Leaves the time until the next launch out of the compute time. A kind's own gaps count. */
 void run_pause_clock(struct run *run);
@@ -96,7 +105,7 @@ void *run_host_alloc(struct run *run, size_t count, size_t size);
 /*
  * The program in kernels/FILE, with the formatted text before it. `#include "lib/x.cl"` works,
  * once per file. GPU_SHAPE, FORWARD_PROGRESS (0 or 1) and PTX_ARCH (0 unless NVIDIA) are defined.
- * Programs are cached in memory and on disk by their text.
+ * Programs are cached in memory and on disk by their text. Other jobs run while one is built.
  */
 struct program *run_program(struct run *run, const char *file, const char *format, ...)
     PRINTF_LIKE(3);
@@ -107,7 +116,7 @@ struct buffer *run_alloc(struct run *run, uint64_t bytes);
 struct buffer *run_hold(struct run *run, struct buffer *buffer);
 /* Hands a buffer back early. Commands already enqueued on it are safe. */
 void run_release(struct run *run, struct buffer *buffer);
-/* The bytes that this run could still allocate, if every idle array were evicted. */
+/* The bytes that this run could still allocate: all but its own, and those of older tasks. */
 uint64_t run_memory_left(const struct run *run);
 
 /* run_alloc and run_write in one. */

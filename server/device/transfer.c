@@ -9,14 +9,19 @@
 /* Below this, the driver's own staging is as quick as ours. */
 #define DIRECT_BYTES (256 * KIB)
 
-static bool create_staging(struct device *device, struct staging *staging, struct error *error)
+static cl_command_queue queue_of(const struct run *run)
+{
+    return run->state->outlet ? run->state->outlet->queue : run->device->queue;
+}
+
+static bool create_staging(const struct run *run, struct staging *staging, struct error *error)
 {
     cl_int status;
     cl_mem handle =
-        clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, STAGING_BYTES, NULL, &status);
+        clCreateBuffer(run->device->context, CL_MEM_ALLOC_HOST_PTR, STAGING_BYTES, NULL, &status);
     if (!opencl_check(status, "allocate pinned memory", error))
         return false;
-    void *memory = clEnqueueMapBuffer(device->queue, handle, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+    void *memory = clEnqueueMapBuffer(queue_of(run), handle, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                       STAGING_BYTES, 0, NULL, NULL, &status);
     if (!opencl_check(status, "map pinned memory", error)) {
         clReleaseMemObject(handle);
@@ -27,10 +32,10 @@ static bool create_staging(struct device *device, struct staging *staging, struc
 }
 
 /* Makes the piece safe for the host to touch. */
-static bool await_staging(struct device *device, struct staging *staging, struct error *error)
+static bool await_staging(const struct run *run, struct staging *staging, struct error *error)
 {
     if (!staging->handle)
-        return create_staging(device, staging, error);
+        return create_staging(run, staging, error);
     if (!staging->transfer)
         return true;
     cl_int status = clWaitForEvents(1, &staging->transfer);
@@ -39,22 +44,8 @@ static bool await_staging(struct device *device, struct staging *staging, struct
     return opencl_check(status, "finish a transfer", error);
 }
 
-void transfer_free_staging(struct device *device)
-{
-    for (size_t i = 0; i < 2 * PARALLEL_MAX_THREADS; i++) {
-        struct staging *staging = &device->staging[i / 2][i % 2];
-        if (staging->transfer)
-            clReleaseEvent(staging->transfer);
-        if (!staging->handle)
-            continue;
-        clEnqueueUnmapMemObject(device->queue, staging->handle, staging->memory, 0, NULL, NULL);
-        clFinish(device->queue);
-        clReleaseMemObject(staging->handle);
-    }
-}
-
 struct sending {
-    struct device *device;
+    const struct run *run;
     cl_mem target;
     uint64_t offset, bytes;
     transfer_source *source;
@@ -65,11 +56,11 @@ struct sending {
 static bool send_piece(void *context, size_t index, unsigned thread, struct error *error)
 {
     struct sending *sending = context;
-    struct device *device = sending->device;
+    struct device *device = sending->run->device;
     struct staging *staging = &device->staging[thread][sending->turns[thread]++ % 2];
     uint64_t start = index * STAGING_BYTES;
     size_t bytes = MIN(STAGING_BYTES, sending->bytes - start);
-    if (!await_staging(device, staging, error) ||
+    if (!await_staging(sending->run, staging, error) ||
         !sending->source(sending->context, start, bytes, staging->memory, error))
         return false;
     cl_int status =
@@ -85,7 +76,7 @@ bool transfer_send(struct run *run, struct buffer *buffer, uint64_t offset, uint
     if (!run_ok(run) || !run_drain(run))
         return false;
     double started = clock_ms();
-    struct sending sending = {run->device, buffer->handle, offset, bytes, source, context, {0}};
+    struct sending sending = {run, buffer->handle, offset, bytes, source, context, {0}};
     parallel_for(divide_up(bytes, STAGING_BYTES), send_piece, &sending, &run->error);
     run_drain(run);
     run->timings.upload += clock_ms() - started;
@@ -95,12 +86,12 @@ bool transfer_send(struct run *run, struct buffer *buffer, uint64_t offset, uint
 static bool request_piece(struct run *run, struct staging *staging, struct buffer *buffer,
                           uint64_t offset, size_t bytes)
 {
-    if (!await_staging(run->device, staging, &run->error))
+    if (!await_staging(run, staging, &run->error))
         return false;
-    cl_int status = clEnqueueReadBuffer(run->device->queue, buffer->handle, CL_FALSE, offset, bytes,
+    cl_int status = clEnqueueReadBuffer(queue_of(run), buffer->handle, CL_FALSE, offset, bytes,
                                         staging->memory, 0, NULL, &staging->transfer);
     return opencl_check(status, "read from the device", &run->error) &&
-           opencl_check(clFlush(run->device->queue), "start a transfer", &run->error);
+           opencl_check(clFlush(queue_of(run)), "start a transfer", &run->error);
 }
 
 static bool receive_directly(struct run *run, struct buffer *buffer, uint64_t offset,
@@ -124,7 +115,7 @@ bool transfer_receive(struct run *run, struct buffer *buffer, uint64_t offset, u
     if (!run_ok(run) || !run_drain(run))
         return false;
     double started = clock_ms();
-    struct staging *pair = run->device->staging[0];
+    struct staging *pair = run->state->outlet ? run->state->outlet->pair : run->device->staging[0];
     uint64_t pieces = divide_up(bytes, STAGING_BYTES);
     /* Piece i travels while the sink takes piece i - 1. */
     for (uint64_t i = 0; i <= pieces && run_ok(run); i++) {
@@ -133,7 +124,7 @@ bool transfer_receive(struct run *run, struct buffer *buffer, uint64_t offset, u
         if (i < pieces)
             request_piece(run, &pair[i % 2], buffer, offset + start,
                           MIN(STAGING_BYTES, bytes - start));
-        if (i > 0 && run_ok(run) && await_staging(run->device, arrived, &run->error))
+        if (i > 0 && run_ok(run) && await_staging(run, arrived, &run->error))
             sink(context, arrived->memory, MIN(start, bytes) - (start - STAGING_BYTES),
                  &run->error);
     }
@@ -187,8 +178,8 @@ bool run_read(struct run *run, struct buffer *buffer, uint64_t offset, uint64_t 
     if (bytes > DIRECT_BYTES)
         return transfer_receive(run, buffer, offset, bytes, copy_to_host, &data);
     cl_event event;
-    cl_int status = clEnqueueReadBuffer(run->device->queue, buffer->handle, CL_TRUE, offset, bytes,
-                                        data, 0, NULL, &event);
+    cl_int status = clEnqueueReadBuffer(queue_of(run), buffer->handle, CL_TRUE, offset, bytes, data,
+                                        0, NULL, &event);
     if (!opencl_check(status, "read from the device", &run->error))
         return false;
     run_add_elapsed(run, event, event, &run->timings.download);

@@ -80,13 +80,11 @@ static bool run_step(struct compute_order *order, const struct job *job, struct 
         };
 
     struct run run;
-    if (run_begin(&run, order->device)) {
+    if (run_begin(&run, order->device, order->turn)) {
         double done = (double)(steps[0] - job->steps), all = (double)job->step_count;
-        run.on_checkpoint = order->on_checkpoint;
-        run.context = order->context;
+        run.skips_builds = order->skips_builds;
         run_enter_stage(&run, run.stage, done / all, (done + 1) / all);
-        if (run.on_checkpoint(&run, run.stage.from) &&
-            (!job_is_pipeline(job) || plan_step(&run, steps[0])))
+        if (run_checkpoint(&run, 0) && (!job_is_pipeline(job) || plan_step(&run, steps[0])))
             call_kind(&run, order, steps, count);
         for (size_t i = 0; i < count && run_ok(&run); i++) {
             if (!steps[i]->error.code)
@@ -96,6 +94,7 @@ static bool run_step(struct compute_order *order, const struct job *job, struct 
     }
 
     run_timings_add(&order->timings, &run.timings);
+    order->lacks_program = run.lacks_program;
     for (size_t i = 0; i < count; i++) {
         steps[i]->runs++;
         steps[i]->compute_ms += run.timings.compute;

@@ -11,14 +11,15 @@
 struct compute_order {
     struct device *device;
     struct column_folder *folder;
-    bool (*on_checkpoint)(struct run *run, double progress);
-    void *context;
+    struct turn *turn;
+    bool skips_builds; /* as in a run */
 
     bool stores, digests;           /* the results */
     uint32_t part, parts;           /* of a job that is split, as in a task */
     const struct partial *partials; /* for its merge */
 
     struct run_timings timings; /* what it took */
+    bool lacks_program;
 };
 
 /*

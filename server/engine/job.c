@@ -244,6 +244,25 @@ bool job_blame_step(const struct job *step, struct error *error)
     return error_wrap(error, "%s", step->place);
 }
 
+/* Some tens of milliseconds on a CPU, for most kinds. */
+static bool step_is_short(const struct job *step)
+{
+    const double most_elements = 1 << 22, most_split_ms = 0.02;
+    double elements = 0;
+    for (size_t i = 0; i < step->input_count; i++)
+        elements += step->inputs[i].is_unused ? 0 : (double)column_elements(&step->inputs[i].info);
+    return step->batch_key ||
+           (MAX(elements, step->size) <= most_elements && step->split_ms <= most_split_ms);
+}
+
+bool job_is_short(const struct job *job)
+{
+    bool is_short = job_count(job, "repeat") == 1;
+    for (size_t i = 0; i < job->step_count; i++)
+        is_short &= step_is_short(&job->steps[i]);
+    return is_short;
+}
+
 bool job_may_join_batch(const struct job *job)
 {
     return job->batch_key && job_count(job, "repeat") == 1 && !job_has(job, "timeout_s");

@@ -90,7 +90,11 @@ static inline struct job *job_last_step(const struct job *job)
     return &job->steps[job->step_count - 1];
 }
 
-/* For the queue: whether a planned job may join a batch, and its split_ms if it may be split. */
+/*
+ * For the queue: whether a planned job looks short, whether it may join a batch, and its split_ms
+ * if it may be split.
+ */
+bool job_is_short(const struct job *job);
 bool job_may_join_batch(const struct job *job);
 double job_split_ms(const struct job *job);
 

@@ -19,7 +19,7 @@ bool pace_checkpoint(struct run *run, struct pace *pace, uint64_t units, double 
     if (!run_checkpoint(run, progress))
         return false;
     double now = clock_ms();
-    double fitting = (double)units * SLICE_MS / MAX(now - pace->started, 0.001);
+    double fitting = (double)units * SLICE_MS / MAX(now - pace->started - run->yielded_ms, 0.001);
     fitting = MIN(fitting, (double)pace->step * MOST_GROWTH);
     pace->step = MAX((uint64_t)MIN(fitting, (double)pace->most), pace->least);
     pace->started = now;

@@ -16,14 +16,18 @@ static bool finish_writer(void *context, size_t index, unsigned thread, struct e
 }
 
 /* Columns in files are finished side by side, so that their syncs overlap. */
-static bool finish_writers(struct job *step)
+static bool finish_writers(struct run *run, struct job *step)
 {
     size_t files = 0;
     for (struct output *each = step->outputs; each < step->outputs + step->output_count; each++)
         files += each->sink.writer &&
                  each->rows * dtype_size(each->sink.type.dtype) > COLUMN_SMALL_BYTES;
-    return parallel_for_if(files > 1, step->output_count, finish_writer, step->outputs,
-                           &step->error);
+    if (files > 0)
+        run_leave_device(run);
+    bool ok =
+        parallel_for_if(files > 1, step->output_count, finish_writer, step->outputs, &step->error);
+    run_return_to_device(run);
+    return ok;
 }
 
 bool results_finish(struct run *run, struct job *step)
@@ -35,7 +39,7 @@ bool results_finish(struct run *run, struct job *step)
         if (output->intermediate && !intermediate_finish(run, output->intermediate))
             return false;
     }
-    if (!finish_writers(step))
+    if (!finish_writers(run, step))
         return false;
     for (struct output *output = step->outputs; output < end; output++)
         resident_rename(run->device, output->resident_key, output->column.info.file);

@@ -17,10 +17,7 @@ bool sink_take_rows(struct run *run, struct row_sink *sink, const void *rows, ui
 /* The same, with `present` as in a device_column. */
 bool sink_take_sparse_rows(struct run *run, struct row_sink *sink, const void *rows,
                            const uint8_t *present, uint64_t count);
-/* The first `count` rows of a buffer, with checkpoints on the way. */
-bool sink_take_buffer(struct run *run, struct row_sink *sink, struct buffer *buffer,
-                      uint64_t count);
-/* The same for a whole column, with its missing values. */
+/* A whole column, with its missing values. Other tasks have the device while a large one goes. */
 bool sink_take_column(struct run *run, struct row_sink *sink, const struct device_column *column);
 /* Finishes the writer, which is then gone, whatever the outcome. */
 bool sink_finish(struct row_sink *sink, struct column *column, struct error *error);

@@ -83,11 +83,16 @@ static void put_execution(struct bytes *out, const struct record *record)
         put_json(out, ",\"steps\":", record->steps);
 }
 
-static double progress_of(struct queue *queue, const struct record *record)
+static void put_standing(struct bytes *out, struct queue *queue, const struct record *record)
 {
-    if (record->status == JOB_RUNNING)
-        return fmin(scheduler_progress(queue->scheduler, record->id), 0.9999);
-    return record->status == JOB_SUCCEEDED;
+    struct job_standing standing = {.progress = record->status == JOB_SUCCEEDED};
+    if (record->status == JOB_RUNNING) {
+        standing = scheduler_standing(queue->scheduler, record->id);
+        standing.progress = fmin(standing.progress, 0.9999);
+    }
+    put_decimal(out, ",\"progress\":", standing.progress);
+    if (standing.awaits_compiler)
+        bytes_puts(out, ",\"waiting_for\":\"compiler\"");
 }
 
 void record_print_head(struct bytes *out, struct queue *queue, const struct record *record)
@@ -95,7 +100,7 @@ void record_print_head(struct bytes *out, struct queue *queue, const struct reco
     put_integer(out, "{\"id\":", record->id);
     put_string(out, ",\"kind\":", record->kind);
     put_string(out, ",\"status\":", job_status_name(record->status));
-    put_decimal(out, ",\"progress\":", progress_of(queue, record));
+    put_standing(out, queue, record);
     put_integer(out, ",\"attempts\":", record->attempts);
     put_integer(out, ",\"priority\":", record->priority);
     put_string(out, ",\"label\":", record->label);

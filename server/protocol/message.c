@@ -10,6 +10,7 @@ static void wire_setup(struct wire *wire, struct device_options *setup)
     wire_field(wire, setup->index);
     wire_field(wire, setup->memory_cap);
     wire_bool(wire, &setup->force_gpu_shape);
+    wire_field(wire, setup->build_patience_s);
     wire_string(wire, &setup->cache_path);
 }
 
@@ -70,6 +71,10 @@ static void wire_task(struct wire *wire, struct task *task)
     wire_field(wire, task->id);
     wire_field(wire, task->part);
     wire_field(wire, task->parts);
+    wire_field(wire, task->terms.priority);
+    wire_bool(wire, &task->terms.is_short);
+    wire_bool(wire, &task->terms.begins_alone);
+    wire_bool(wire, &task->terms.keeps_device);
     task->jobs = wire_list(wire, task->jobs, &task->job_count, sizeof *task->jobs);
     for (uint32_t i = 0; i < task->job_count; i++) {
         struct task_job *job = &task->jobs[i];
@@ -82,6 +87,7 @@ static void wire_task(struct wire *wire, struct task *task)
 static void wire_outcome(struct wire *wire, struct outcome *outcome)
 {
     outcome->code = wire_choice(wire, outcome->code, ERROR_CODE_COUNT);
+    wire_bool(wire, &outcome->is_deferred);
     wire_span(wire, &outcome->json);
     wire_string(wire, &outcome->algorithm);
     wire_field(wire, outcome->batch_size);
@@ -99,6 +105,8 @@ static void wire_report(struct wire *wire, struct report *report)
 {
     wire_field(wire, report->task_id);
     wire_field(wire, report->progress);
+    report->waiting_for = wire_choice(wire, report->waiting_for, WAIT_COUNT);
+    wire_bool(wire, &report->had_elders);
     wire_field(wire, report->memory_used);
     report->outcomes =
         wire_list(wire, report->outcomes, &report->outcome_count, sizeof *report->outcomes);

@@ -4,10 +4,10 @@
  *     front                      worker
  *     SETUP          ->
  *                    <-          DEVICES: all of them, or the one that it opened; or REFUSAL
- *     TASK           ->
- *                    <-          PROGRESS, now and then
- *     TASK, ABANDON  ->          read at the next checkpoint: a second task runs inside the first
- *                    <-          RESULT, exactly one for each task, innermost first
+ *     TASK           ->          any number at once; they take turns on the device
+ *                    <-          PROGRESS, now and then, and when a task begins or ends a wait
+ *     ABANDON        ->
+ *                    <-          RESULT, exactly one for each task
  *
  * A task names arrays by file number and checksum, never by path.
  */
@@ -55,12 +55,14 @@ struct task_job {
 struct task {
     uint64_t id;          /* also the first of its file numbers */
     uint32_t part, parts; /* 0 parts for whole jobs; part == parts to merge */
+    struct turn_terms terms;
     uint32_t job_count;
     struct task_job *jobs;
 };
 
 struct outcome {
     enum error_code code;
+    bool is_deferred; /* it did not run, since the rest of its task would have waited for a build */
     struct span json; /* the result, or the error */
     const char *algorithm;
     uint32_t batch_size;
@@ -78,6 +80,8 @@ struct outcome {
 struct report {
     uint64_t task_id;
     double progress;
+    enum turn_wait waiting_for;
+    bool had_elders; /* which may have held memory that it needed */
     uint64_t memory_used;
     uint32_t outcome_count;
     struct outcome *outcomes;

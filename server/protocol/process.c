@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -19,41 +21,61 @@
  * Runs between fork and exec, so it makes only system calls. SIGINT and SIGTERM stay blocked, as
  * the daemon left them: when the whole process group is signalled, the daemon decides.
  */
-static _Noreturn void become_worker(pid_t parent, int socket, int folder_fd)
+static _Noreturn void become_worker(pid_t parent, int socket, int folder_fd, int witness)
 {
     static char *const arguments[] = {"clerkd", WORKER_COMMAND, NULL};
-    socket = fcntl(socket, F_DUPFD_CLOEXEC, WORKER_FOLDER_FD + 1);
-    folder_fd = fcntl(folder_fd, F_DUPFD_CLOEXEC, WORKER_FOLDER_FD + 1);
+    socket = fcntl(socket, F_DUPFD_CLOEXEC, WORKER_WITNESS_FD + 1);
+    folder_fd = fcntl(folder_fd, F_DUPFD_CLOEXEC, WORKER_WITNESS_FD + 1);
+    witness = fcntl(witness, F_DUPFD_CLOEXEC, WORKER_WITNESS_FD + 1);
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
         _exit(127);
     if (dup2(socket, WORKER_SOCKET_FD) < 0 || dup2(folder_fd, WORKER_FOLDER_FD) < 0 ||
-        dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        dup2(witness, WORKER_WITNESS_FD) < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
         _exit(127);
     execv("/proc/self/exe", arguments);
     _exit(127);
 }
 
+static bool fork_worker(struct process *process, int folder_fd)
+{
+    int sockets[2];
+    process->witness = memfd_create("witness", MFD_CLOEXEC);
+    if (process->witness < 0 || ftruncate(process->witness, sizeof(uint64_t)) != 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
+        return false;
+    pid_t parent = getpid();
+    process->socket = sockets[0];
+    process->pid = fork();
+    if (process->pid == 0)
+        become_worker(parent, sockets[1], folder_fd, process->witness);
+    close(sockets[1]);
+    return process->pid > 0;
+}
+
+static void close_descriptors(struct process *process)
+{
+    if (process->socket >= 0)
+        close(process->socket);
+    if (process->witness >= 0)
+        close(process->witness);
+    *process = NO_PROCESS;
+}
+
 bool process_start(struct process *process, const struct device_options *setup, int folder_fd,
                    double patience_s, struct error *error)
 {
-    int sockets[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
-        return error_set(error, ERROR_UNAVAILABLE, "cannot make a socket: %s", strerror(errno));
-    pid_t parent = getpid();
-    *process = (struct process){.pid = fork(), .socket = sockets[0]};
-    if (process->pid == 0)
-        become_worker(parent, sockets[1], folder_fd);
-    int cause = errno;
-    close(sockets[1]);
-    if (process->pid < 0) {
-        close(sockets[0]);
-        return error_set(error, ERROR_UNAVAILABLE, "cannot start a worker: %s", strerror(cause));
+    *process = NO_PROCESS;
+    if (!fork_worker(process, folder_fd)) {
+        error_fill(error, ERROR_UNAVAILABLE, "", "cannot start a worker: %s", strerror(errno));
+        close_descriptors(process);
+        return false;
     }
     struct timeval patience = {.tv_sec = (time_t)patience_s + 1};
     struct message message = {.type = MESSAGE_SETUP, .setup = *setup};
-    if (setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0)
+    message.setup.build_patience_s = (uint32_t)MIN(patience.tv_sec, INT_MAX);
+    if (setsockopt(process->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0)
         error_fill(error, ERROR_UNAVAILABLE, "", "cannot set a timeout: %s", strerror(errno));
-    else if (message_send(sockets[0], &message, error))
+    else if (message_send(process->socket, &message, error))
         return true;
     process_stop(process, NULL, 0);
     return false;
@@ -86,17 +108,22 @@ bool process_await_device(const struct process *process, const struct device_inf
            error_set(error, ERROR_UNAVAILABLE, "the list of devices has changed; restart clerkd");
 }
 
-void process_stop(struct process *process, char *how, size_t capacity)
+uint64_t process_stop(struct process *process, char *how, size_t capacity)
 {
     int status = 0;
+    uint64_t at_work = 0;
     kill(process->pid, SIGKILL);
-    close(process->socket);
     TEMP_FAILURE_RETRY(waitpid(process->pid, &status, 0));
-    if (WIFSIGNALED(status))
-        snprintf(how, capacity, "the worker ended on signal %d", WTERMSIG(status));
-    else
+    if (pread(process->witness, &at_work, sizeof at_work, 0) != sizeof at_work)
+        at_work = 0;
+    close_descriptors(process);
+    if (!WIFSIGNALED(status))
         snprintf(how, capacity, "the worker exited with status %d", WEXITSTATUS(status));
-    *process = NO_PROCESS;
+    else if (WTERMSIG(status) == SIGALRM)
+        snprintf(how, capacity, "the worker hung in the compiler");
+    else
+        snprintf(how, capacity, "the worker ended on signal %d", WTERMSIG(status));
+    return at_work;
 }
 
 static bool is_chosen(const struct device_roster *all, size_t index, const char *spec)

@@ -13,15 +13,17 @@
 /* The descriptors that a worker inherits, and the argument that makes the binary one. */
 enum {
     WORKER_SOCKET_FD = 3,
-    WORKER_FOLDER_FD = 4
+    WORKER_FOLDER_FD = 4,
+    WORKER_WITNESS_FD = 5
 };
 #define WORKER_COMMAND "device-worker"
 
 struct process {
     pid_t pid;
     int socket;
+    int witness; /* a word of shared memory, which outlasts a crash; see struct turns */
 };
-#define NO_PROCESS ((struct process){.socket = -1})
+#define NO_PROCESS ((struct process){.socket = -1, .witness = -1})
 
 /* Starts a worker and sends its SETUP. It is killed if the calling thread ends. */
 bool process_start(struct process *process, const struct device_options *setup, int folder_fd,
@@ -29,8 +31,8 @@ bool process_start(struct process *process, const struct device_options *setup, 
 /* Waits for the answer to the SETUP, which must name this device. */
 bool process_await_device(const struct process *process, const struct device_info *expected,
                           struct error *error);
-/* Kills and reaps it, and says how it ended. */
-void process_stop(struct process *process, char *how, size_t capacity);
+/* Kills and reaps it, and says how it ended. Returns the one task that was at work, or 0. */
+uint64_t process_stop(struct process *process, char *how, size_t capacity);
 
 struct device_choice {
     size_t count;

@@ -15,7 +15,7 @@ enum assignment_state {
 
 /* A task, from its claim until the commit of what came of it. */
 struct assignment {
-    struct assignment *next; /* newest first */
+    struct assignment *next; /* oldest first */
     struct runner *runner;
     enum assignment_state state;
     uint64_t task_id;
@@ -24,11 +24,10 @@ struct assignment {
     uint32_t part, parts;
     struct bytes encoded; /* until it is sent */
 
-    bool interrupts; /* it runs inside another */
-    bool abandoned;  /* its result is not wanted */
-    bool crashed;    /* it was lost with its worker */
-    bool had_company;
-    bool settled; /* the open transaction has dealt with it */
+    enum turn_wait waiting_for;
+    enum loss loss;
+    bool abandoned; /* its result is not wanted */
+    bool settled;   /* the open transaction has dealt with it */
     double progress, heard_at, running_ms;
     struct message answer;
     char worker[WORKER_NAME_SIZE];
@@ -65,11 +64,24 @@ struct scheduler {
     double clock; /* when running_ms was last brought up to date */
 };
 
+/* What a runner would take next. */
+struct bid {
+    struct runner *runner;
+    unsigned load;
+    struct ready_job job;
+    struct split *split;
+    uint32_t part;
+};
+
 void assignment_abandon(struct assignment *assignment);
 /* Removes the files of outputs that were not published. */
 void assignment_free(struct scheduler *scheduler, struct assignment *assignment);
 void runner_note_files(struct runner *runner, const struct named_column *columns, size_t count);
 
+/* Starts the bid's job, and if it may join a batch, the ones behind it. */
+void claim_bid(struct scheduler *scheduler, struct db *db, const struct bid *bid);
+/* Gives the jobs that a task has deferred to the same runner again, as the same attempt. */
+void claim_deferred(struct scheduler *scheduler, struct db *db, const struct assignment *answered);
 /* Claims work for every runner that has room. */
 void dispatch_all(struct scheduler *scheduler, struct db *db);
 /* Records what came of the tasks that are answered or lost, and fails jobs whose time is up. */

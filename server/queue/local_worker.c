@@ -28,11 +28,13 @@ static bool hear(void *owner, struct message *message)
     return scheduler_report(worker->scheduler, message, worker->name);
 }
 
-static void lose(void *owner, const char *problem)
+static void lose(void *owner, const char *problem, uint64_t culprit, enum loss others)
 {
     struct local_worker *worker = owner;
     log_warning("%s: %s", worker->runner.info.name, problem);
-    scheduler_lose(worker->scheduler, &worker->runner, 0, true);
+    if (culprit)
+        scheduler_lose(worker->scheduler, &worker->runner, culprit, LOSS_CULPRIT);
+    scheduler_lose(worker->scheduler, &worker->runner, 0, others);
 }
 
 bool local_worker_start(struct local_worker *worker, struct scheduler *scheduler,

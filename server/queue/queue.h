@@ -3,7 +3,8 @@
  *
  * submit.c checks a request's jobs, and stores each as a candidate.c. scheduler.c runs inside each
  * of the writer's transactions: settle.c records the tasks that have come back, and dispatch.c
- * claims the next, which split.c may cut into parts. A task under way is an assignment.c.
+ * chooses the next by the rules.h, which split.c may cut into parts. claim.c makes a task of it,
+ * and one that is under way is an assignment.c.
  *
  * The scheduler sends tasks to runners. local_worker.c is the runner for a device of this machine,
  * whose process supervisor.c keeps alive; cluster/front has those for other machines. roster.c

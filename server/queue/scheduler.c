@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "queue/assignment.h"
+#include "queue/rules.h"
 
 struct scheduler *scheduler_create(struct store *store, const struct scheduler_options *options,
                                    struct error *error)
@@ -46,22 +46,19 @@ void scheduler_attach(struct scheduler *scheduler, struct writer *writer)
     scheduler->writer = writer;
 }
 
-static bool is_interrupted(const struct scheduler *scheduler, const struct assignment *assignment)
+static bool is_timed(const struct assignment *assignment)
 {
-    for (struct assignment *newer = scheduler->assignments; newer != assignment;
-         newer = newer->next) {
-        if (newer->runner == assignment->runner && newer->interrupts)
-            return true;
-    }
-    return false;
+    return assignment->state == ASSIGNMENT_SENT && assignment->lead.timeout_s > 0 &&
+           !assignment->parts && !assignment->abandoned;
 }
 
+/* It comes before anything that changes the tasks' shares. */
 static void advance_clock(struct scheduler *scheduler)
 {
     double now = clock_ms();
     for (struct assignment *each = scheduler->assignments; each; each = each->next) {
-        if (each->state == ASSIGNMENT_SENT && !is_interrupted(scheduler, each))
-            each->running_ms += now - scheduler->clock;
+        if (is_timed(each))
+            each->running_ms += (now - scheduler->clock) * rules_share(scheduler, each);
     }
     scheduler->clock = now;
 }
@@ -144,9 +141,9 @@ static double watch_clocks(struct scheduler *scheduler)
             }
             due = MIN(due, each->heard_at + patience);
         }
-        if (each->lead.timeout_s > 0 && !each->parts && !each->abandoned &&
-            !is_interrupted(scheduler, each))
-            due = MIN(due, now + each->lead.timeout_s * 1e3 - each->running_ms);
+        double share = is_timed(each) ? rules_share(scheduler, each) : 0;
+        if (share > 0)
+            due = MIN(due, now + (each->lead.timeout_s * 1e3 - each->running_ms) / share);
     }
     for (const struct split *split = scheduler->splits; split; split = split->next) {
         if (split->job.timeout_s > 0)
@@ -210,8 +207,14 @@ bool scheduler_report(struct scheduler *scheduler, struct message *message, cons
     struct assignment *assignment = hear_from(scheduler, message->report.task_id);
     if (assignment && is_result && message->report.outcome_count != assignment->job_count)
         assignment = NULL;
-    if (assignment)
+    bool is_news =
+        assignment && (is_result || assignment->waiting_for != message->report.waiting_for);
+    if (is_news)
+        advance_clock(scheduler);
+    if (assignment) {
         assignment->progress = fmin(fmax(message->report.progress, assignment->progress), 1);
+        assignment->waiting_for = message->report.waiting_for;
+    }
     if (assignment && is_result) {
         assignment->state = ASSIGNMENT_ANSWERED;
         assignment->answer = *message;
@@ -220,44 +223,55 @@ bool scheduler_report(struct scheduler *scheduler, struct message *message, cons
         message_free(message);
     }
     pthread_mutex_unlock(&scheduler->lock);
-    if (assignment && is_result)
+    if (is_news)
         writer_wake(scheduler->writer);
     return assignment;
 }
 
 void scheduler_lose(struct scheduler *scheduler, struct runner *runner, uint64_t task_id,
-                    bool crashed)
+                    enum loss loss)
 {
-    size_t running = 0;
     pthread_mutex_lock(&scheduler->lock);
-    for (struct assignment *each = scheduler->assignments; each; each = each->next)
-        running += each->runner == runner && each->state == ASSIGNMENT_SENT;
+    advance_clock(scheduler);
     for (struct assignment *each = scheduler->assignments; each; each = each->next) {
         if (each->runner != runner || each->state > ASSIGNMENT_SENT ||
             (task_id && each->task_id != task_id))
             continue;
-        each->crashed = crashed && each->state == ASSIGNMENT_SENT;
-        each->had_company = each->job_count > 1 || (runner->nests && running > 1);
+        each->loss = each->state == ASSIGNMENT_SENT ? loss : LOSS_INNOCENT;
         each->state = ASSIGNMENT_LOST;
     }
     pthread_mutex_unlock(&scheduler->lock);
     writer_wake(scheduler->writer);
 }
 
-double scheduler_progress(struct scheduler *scheduler, int64_t job_id)
+static bool has_job(const struct assignment *assignment, int64_t job_id)
 {
-    double progress = 0;
+    size_t at = 0;
+    while (at < assignment->job_count && assignment->jobs[at].id != job_id)
+        at++;
+    return at < assignment->job_count;
+}
+
+struct job_standing scheduler_standing(struct scheduler *scheduler, int64_t job_id)
+{
+    struct job_standing standing = {0};
+    bool is_at_work = false;
     pthread_mutex_lock(&scheduler->lock);
     for (struct assignment *each = scheduler->assignments; each; each = each->next) {
         if (each->lead.id == job_id && !each->parts)
-            progress = each->progress;
+            standing.progress = each->progress;
+        if (each->state == ASSIGNMENT_SENT && each->waiting_for == WAIT_COMPILER)
+            standing.awaits_compiler |= has_job(each, job_id);
+        else
+            is_at_work |= each->lead.id == job_id && each->parts;
     }
     for (struct split *split = scheduler->splits; split; split = split->next) {
         if (split->job.id == job_id)
-            progress = split_progress(scheduler, split);
+            standing.progress = split_progress(scheduler, split);
     }
     pthread_mutex_unlock(&scheduler->lock);
-    return progress;
+    standing.awaits_compiler &= !is_at_work;
+    return standing;
 }
 
 bool scheduler_knows_device(struct scheduler *scheduler, const char *spec)

@@ -15,7 +15,7 @@ enum {
  */
 struct runner {
     struct device_info info;
-    bool nests; /* it runs an urgent task inside the current one */
+    bool nests; /* it takes several tasks at once, which share one device */
     void (*send)(struct runner *runner, uint64_t task_id, const struct bytes *encoded);
     void (*abandon)(struct runner *runner, uint64_t task_id);
     /* Nothing has been heard of the task for too long. NULL if a supervisor watches for that. */
@@ -26,6 +26,18 @@ struct runner {
     unsigned slots;
     uint64_t recent_files[RUNNER_RECENT_FILES];
     size_t recent_count;
+};
+
+/* What a lost task had to do with its loss. */
+enum loss {
+    LOSS_INNOCENT,
+    LOSS_SUSPECT,
+    LOSS_CULPRIT
+};
+
+struct job_standing {
+    double progress; /* from 0 to 1 */
+    bool awaits_compiler;
 };
 
 struct scheduler_options {
@@ -53,9 +65,9 @@ void scheduler_set_slots(struct scheduler *scheduler, struct runner *runner, uns
 bool scheduler_report(struct scheduler *scheduler, struct message *message, const char *worker);
 /* No result will come for the task, or with 0, for any of the runner's. */
 void scheduler_lose(struct scheduler *scheduler, struct runner *runner, uint64_t task_id,
-                    bool crashed);
+                    enum loss loss);
 
-/* From 0 to 1, for a running job. */
-double scheduler_progress(struct scheduler *scheduler, int64_t job_id);
+/* Of a running job. */
+struct job_standing scheduler_standing(struct scheduler *scheduler, int64_t job_id);
 /* Whether any runner, up or down, has a device that the spec admits. */
 bool scheduler_knows_device(struct scheduler *scheduler, const char *spec);

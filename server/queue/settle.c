@@ -17,21 +17,19 @@ static void fail_for_crashes(struct db *db, int64_t id)
     jobs_fail(db, id, &error);
 }
 
-/* A crash counts against a job only if nothing else could have caused it. */
 static void settle_lost_job(struct db *db, const struct assignment *assignment, int64_t id)
 {
-    bool is_to_blame = assignment->crashed && !assignment->had_company;
+    bool is_to_blame = assignment->loss == LOSS_CULPRIT && assignment->job_count == 1;
     int64_t crashes = is_to_blame ? jobs_count_crash(db, id) : 0;
     if (crashes >= MAX_CRASHES)
         fail_for_crashes(db, id);
     else
-        jobs_requeue(db, id, assignment->crashed ? COMPANY_NONE : COMPANY_BATCH);
+        jobs_requeue(db, id, assignment->loss == LOSS_INNOCENT ? COMPANY_BATCH : COMPANY_SHORT);
 }
 
-/* A task that ran inside another had only the memory which that one left. */
 static bool was_crowded_out(const struct assignment *assignment, const struct outcome *outcome)
 {
-    return assignment->interrupts && outcome->code == ERROR_DEVICE_MEMORY;
+    return assignment->answer.report.had_elders && outcome->code == ERROR_DEVICE_MEMORY;
 }
 
 static struct job_ending prepare_ending(struct assignment *assignment, size_t index,
@@ -50,14 +48,17 @@ static void publish(struct db *db, struct assignment *assignment, size_t index,
     jobs_end(db, &assignment->runner->info, &ending, 1);
 }
 
-static void settle_jobs(struct db *db, struct assignment *assignment)
+static void settle_jobs(struct scheduler *scheduler, struct db *db, struct assignment *assignment)
 {
     const struct outcome *outcomes = assignment->answer.report.outcomes;
     struct job_ending *endings = malloc(assignment->job_count * sizeof *endings);
     size_t count = 0;
+    bool has_deferred = false;
     for (size_t i = 0; i < assignment->job_count; i++) {
         if (assignment->state == ASSIGNMENT_LOST)
             settle_lost_job(db, assignment, assignment->jobs[i].id);
+        else if (outcomes[i].is_deferred)
+            has_deferred = true;
         else if (was_crowded_out(assignment, &outcomes[i]))
             jobs_requeue(db, assignment->jobs[i].id, COMPANY_NONE);
         else if (endings)
@@ -67,6 +68,8 @@ static void settle_jobs(struct db *db, struct assignment *assignment)
     }
     jobs_end(db, &assignment->runner->info, endings, count);
     free(endings);
+    if (has_deferred)
+        claim_deferred(scheduler, db, assignment);
 }
 
 static void publish_merge(struct db *db, struct assignment *assignment)
@@ -88,8 +91,9 @@ static bool settle_part(struct db *db, struct assignment *assignment)
     struct share *share = &split->shares[assignment->part];
     const struct outcome *outcome = assignment->answer.report.outcomes;
     if (assignment->state == ASSIGNMENT_LOST) {
-        share->crashes += assignment->crashed && !assignment->had_company;
-        assignment->crashed = false; /* a failed commit brings it here again */
+        share->crashes += assignment->loss == LOSS_CULPRIT;
+        split->job.attempts += assignment->loss != LOSS_INNOCENT;
+        assignment->loss = LOSS_INNOCENT; /* a failed commit brings it here again */
         if (share->crashes >= MAX_CRASHES)
             fail_for_crashes(db, split->job.id);
     } else if (was_crowded_out(assignment, outcome)) {
@@ -123,7 +127,7 @@ void settle_all(struct scheduler *scheduler, struct db *db)
             check_timeout(db, &assignment->lead, assignment->running_ms);
         bool wanted = assignment->settled && !assignment->abandoned;
         if (wanted && !assignment->split)
-            settle_jobs(db, assignment);
+            settle_jobs(scheduler, db, assignment);
         if (wanted && assignment->split && settle_part(db, assignment))
             *link = assignment->next;
         else

@@ -10,6 +10,7 @@
 #include "engine/steps.h"
 #include "queue/candidate.h"
 #include "store/arrays.h"
+#include "store/ready.h"
 
 #define MAX_JOB_NODES 100000 /* about 15 MB of them */
 
@@ -109,7 +110,7 @@ static bool describe(struct queue *queue, const struct job *job, struct new_job 
         .label = job_text(job, "label"),
         .device = anywhere ? "" : device,
         .priority = job_integer(job, "priority"),
-        .company = job_may_join_batch(job) ? COMPANY_BATCH : COMPANY_INTERRUPTIONS,
+        .company = ready_company(job),
         .split_ms = job_split_ms(job),
         .timeout_s = timeout.f,
     };

@@ -230,14 +230,18 @@ static void take_down(struct supervisor *supervisor, const char *problem)
     pthread_mutex_unlock(&supervisor->lock);
 
     char ending[128] = "";
+    uint64_t culprit = 0;
     if (process.pid > 0)
-        process_stop(&process, ending, sizeof ending); /* before its files are swept */
+        culprit = process_stop(&process, ending, sizeof ending); /* before its files are swept */
     if (!problem)
         problem = ending;
 
     pthread_mutex_lock(&supervisor->lock);
     snprintf(state->problem, sizeof state->problem, "%.255s", problem);
     bytes_free(&supervisor->outbox);
+    enum loss others = culprit                  ? LOSS_INNOCENT
+                       : supervisor->tasks == 1 ? LOSS_CULPRIT
+                                                : LOSS_SUSPECT;
     supervisor->sent = supervisor->tasks = state->memory_used = 0;
     supervisor->started = true;
     state->restarts++;
@@ -245,7 +249,7 @@ static void take_down(struct supervisor *supervisor, const char *problem)
     pthread_cond_broadcast(&supervisor->changed);
     pthread_mutex_unlock(&supervisor->lock);
     if (!stopping)
-        hooks->lose(hooks->owner, state->problem);
+        hooks->lose(hooks->owner, state->problem, culprit, others);
 }
 
 /* Sees one process from its start to its end. True if it was of some use. */

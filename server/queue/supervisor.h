@@ -22,8 +22,11 @@ struct supervisor_hooks {
     void (*set_ready)(void *owner, bool is_ready);
     /* Takes over a PROGRESS or a RESULT. False if it makes no sense, which ends the process. */
     bool (*hear)(void *owner, struct message *message);
-    /* The process has gone, or never came up. Its tasks will write and say nothing more. */
-    void (*lose)(void *owner, const char *problem);
+    /*
+     * The process has gone, or never came up. Its tasks will write and say nothing more. `culprit`
+     * is the only one that was at work, or 0; `others` is what to think of the rest.
+     */
+    void (*lose)(void *owner, const char *problem, uint64_t culprit, enum loss others);
 };
 
 struct supervisor_options {

@@ -9,8 +9,14 @@ CREATE TABLE features (
 ALTER TABLE jobs ADD COLUMN steps TEXT;              -- JSON, for a pipeline
 ALTER TABLE jobs ADD COLUMN size INTEGER;            -- of its work, where that is not input_rows
 ALTER TABLE jobs ADD COLUMN inputs TEXT;             -- JSON: the id that each name stood for
-ALTER TABLE jobs ADD COLUMN awaited_program INTEGER; -- a build, which waiting_for counts too
 ALTER TABLE jobs ADD COLUMN listed_bytes INTEGER;    -- of outputs that only `result` holds
+
+-- A job's company is now 0 if it needs all of a device's memory, 1 if it is long, 2 if it is short,
+-- and 3 if it may also join a batch. Each has a line of its own, so short jobs are found at once.
+DROP INDEX jobs_ready;
+UPDATE jobs SET company = 3 WHERE status IN ('queued', 'running') AND company = 2;
+CREATE INDEX jobs_ready ON jobs (device, company, priority DESC)
+    WHERE status = 'queued' AND waiting_for = 0;
 
 ALTER TABLE arrays ADD COLUMN former_name TEXT;      -- the name that a later array took from it
 ALTER TABLE arrays ADD COLUMN appended_to INTEGER;   -- the array whose rows it begins with

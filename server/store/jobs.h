@@ -24,9 +24,11 @@ enum job_status {
     JOB_ABSENT /* not yet made, or deleted */
 };
 
+/* What a job may share a device with; see queue/rules.h. The numbers are stored. */
 enum job_company {
-    COMPANY_NONE,
-    COMPANY_INTERRUPTIONS,
+    COMPANY_NONE, /* it needs all the memory */
+    COMPANY_LONG,
+    COMPANY_SHORT,
     COMPANY_BATCH
 };
 

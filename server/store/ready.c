@@ -7,19 +7,23 @@
 #include "protocol/task_job.h"
 #include "store/internal.h"
 
-#define SELECT_READY(condition)                                                                 \
-    "SELECT id, priority, company, split_ms, timeout_s, device FROM jobs INDEXED BY jobs_ready" \
-    " WHERE status = 'queued' AND waiting_for = 0 " condition                                   \
-    " ORDER BY device, priority DESC, id"
+#define SELECT_READY(condition)                                                     \
+    "SELECT id, priority, company, split_ms, timeout_s, attempts, device FROM jobs" \
+    " INDEXED BY jobs_ready WHERE status = 'queued' AND waiting_for = 0 " condition \
+    " ORDER BY device, company, priority DESC, id"
 
 bool ready_advance(struct db *db, struct ready_line line, struct ready_job *job)
 {
     sqlite3_stmt *row = line.rows;
     if (!db_next(db, row))
         return false;
-    const char *device = db_text_at(row, 5);
-    struct ready_job found = {db_int_at(row, 0), db_int_at(row, 1), db_int_at(row, 2),
-                              db_real_at(row, 3), db_real_at(row, 4)};
+    const char *device = db_text_at(row, 6);
+    struct ready_job found = {.id = db_int_at(row, 0),
+                              .priority = db_int_at(row, 1),
+                              .company = db_int_at(row, 2),
+                              .split_ms = db_real_at(row, 3),
+                              .timeout_s = db_real_at(row, 4),
+                              .attempts = db_int_at(row, 5)};
     snprintf(found.device, sizeof found.device, "%s", device ? device : "");
     *job = found; /* only now, since the query's argument may be job->device */
     return true;
@@ -30,18 +34,28 @@ void ready_close(struct ready_line line)
     db_done(line.rows);
 }
 
-bool ready_next_line(struct db *db, const char *after, struct ready_job *job)
+/* With > on a pair of values, SQLite would step through all of the last line. */
+bool ready_next_line(struct db *db, const struct ready_job *after, struct ready_job *job)
 {
-    struct ready_line lines = {after ? db_query(db, SELECT_READY("AND device > ?"), db_text(after))
-                                     : db_query(db, SELECT_READY(""))};
+    struct ready_line lines = {db_query(db, SELECT_READY("AND (device, company) >= (?, ?)"),
+                                        db_text(after ? after->device : ""),
+                                        db_int(after ? after->company + 1 : 0))};
     bool found = ready_advance(db, lines, job);
     ready_close(lines);
     return found;
 }
 
-struct ready_line ready_open(struct db *db, const char *device)
+struct ready_line ready_open(struct db *db, const struct ready_job *member)
 {
-    return (struct ready_line){db_query(db, SELECT_READY("AND device = ?"), db_text(device))};
+    return (struct ready_line){db_query(db, SELECT_READY("AND device = ? AND company = ?"),
+                                        db_text(member->device), db_int(member->company))};
+}
+
+enum job_company ready_company(const struct job *job)
+{
+    if (job_may_join_batch(job))
+        return COMPANY_BATCH;
+    return job_is_short(job) ? COMPANY_SHORT : COMPANY_LONG;
 }
 
 uint64_t ready_bytes_among(struct db *db, int64_t id, const uint64_t *files, size_t count)
@@ -154,8 +168,7 @@ void ready_plan(struct db *db, int64_t id)
     load_job(db, id, false, &task_job);
     if (db_ok(db) && task_job_parse(&parsed, &task_job, NULL, &ignored))
         db_run(db, "UPDATE jobs SET company = ?, split_ms = ? WHERE id = ?",
-               db_int(job_may_join_batch(&parsed.job) ? COMPANY_BATCH : COMPANY_INTERRUPTIONS),
-               db_real(job_split_ms(&parsed.job)), db_int(id));
+               db_int(ready_company(&parsed.job)), db_real(job_split_ms(&parsed.job)), db_int(id));
     task_job_free(&parsed);
     ready_unload(&task_job);
 }

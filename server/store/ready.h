@@ -8,22 +8,25 @@ enum {
 };
 
 struct ready_job {
-    int64_t id, priority;
+    int64_t id, priority, attempts;
     enum job_company company;
     double split_ms, timeout_s;
     char device[DEVICE_SPEC_SIZE];
 };
 
-/* The first in line among the jobs whose `device` sorts next after `after`, or first if NULL. */
-bool ready_next_line(struct db *db, const char *after, struct ready_job *job);
+/* Jobs of one `device` and `company` form a line. This is the head of the next, or of the first. */
+bool ready_next_line(struct db *db, const struct ready_job *after, struct ready_job *job);
 
-/* The jobs with exactly one `device`, in line. None may be started until it is closed. */
+/* One line, from its head. None of it may be started until it is closed. */
 struct ready_line {
     struct sqlite3_stmt *rows;
 };
-struct ready_line ready_open(struct db *db, const char *device);
+struct ready_line ready_open(struct db *db, const struct ready_job *member);
 bool ready_advance(struct db *db, struct ready_line line, struct ready_job *job);
 void ready_close(struct ready_line line);
+
+/* Of a job that is planned as far as its inputs are known. */
+enum job_company ready_company(const struct job *job);
 
 /* How many bytes of the job's inputs are in these files. */
 uint64_t ready_bytes_among(struct db *db, int64_t id, const uint64_t *files, size_t count);

@@ -56,8 +56,6 @@ static void join_group(struct work *work, struct attempt *attempt)
 /* Computes the group once. False for a failure of them all. */
 static bool run_group(struct work *work, bool stores, bool digests)
 {
-    struct execution *execution = work->execution;
-    execution->is_brief = work->group_jobs[0]->batch_key && execution->repetitions == 1;
     work->order.stores = stores;
     work->order.digests = digests;
     bool ok = compute_jobs(&work->order, work->group_jobs, work->group_size);
@@ -65,6 +63,7 @@ static bool run_group(struct work *work, bool stores, bool digests)
         struct attempt *attempt = work->group[i];
         add_timings(attempt->outcome, &work->order.timings);
         attempt->outcome->batch_size = (uint32_t)work->group_size;
+        attempt->outcome->is_deferred = work->order.lacks_program;
         attempt->computed = true;
     }
     return ok;
@@ -131,6 +130,18 @@ static void run_share(struct work *work, struct attempt *attempt)
         run_alone(work, attempt);
 }
 
+static void forget_run(struct attempt *attempt)
+{
+    *attempt->outcome = (struct outcome){0};
+    attempt->job->error.code = ERROR_NONE;
+    attempt->computed = false;
+}
+
+static bool is_like(const struct job *a, const struct job *b)
+{
+    return a->kind == b->kind && a->batch_key == b->batch_key;
+}
+
 static bool can_share(const struct attempt *attempt)
 {
     return !attempt->computed && !attempt->alone && job_may_join_batch(attempt->job);
@@ -141,22 +152,48 @@ static void run_with_company(struct work *work, struct attempt *first)
     const struct attempt *end = work->attempts + work->execution->task->job_count;
     work->group_size = 0;
     for (struct attempt *each = first; can_share(first) && each < end; each++) {
-        if (each->job->kind == first->job->kind && each->job->batch_key == first->job->batch_key &&
-            can_share(each))
+        if (is_like(each->job, first->job) && can_share(each))
             join_group(work, each);
     }
-    if (work->group_size > 1 && !run_group(work, true, false)) {
+    if (work->group_size > 1 && !run_group(work, true, false) && !work->order.lacks_program) {
         /* Nobody knows whose fault that was, so each job gets a run of its own. */
         for (size_t i = 0; i < work->group_size; i++) {
-            struct attempt *attempt = work->group[i];
-            *attempt->outcome = (struct outcome){0};
-            attempt->job->error.code = ERROR_NONE;
-            attempt->computed = false;
-            attempt->alone = true;
+            forget_run(work->group[i]);
+            work->group[i]->alone = true;
         }
     }
     if (!first->computed)
         run_alone(work, first);
+}
+
+static void run_the_rest(struct work *work)
+{
+    const struct task *task = work->execution->task;
+    for (struct attempt *each = work->attempts; each < work->attempts + task->job_count; each++) {
+        if (!each->computed)
+            (task->parts ? run_share : run_with_company)(work, each);
+    }
+}
+
+/*
+ * Jobs whose programs are missing are deferred, so that the others' answers need not wait. If that
+ * is all of them, the first and its like wait for the compiler.
+ */
+static void run_batch(struct work *work)
+{
+    const struct attempt *end = work->attempts + work->execution->task->job_count;
+    work->order.skips_builds = true;
+    run_the_rest(work);
+    for (const struct attempt *each = work->attempts; each < end; each++) {
+        if (!each->outcome->is_deferred)
+            return;
+    }
+    for (struct attempt *each = work->attempts; each < end; each++) {
+        if (is_like(each->job, work->attempts->job))
+            forget_run(each);
+    }
+    work->order.skips_builds = false;
+    run_the_rest(work);
 }
 
 static bool list_outputs(const struct job *job, struct outcome *outcome, struct error *error)
@@ -214,9 +251,8 @@ static bool run_attempts(struct work *work, struct bytes *result, struct error *
             attempt->computed = true;
         }
     }
+    (task->job_count > 1 ? run_batch : run_the_rest)(work);
     for (struct attempt *each = work->attempts; each < work->attempts + task->job_count; each++) {
-        if (!each->computed)
-            (task->parts ? run_share : run_with_company)(work, each);
         if (!describe(each, error))
             return false;
     }
@@ -224,6 +260,7 @@ static bool run_attempts(struct work *work, struct bytes *result, struct error *
         .type = MESSAGE_RESULT,
         .report = {.task_id = task->id,
                    .progress = 1,
+                   .had_elders = work->execution->turn.had_elders,
                    .memory_used = device_memory_used(work->execution->device),
                    .outcome_count = task->job_count,
                    .outcomes = work->outcomes},
@@ -240,8 +277,7 @@ bool execute_task(struct execution *execution, struct bytes *result, struct erro
         .folder = {.fd = execution->folder_fd, .next_file = task->id},
         .order = {.device = execution->device,
                   .folder = &work.folder,
-                  .on_checkpoint = execution->on_checkpoint,
-                  .context = execution,
+                  .turn = &execution->turn,
                   .part = task->part,
                   .parts = task->parts},
         .attempts = calloc(count + 1, sizeof *work.attempts),

@@ -1,21 +1,21 @@
 /*
- * A worker process: one device, one thread of ours, one socket to its supervisor.
+ * A worker process: one device, one socket to its supervisor, and a thread for each task.
  *
- * It computes a task to the end, looking at the socket at each checkpoint. A task that arrives
- * then is more urgent, and runs right there, on top of the first one's stack; so a kind is plain
- * sequential code and can still be interrupted. (Batches are not: the next one just waits its
- * turn.) A worker that cannot go on exits, and the supervisor deals with that as with any crash. It
- * never needs to shut down in order: its outputs count only once the front has committed them.
+ * One thread at a time reads the socket. When a task comes, that thread leaves the reading to
+ * another and computes the task itself, taking turns on the device with the rest. A worker that
+ * cannot go on exits, and the supervisor deals with that as with any crash. It never needs to shut
+ * down in order: its outputs count only once the front has committed them.
  */
 #include "worker/worker.h"
 
-#include <poll.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "protocol/process.h"
 #include "worker/execute.h"
 
@@ -23,12 +23,19 @@ enum {
     PROGRESS_INTERVAL_MS = 50
 };
 
+struct worker {
+    struct device *device;
+    pthread_mutex_t reading, sending;
+    atomic_uint idle_threads;
+};
+
 /* A task in progress. */
-struct frame {
-    struct execution execution; /* first, so that run->context leads here */
-    struct frame *outer;
-    bool abandoned;
+struct errand {
+    struct execution execution;
+    struct worker *worker;
+    struct message message;
     double progress, reported_at;
+    enum turn_wait reported_wait;
 };
 
 /* Drivers have been known to hang in their exit handlers. */
@@ -45,69 +52,90 @@ static void tell(const struct message *message)
         give_up(error.message);
 }
 
-static bool on_checkpoint(struct run *run, double progress);
-
-static void serve_task(struct device *device, const struct task *task, struct frame *outer)
+static void report_progress(struct turn *turn)
 {
-    struct frame frame = {{task, device, WORKER_FOLDER_FD, .on_checkpoint = on_checkpoint},
-                          outer,
-                          .reported_at = clock_ms()};
+    struct errand *errand = CONTAINER_OF(turn, struct errand, execution.turn);
+    const struct execution *execution = &errand->execution;
+    double done = ((double)execution->repetition + turn->progress) / (double)execution->repetitions;
+    enum turn_wait waiting_for = turn->waiting_for;
+    errand->progress = MAX(errand->progress, done);
+    if (waiting_for == errand->reported_wait &&
+        clock_ms() - errand->reported_at < PROGRESS_INTERVAL_MS)
+        return;
+    errand->reported_at = clock_ms();
+    errand->reported_wait = waiting_for;
+    struct report report = {.task_id = turn->task_id,
+                            .progress = errand->progress,
+                            .waiting_for = waiting_for,
+                            .memory_used = device_memory_used(execution->device)};
+    pthread_mutex_lock(&errand->worker->sending);
+    tell(&(struct message){.type = MESSAGE_PROGRESS, .report = report});
+    pthread_mutex_unlock(&errand->worker->sending);
+}
+
+/* It answers before it gives up the device, so that results leave in the order of their turns. */
+static void run_errand(struct errand *errand)
+{
     struct bytes result = {0};
     struct error error;
-    if (!execute_task(&frame.execution, &result, &error))
+    turn_take(&errand->execution.turn);
+    if (!execute_task(&errand->execution, &result, &error))
         give_up(error.message);
-    if (device_is_lost(device))
+    if (device_is_lost(errand->worker->device))
         give_up("the device's driver failed");
+    pthread_mutex_lock(&errand->worker->sending);
     if (!message_send_encoded(WORKER_SOCKET_FD, &result, &error))
         give_up(error.message);
+    pthread_mutex_unlock(&errand->worker->sending);
+    turn_end(&errand->execution.turn);
     bytes_free(&result);
+    message_free(&errand->message);
 }
 
-/* False once the supervisor has gone. `run` is the one that is interrupted, if any. */
-static bool serve_message(struct device *device, struct run *run)
+/* Reads on until a task comes, and puts that in line for the device. */
+static void await_errand(struct worker *worker, struct errand *errand)
 {
-    struct frame *current = run ? run->context : NULL;
-    struct message message;
+    struct turns *turns = device_turns(worker->device);
+    struct message *message = &errand->message;
     struct error error;
-    if (!message_receive(WORKER_SOCKET_FD, &message, &error))
-        return false;
-    if (message.type == MESSAGE_TASK) {
-        if (run)
-            run_pause_clock(run);
-        serve_task(device, &message.task, current);
+    for (;;) {
+        if (!message_receive(WORKER_SOCKET_FD, message, &error))
+            _exit(EXIT_SUCCESS); /* the supervisor has gone */
+        if (message->type == MESSAGE_TASK)
+            break;
+        if (message->type == MESSAGE_ABANDON)
+            turns_abandon(turns, message->abandoned_task);
+        message_free(message);
     }
-    for (struct frame *frame = current; frame && message.type == MESSAGE_ABANDON;
-         frame = frame->outer)
-        frame->abandoned |= frame->execution.task->id == message.abandoned_task;
-    message_free(&message);
-    return true;
+    errand->reported_at = clock_ms();
+    errand->execution = (struct execution){
+        .task = &message->task,
+        .device = worker->device,
+        .folder_fd = WORKER_FOLDER_FD,
+        .turn = {.task_id = message->task.id,
+                 .terms = message->task.terms,
+                 .report = report_progress},
+    };
+    turn_arrive(turns, &errand->execution.turn);
 }
 
-static void report_progress(struct frame *frame, double progress)
+/* Threads are kept, so there is one more than there have ever been tasks at once. */
+static _Noreturn void *serve(void *argument)
 {
-    const struct execution *execution = &frame->execution;
-    double overall = ((double)execution->repetition + progress) / (double)execution->repetitions;
-    frame->progress = MAX(frame->progress, overall);
-    if (clock_ms() - frame->reported_at < PROGRESS_INTERVAL_MS)
-        return;
-    frame->reported_at = clock_ms();
-    tell(&(struct message){MESSAGE_PROGRESS,
-                           .report = {execution->task->id, frame->progress,
-                                      .memory_used = device_memory_used(execution->device)}});
-}
-
-static bool on_checkpoint(struct run *run, double progress)
-{
-    struct frame *frame = run->context;
-    struct pollfd socket = {WORKER_SOCKET_FD, POLLIN, 0};
-    report_progress(frame, progress);
-    while (!frame->execution.is_brief && !frame->abandoned && poll(&socket, 1, 0) > 0) {
-        if (!serve_message(run->device, run))
-            _exit(EXIT_SUCCESS);
+    struct worker *worker = argument;
+    for (;; worker->idle_threads++) {
+        struct errand errand = {.worker = worker};
+        struct error error;
+        pthread_t thread;
+        pthread_mutex_lock(&worker->reading);
+        await_errand(worker, &errand);
+        if (worker->idle_threads > 0)
+            worker->idle_threads--;
+        else if (!thread_start(&thread, "task", serve, worker, &error))
+            give_up(error.message);
+        pthread_mutex_unlock(&worker->reading);
+        run_errand(&errand);
     }
-    if (frame->abandoned)
-        error_fill(&run->error, ERROR_CANCELLED, "", "the front gave the job up");
-    return run_ok(run);
 }
 
 static int refuse(const struct error *error)
@@ -130,15 +158,20 @@ static int list_devices(const struct device_options *setup)
 static int serve_device(const struct device_options *setup)
 {
     struct error error;
-    struct device *device = device_open(setup, &error);
-    if (!device)
+    _Atomic uint64_t *witness =
+        mmap(NULL, sizeof *witness, PROT_READ | PROT_WRITE, MAP_SHARED, WORKER_WITNESS_FD, 0);
+    if (witness == MAP_FAILED) {
+        error_memory(&error);
         return refuse(&error);
-    struct device_info info = *device_describe(device);
+    }
+    struct worker worker = {.device = device_open(setup, witness, &error),
+                            .reading = PTHREAD_MUTEX_INITIALIZER,
+                            .sending = PTHREAD_MUTEX_INITIALIZER};
+    if (!worker.device)
+        return refuse(&error);
+    struct device_info info = *device_describe(worker.device);
     tell(&(struct message){MESSAGE_DEVICES, .devices = {.count = 1, .infos = &info}});
-    while (serve_message(device, NULL))
-        continue;
-    device_close(device);
-    return EXIT_SUCCESS;
+    serve(&worker);
 }
 
 int worker_main(void)

@@ -58,7 +58,7 @@ def test_a_job_runs_on_the_device_that_it_names(daemon, names):
 
 def test_a_free_device_takes_what_a_busy_one_cannot(daemon, names):
     blocker = occupy(daemon, names[0])
-    waiting = daemon.submit("bingo", cards=10**6, device=names[0])
+    waiting = daemon.submit("bingo", cards=10**6, repeat=2, device=names[0])
     assert daemon.job("bingo", cards=10**6)["device"]["name"] == names[1]
     assert daemon.get(f"/jobs/{waiting['id']}")["status"] == "queued"
     cancel(daemon, blocker)

@@ -34,6 +34,14 @@ def start_endless(daemon, **fields):
     return record
 
 
+def latest(daemon, record):
+    return daemon.get(f"/jobs/{record['id']}")
+
+
+def cancel(daemon, record):
+    return daemon.post(f"/jobs/{record['id']}/cancel").expect(200)
+
+
 def worker_pid(daemon):
     def running():
         device = daemon.get("/devices")["devices"][0]

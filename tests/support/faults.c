@@ -28,6 +28,8 @@ static struct script {
     atomic_long reads_differ;
     atomic_long no_platforms;
     atomic_long disk_kills; /* at the end of disk_countdown, the process dies instead */
+    atomic_long builds, builds_wait;
+    atomic_long columns_wait; /* a write to an array's file does */
 } * script;
 static const char *data_path;
 static int trace_fd = -1;
@@ -46,16 +48,32 @@ __attribute__((constructor)) static void attach(void)
         abort();
 }
 
+/* The rest of the path of a file in the data folder, or NULL. */
+static const char *data_file(int fd, char path[PATH_MAX])
+{
+    char link[64];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    if (!data_path || readlink(link, path, PATH_MAX - 1) < 0 ||
+        strncmp(path, data_path, strlen(data_path)) != 0)
+        return NULL;
+    return path + strlen(data_path);
+}
+
 /* Traces an action on a file of the data folder. False for any other file. */
 static bool is_data(int fd, const char *action)
 {
-    char link[64], path[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    if (!data_path || readlink(link, path, sizeof path - 1) < 0 ||
-        strncmp(path, data_path, strlen(data_path)) != 0)
-        return false;
-    dprintf(trace_fd, "%s %s\n", action, path + strlen(data_path));
-    return true;
+    char path[PATH_MAX] = "";
+    const char *file = data_file(fd, path);
+    if (file)
+        dprintf(trace_fd, "%s %s\n", action, file);
+    return file;
+}
+
+static bool is_column(int fd)
+{
+    char path[PATH_MAX] = "";
+    const char *file = data_file(fd, path);
+    return file && strstr(file, "/columns/") == file;
 }
 
 static bool counts_down(atomic_long *countdown)
@@ -93,6 +111,8 @@ static int fail_with(int cause)
 ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
 {
     int cause = 0;
+    while (script && script->columns_wait && is_column(fd))
+        usleep(1000);
     if (is_data(fd, "write"))
         cause = disk_fails() ? EIO : resize(fd, offset + (off_t)size, false);
     return cause ? fail_with(cause) : REAL(pwrite)(fd, data, size, offset);
@@ -165,6 +185,15 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
         return REAL(clCreateBuffer)(context, flags, size, host, status);
     *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     return NULL;
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
+                      const char *options, void (*notify)(cl_program, void *), void *context)
+{
+    script->builds++;
+    while (script->builds_wait)
+        usleep(1000);
+    return REAL(clBuildProgram)(program, count, devices, options, notify, context);
 }
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)

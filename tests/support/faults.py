@@ -20,6 +20,9 @@ class Script(ctypes.Structure):
             "reads_differ",
             "no_platforms",
             "disk_kills",
+            "builds",
+            "builds_wait",
+            "columns_wait",
         )
     ]
 

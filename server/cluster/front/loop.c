@@ -94,7 +94,7 @@ static void tell_scheduler(struct fleet *fleet, struct device_group *group, unsi
         scheduler_add_runner(scheduler, &group->runner);
     scheduler_set_slots(scheduler, &group->runner, slots);
     if (has_lost_track)
-        scheduler_lose(scheduler, &group->runner, 0, false);
+        scheduler_lose(scheduler, &group->runner, 0, LOSS_INNOCENT);
     pthread_mutex_lock(&fleet->lock);
 }
 
@@ -125,7 +125,7 @@ static void lose_task(struct fleet *fleet, struct remote_task *task)
     fleet_remove_task(fleet, task);
     pthread_mutex_unlock(&fleet->lock);
     scheduler_lose(fleet->queue->scheduler, &lost.group->runner, lost.id,
-                   lost.state == REMOTE_CRASHED);
+                   lost.state == REMOTE_CRASHED ? LOSS_CULPRIT : LOSS_INNOCENT);
     pthread_mutex_lock(&fleet->lock);
 }
 

@@ -157,7 +157,7 @@ static bool report_arrival(struct result_arrival *arrival, struct error *error)
     bool ok = scheduler_report(fleet->queue->scheduler, &arrival->message, answered.holder);
     arrival->message = (struct message){0};
     if (!ok)
-        scheduler_lose(fleet->queue->scheduler, &answered.group->runner, answered.id, true);
+        scheduler_lose(fleet->queue->scheduler, &answered.group->runner, answered.id, LOSS_CULPRIT);
     return ok || fleet_refuse_task(error);
 }
 

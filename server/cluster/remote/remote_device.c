@@ -59,8 +59,9 @@ static bool hear(void *owner, struct message *message)
     return is_awaited;
 }
 
-static void lose(void *owner, const char *problem)
+static void lose(void *owner, const char *problem, uint64_t culprit, enum loss others)
 {
+    (void)culprit, (void)others; /* it has one task at a time */
     struct remote_device *device = owner;
     log_warning("%s: %s", device->name, problem);
     pthread_mutex_lock(&device->lock);

@@ -1,0 +1,236 @@
+#include "device/turns.h"
+
+#include "base/clock.h"
+#include "base/util.h"
+
+enum {
+    BRIEF_MS = 25,
+    MOST_LEAD_MS = 1000 /* so that a burst of short tasks stalls a long one no longer */
+};
+
+static bool may_begin(const struct turns *turns, const struct turn *turn)
+{
+    for (const struct turn *elder = turns->first; elder != turn; elder = elder->next) {
+        if (turn->terms.begins_alone ||
+            (elder->is_heavy && !turn->terms.is_short && turn_is_ahead(elder, turn)))
+            return false;
+    }
+    return true;
+}
+
+/* A short task that turns out not to be so falls behind the others, a step for each doubling. */
+static unsigned tardiness(const struct turn *turn)
+{
+    return turn->terms.is_short ? bit_length((uint64_t)(turn->used_ms / BRIEF_MS)) : 0;
+}
+
+static struct turn *first_in_line(const struct turns *turns, bool is_short)
+{
+    struct turn *best = NULL;
+    for (struct turn *each = turns->first; each; each = each->next) {
+        if (each->terms.is_short != is_short || each->waiting_for ||
+            !(each->has_begun || may_begin(turns, each)))
+            continue;
+        if (!best || each->terms.priority > best->terms.priority ||
+            (each->terms.priority == best->terms.priority && tardiness(each) < tardiness(best)))
+            best = each;
+    }
+    return best;
+}
+
+static struct turn *choose(const struct turns *turns)
+{
+    for (struct turn *each = turns->first; each; each = each->next) {
+        if (each->stop && !each->waiting_for)
+            return each; /* all that it does is give its memory back */
+    }
+    struct turn *slow = first_in_line(turns, false), *quick = first_in_line(turns, true);
+    if (!slow || !quick)
+        return slow ? slow : quick;
+    if (slow->terms.priority != quick->terms.priority)
+        return turn_is_ahead(slow, quick) ? slow : quick;
+    return slow->lead_ms < 0 ? slow : quick;
+}
+
+static void charge_holder(struct turns *turns)
+{
+    struct turn *holder = turns->holder;
+    double now = clock_ms(), elapsed = now - turns->held_since;
+    turns->held_since = now;
+    holder->used_ms += elapsed;
+    if (!holder->terms.is_short) {
+        holder->lead_ms = MIN(holder->lead_ms + elapsed, MOST_LEAD_MS);
+        return;
+    }
+    struct turn *passed = first_in_line(turns, false);
+    if (passed && passed->terms.priority == holder->terms.priority)
+        passed->lead_ms -= elapsed;
+}
+
+static void inform_witness(const struct turns *turns)
+{
+    uint64_t only = turns->building_for;
+    bool are_several = false;
+    for (const struct turn *each = turns->first; each; each = each->next) {
+        if (each != turns->holder && each->waiting_for != WAIT_DISK)
+            continue;
+        are_several |= only && only != each->task_id;
+        only = each->task_id;
+    }
+    *turns->witness = are_several ? 0 : only;
+}
+
+/* Follows every change: gives the device away if it is free, and lets go of the lock. */
+static void hand_on_and_unlock(struct turns *turns)
+{
+    struct turn *next = turns->holder ? NULL : choose(turns);
+    if (next) {
+        turns->holder = next;
+        turns->held_since = clock_ms();
+        next->had_elders |= next != turns->first;
+        next->has_begun = true;
+        pthread_cond_signal(&next->woken);
+    }
+    inform_witness(turns);
+    pthread_mutex_unlock(&turns->lock);
+}
+
+static void let_go(struct turns *turns)
+{
+    charge_holder(turns);
+    turns->holder = NULL;
+}
+
+static void end_wait(struct turn *turn)
+{
+    turn->waiting_for = WAIT_NONE;
+    pthread_cond_signal(&turn->woken);
+}
+
+static void stop(struct turn *turn, enum error_code reason)
+{
+    turn->stop = reason;
+    if (turn->waiting_for != WAIT_DISK) /* which is its own work */
+        end_wait(turn);
+}
+
+void turn_arrive(struct turns *turns, struct turn *turn)
+{
+    struct turn **link = &turns->first;
+    turn->turns = turns;
+    turn->woken = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    pthread_mutex_lock(&turns->lock);
+    turn->arrival = ++turns->arrivals;
+    while (*link)
+        link = &(*link)->next;
+    *link = turn;
+    hand_on_and_unlock(turns);
+}
+
+void turn_take(struct turn *turn)
+{
+    pthread_mutex_lock(&turn->turns->lock);
+    while (turn->turns->holder != turn)
+        pthread_cond_wait(&turn->woken, &turn->turns->lock);
+    pthread_mutex_unlock(&turn->turns->lock);
+}
+
+void turn_end(struct turn *turn)
+{
+    struct turns *turns = turn->turns;
+    struct turn **link = &turns->first;
+    pthread_mutex_lock(&turns->lock);
+    let_go(turns);
+    for (; *link != turn; link = &(*link)->next) {
+        if ((*link)->waiting_for == WAIT_MEMORY)
+            end_wait(*link);
+    }
+    *link = turn->next;
+    hand_on_and_unlock(turns);
+    pthread_cond_destroy(&turn->woken);
+}
+
+void turns_abandon(struct turns *turns, uint64_t task_id)
+{
+    pthread_mutex_lock(&turns->lock);
+    for (struct turn *each = turns->first; each; each = each->next) {
+        if (each->task_id == task_id)
+            stop(each, ERROR_CANCELLED);
+    }
+    hand_on_and_unlock(turns);
+}
+
+bool turn_should_yield(struct turn *turn)
+{
+    pthread_mutex_lock(&turn->turns->lock);
+    charge_holder(turn->turns);
+    bool yields = choose(turn->turns) != turn;
+    pthread_mutex_unlock(&turn->turns->lock);
+    return yields;
+}
+
+void turn_yield(struct turn *turn)
+{
+    pthread_mutex_lock(&turn->turns->lock);
+    let_go(turn->turns);
+    hand_on_and_unlock(turn->turns);
+    turn_take(turn);
+}
+
+void turn_step_aside(struct turn *turn, enum turn_wait reason, bool is_heavy)
+{
+    pthread_mutex_lock(&turn->turns->lock);
+    turn->waiting_for = turn->stop && reason != WAIT_DISK ? WAIT_NONE : reason;
+    turn->is_heavy = is_heavy;
+    if (!turn->terms.keeps_device || reason == WAIT_MEMORY)
+        let_go(turn->turns);
+    hand_on_and_unlock(turn->turns);
+    turn->report(turn);
+}
+
+void turn_recall(struct turn *turn)
+{
+    pthread_mutex_lock(&turn->turns->lock);
+    end_wait(turn);
+    hand_on_and_unlock(turn->turns);
+}
+
+void turn_await_recall(struct turn *turn)
+{
+    pthread_mutex_lock(&turn->turns->lock);
+    while (turn->waiting_for)
+        pthread_cond_wait(&turn->woken, &turn->turns->lock);
+    pthread_mutex_unlock(&turn->turns->lock);
+}
+
+void turn_step_back(struct turn *turn)
+{
+    turn->report(turn);
+    turn_take(turn);
+}
+
+bool turn_await_juniors(struct turn *turn)
+{
+    bool has_juniors = false;
+    pthread_mutex_lock(&turn->turns->lock);
+    for (struct turn *junior = turn->next; junior; junior = junior->next) {
+        has_juniors |= junior->has_begun;
+        if (junior->has_begun && !junior->stop && !junior->terms.is_short &&
+            junior->terms.priority < turn->terms.priority)
+            stop(junior, ERROR_DEVICE_MEMORY);
+    }
+    pthread_mutex_unlock(&turn->turns->lock);
+    if (has_juniors) {
+        turn_step_aside(turn, WAIT_MEMORY, true);
+        turn_await_recall(turn);
+        turn_step_back(turn);
+    }
+    return has_juniors;
+}
+
+void turns_note_build(struct turns *turns, uint64_t task_id)
+{
+    pthread_mutex_lock(&turns->lock);
+    turns->building_for = task_id;
+    hand_on_and_unlock(turns);
+}

@@ -1,0 +1,114 @@
+#include "queue/rules.h"
+
+enum {
+    MAX_TASKS = 256, /* on a device; each has a thread */
+    MAX_LONG_TASKS = 64,
+    MAX_WRITING = 3,
+    MAX_LONG_COMPILING = 32,
+    MAX_LONG_COMPILING_OF_MANY = 2, /* where other devices could be getting on with the jobs */
+    MAX_SHORT_COMPILING = 160,
+    CAREFUL_AFTER_ATTEMPTS = 2
+};
+
+/* A runner's tasks, as one job sees them. */
+struct crowd {
+    unsigned all, all_long, less_urgent_long;
+    unsigned more_urgent; /* and active */
+    /* Of those at least as urgent, and as short or long as itself. */
+    unsigned active, compiling, writing;
+};
+
+static bool is_short(const struct ready_job *job)
+{
+    return job->company >= COMPANY_SHORT;
+}
+
+static bool is_on(const struct assignment *assignment, const struct runner *runner)
+{
+    return assignment->runner == runner && assignment->state <= ASSIGNMENT_SENT;
+}
+
+static bool is_active(const struct assignment *assignment)
+{
+    return assignment->waiting_for != WAIT_COMPILER && assignment->waiting_for != WAIT_DISK;
+}
+
+static struct crowd survey(const struct scheduler *scheduler, const struct runner *runner,
+                           const struct ready_job *job)
+{
+    struct crowd crowd = {0};
+    for (const struct assignment *each = scheduler->assignments; each; each = each->next) {
+        const struct ready_job *other = &each->lead;
+        if (!is_on(each, runner))
+            continue;
+        crowd.all++;
+        crowd.all_long += !is_short(other);
+        crowd.less_urgent_long += !is_short(other) && other->priority < job->priority;
+        crowd.more_urgent += is_active(each) && other->priority > job->priority;
+        if (other->priority < job->priority || is_short(other) != is_short(job))
+            continue;
+        /* A job that only looked short must not take the batches' places. */
+        crowd.active += is_active(each) && (!is_short(job) || other->company == job->company);
+        crowd.compiling += each->waiting_for == WAIT_COMPILER;
+        crowd.writing += each->waiting_for == WAIT_DISK;
+    }
+    return crowd;
+}
+
+bool rules_admit(const struct scheduler *scheduler, const struct runner *runner,
+                 const struct ready_job *job, bool is_held_back)
+{
+    struct crowd crowd = survey(scheduler, runner, job);
+    if (!runner->nests)
+        return crowd.all < runner->slots;
+    if (runner->slots == 0 || crowd.all >= MAX_TASKS || crowd.more_urgent > 0)
+        return false;
+    if (is_short(job))
+        return crowd.active < (scheduler->options.max_batch > 1 ? 2 : 1) &&
+               crowd.compiling < MAX_SHORT_COMPILING && crowd.writing < MAX_WRITING;
+    if (job->company == COMPANY_NONE)
+        return crowd.all_long == 0;
+    if (is_held_back && crowd.less_urgent_long == 0)
+        return false;
+    bool has_peers = scheduler->runners->next;
+    return crowd.active == 0 && crowd.all_long < MAX_LONG_TASKS && crowd.writing < MAX_WRITING &&
+           crowd.compiling < (has_peers ? MAX_LONG_COMPILING_OF_MANY : MAX_LONG_COMPILING);
+}
+
+struct turn_terms rules_terms(const struct ready_job *job)
+{
+    return (struct turn_terms){.priority = job->priority,
+                               .is_short = is_short(job),
+                               .begins_alone = job->company == COMPANY_NONE,
+                               .keeps_device = job->attempts >= CAREFUL_AFTER_ATTEMPTS};
+}
+
+unsigned rules_load(const struct scheduler *scheduler, const struct runner *runner)
+{
+    unsigned load = 0;
+    for (const struct assignment *each = scheduler->assignments; each; each = each->next) {
+        if (is_on(each, runner) && runner->nests)
+            load += is_short(&each->lead) ? 1 : 2;
+    }
+    return load;
+}
+
+double rules_share(const struct scheduler *scheduler, const struct assignment *assignment)
+{
+    const struct ready_job *job = &assignment->lead;
+    if (assignment->waiting_for != WAIT_NONE)
+        return assignment->waiting_for == WAIT_DISK;
+    double share = 1;
+    bool is_older = true;
+    for (const struct assignment *each = scheduler->assignments; each; each = each->next) {
+        is_older &= each != assignment;
+        if (each == assignment || !is_on(each, assignment->runner) || !each->runner->nests ||
+            each->waiting_for != WAIT_NONE || each->lead.priority < job->priority)
+            continue;
+        bool are_long = !is_short(job) && !is_short(&each->lead);
+        if (each->lead.priority > job->priority || (are_long && is_older))
+            return 0;
+        share = are_long ? share : 0.5;
+    }
+    return share;
+}
