@@ -9,6 +9,7 @@ import numpy as np
 import pretend
 import pytest
 from bingo_rules import deal_cards
+from faults import start_faulty
 from harness import ROOT, until
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.expected_conditions import alert_is_present
@@ -83,6 +84,22 @@ def test_jobs_are_filtered_paged_and_cancelled(browser, release):
     until(lambda: browser.texts("td:first-child") == ids[25:])
     Select(browser.one("#status")).select_by_value("failed")
     browser.wait_for("No jobs match")
+
+
+def test_a_wait_for_the_compiler_is_shown_and_a_left_question_withdrawn(browser, start, tmp_path):
+    daemon = start_faulty(start, tmp_path)
+    daemon.upload(b"[2, 1]", "pair")
+    daemon.script.builds_wait = 1
+    job = daemon.submit("count_if", values="pair", where="x > 1")
+    browser.open(daemon, f"/jobs/{job['id']}")
+    browser.wait_for("Its program is being compiled")
+    browser.press("pair")
+    browser.one("button.sort").click()
+    until(lambda: daemon.get("/jobs?label=dashboard")["jobs"])
+    browser.press("Jobs")
+    until(lambda: browser.texts("tbody .badge") == ["compiling"])
+    daemon.script.builds_wait = 0
+    browser.wait_for("succeeded", "tbody .badge")
 
 
 def test_numbers_stay_exact_and_markup_stays_text(browser, release):
