@@ -12,7 +12,7 @@ ARROW_HEADERS = -isystem build/arrow/include
 
 .PHONY: arrow test-arrow
 
-all test test-system test-frames bench deb: arrow
+all test test-system test-frames soak bench deb: arrow
 
 # Only a wheel that cannot be had is passed over. A fault in our own source stops the build.
 arrow: | build-packages
