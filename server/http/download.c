@@ -17,7 +17,7 @@ struct download {
     struct column *columns;
     const char **names;
     struct export *export;
-    struct range range;
+    struct byte_range range;
 };
 
 static void close_columns(struct download *download)

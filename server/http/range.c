@@ -37,20 +37,21 @@ static bool parse(const char *text, uint64_t whole, uint64_t *first, uint64_t *l
     return *first <= *last;
 }
 
-struct range range_choose(const struct request *request, uint64_t whole)
+struct byte_range range_choose(const struct request *request, uint64_t whole)
 {
     const char *wanted = request_header(request, MHD_HTTP_HEADER_RANGE);
     const char *known = request_header(request, MHD_HTTP_HEADER_IF_RANGE);
     uint64_t first, last;
     if (!wanted || request->is_head || (known && strcmp(known, request->tag) != 0) ||
         !parse(wanted, whole, &first, &last))
-        return (struct range){MHD_HTTP_OK, 0, whole, whole};
+        return (struct byte_range){MHD_HTTP_OK, 0, whole, whole};
     if (first >= whole)
-        return (struct range){MHD_HTTP_RANGE_NOT_SATISFIABLE, 0, 0, whole};
-    return (struct range){MHD_HTTP_PARTIAL_CONTENT, first, MIN(last, whole - 1) + 1 - first, whole};
+        return (struct byte_range){MHD_HTTP_RANGE_NOT_SATISFIABLE, 0, 0, whole};
+    return (struct byte_range){MHD_HTTP_PARTIAL_CONTENT, first, MIN(last, whole - 1) + 1 - first,
+                               whole};
 }
 
-struct MHD_Response *range_describe(struct MHD_Response *response, const struct range *range)
+struct MHD_Response *range_describe(struct MHD_Response *response, const struct byte_range *range)
 {
     char text[80];
     if (range->length > 0)
@@ -63,7 +64,7 @@ struct MHD_Response *range_describe(struct MHD_Response *response, const struct 
                          range->status == MHD_HTTP_OK ? NULL : text);
 }
 
-void range_refuse(struct request *request, const struct range *range)
+void range_refuse(struct request *request, const struct byte_range *range)
 {
     struct error error;
     error_fill(&error, ERROR_INVALID_REQUEST, MHD_HTTP_HEADER_RANGE,

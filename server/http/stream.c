@@ -192,7 +192,7 @@ void reply_stream(struct request *request, const char *type, const char *locatio
     }
     unsigned status = maker->status;
     bool is_whole = maker->finished, is_sized = maker->range != NULL;
-    struct range range = is_sized ? *maker->range : (struct range){0};
+    struct byte_range range = is_sized ? *maker->range : (struct byte_range){0};
     struct MHD_Response *response;
     if (is_whole) {
         maker->free(maker);

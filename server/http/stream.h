@@ -11,8 +11,8 @@ struct body_maker {
      */
     bool (*make)(struct body_maker *maker, struct bytes *piece, struct error *error);
     void (*free)(struct body_maker *maker);
-    unsigned status;           /* the making of the first piece may still change it */
-    const struct range *range; /* what the pieces will add up to, where that is known */
+    unsigned status;                /* the making of the first piece may still change it */
+    const struct byte_range *range; /* what the pieces will add up to, where that is known */
     bool finished;
     bool outlasts_stop; /* it is not cut short as soon as the daemon begins to stop */
 };

@@ -246,6 +246,19 @@ void arrays_free(struct array *array)
     *array = (struct array){0};
 }
 
+void arrays_give_rows(struct db *db, int64_t job_id)
+{
+    struct array array = {.job_id = job_id};
+    listed_load(db, &array);
+    for (size_t i = 0; i < array.count && db_ok(db); i++) {
+        const struct array_column *column = &array.columns[i];
+        columns_insert(db, 0, job_id, column->name, &column->info, column->image);
+    }
+    if (array.count > 0)
+        db_run(db, "UPDATE jobs SET listed_bytes = NULL WHERE id = ?", db_int(job_id));
+    arrays_free(&array);
+}
+
 uint64_t arrays_open_cost(struct db *db, const struct array_column *stored)
 {
     if (!stored->info.series)

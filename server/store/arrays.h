@@ -43,6 +43,8 @@ bool arrays_resolve(struct db *db, const char *ref, struct array *array, struct 
  */
 bool arrays_resolve_input(struct db *db, const char *ref, struct array *array, struct error *error);
 void arrays_free(struct array *array);
+/* Gives a job's outputs rows of their own, if its result alone holds them. */
+void arrays_give_rows(struct db *db, int64_t job_id);
 
 bool arrays_open_column(struct db *db, struct column_folder *folder,
                         const struct array_column *stored, struct column *column,

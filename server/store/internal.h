@@ -76,8 +76,6 @@ int64_t endings_first(struct db *db);
 /* Sends a job to the back of the line, or out of it if none waits for it any more. */
 void endings_end_turn(struct db *db, int64_t id);
 
-/* Whether any job from one id to another holds or awaits a stored input. */
-bool jobs_have_inputs(struct db *db, int64_t first, int64_t last);
 /* Fails the jobs whose start or outcome the database has refused. */
 void jobs_fail_refused(struct db *db);
 /* Queues all running jobs again, in a transaction of its own that no hook hears of. */

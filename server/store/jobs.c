@@ -23,22 +23,6 @@ enum {
     JOBS_AT_ONCE = 64 /* whose transitions are on the stack */
 };
 
-static const char *const status_names[] = {"queued", "running",   "succeeded",
-                                           "failed", "cancelled", "deleted"};
-
-const char *job_status_name(enum job_status status)
-{
-    return status_names[status];
-}
-
-enum job_status job_status_parse(const char *name)
-{
-    enum job_status status = JOB_QUEUED;
-    while (status < JOB_ABSENT && !(name && strcmp(name, status_names[status]) == 0))
-        status++;
-    return status;
-}
-
 enum job_status jobs_status(struct db *db, int64_t id)
 {
     sqlite3_stmt *row = db_query(db, "SELECT status FROM jobs WHERE id = ?", db_int(id));
@@ -138,13 +122,6 @@ int64_t jobs_count_crash(struct db *db, int64_t id)
     return db_integer(db, "SELECT crashes FROM jobs WHERE id = ?", db_int(id));
 }
 
-/* Most small jobs have none, and asking costs far less than reading or deleting them. */
-bool jobs_have_inputs(struct db *db, int64_t first, int64_t last)
-{
-    return db_integer(db, "SELECT 1 FROM job_inputs WHERE job_id BETWEEN ? AND ?", db_int(first),
-                      db_int(last));
-}
-
 static void drop_inputs(struct db *db, int64_t id)
 {
     if (db_run(db, "DELETE FROM job_inputs WHERE job_id = ?", db_int(id)))
@@ -197,7 +174,7 @@ static bool resolve_to_hold(struct db *db, const char *ref, struct array *array,
         return false;
     if (!array->is_listed)
         return true;
-    listed_make_rows(db, array->job_id);
+    arrays_give_rows(db, array->job_id);
     arrays_free(array);
     return arrays_resolve_input(db, ref, array, error);
 }
@@ -228,7 +205,7 @@ static void settle_input(struct db *db, int64_t id, const char *field, const cha
 static bool hold_outputs(struct db *db, int64_t id, const char *field, int64_t source,
                          struct error *error)
 {
-    listed_make_rows(db, source);
+    arrays_give_rows(db, source);
     db_run(db,
            "INSERT INTO job_inputs (job_id, field, column_id)"
            " SELECT ?, ? || ':' || name, id FROM columns WHERE job_id = ?",
@@ -414,7 +391,7 @@ static void end_some(struct db *db, const struct device_info *device, struct job
         lowest = MIN(lowest, endings[i].id);
         highest = MAX(highest, endings[i].id);
     }
-    bool have_inputs = jobs_have_inputs(db, lowest, highest);
+    bool have_inputs = ready_any_inputs(db, lowest, highest);
     sqlite3_stmt *update = db_query(db, UPDATE_ENDED, db_int(clock_wall_us()),
                                     db_text(device->name), db_text(device_type_name(device)));
     blame_if_refused(db, transitions_make(db, update, ends, count));

@@ -77,16 +77,3 @@ void listed_load(struct db *db, struct array *array)
     }
     cJSON_Delete(result);
 }
-
-void listed_make_rows(struct db *db, int64_t job_id)
-{
-    struct array array = {.job_id = job_id};
-    listed_load(db, &array);
-    for (size_t i = 0; i < array.count && db_ok(db); i++) {
-        const struct array_column *column = &array.columns[i];
-        columns_insert(db, 0, job_id, column->name, &column->info, column->image);
-    }
-    if (array.count > 0)
-        db_run(db, "UPDATE jobs SET listed_bytes = NULL WHERE id = ?", db_int(job_id));
-    arrays_free(&array);
-}

@@ -11,5 +11,3 @@
 uint64_t listed_bytes(const struct outcome *outcome);
 /* Fills in the columns of a job that is listed, each with its image. */
 void listed_load(struct db *db, struct array *array);
-/* Gives a job's outputs their rows, if they have none. */
-void listed_make_rows(struct db *db, int64_t job_id);

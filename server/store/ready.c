@@ -79,6 +79,13 @@ uint64_t ready_bytes_among(struct db *db, int64_t id, const uint64_t *files, siz
     return bytes;
 }
 
+/* Most small jobs have none, and asking costs far less than reading or deleting them. */
+bool ready_any_inputs(struct db *db, int64_t first, int64_t last)
+{
+    return db_integer(db, "SELECT 1 FROM job_inputs WHERE job_id BETWEEN ? AND ?", db_int(first),
+                      db_int(last));
+}
+
 static struct span copy_span(struct db *db, sqlite3_stmt *row, int index)
 {
     const void *data = sqlite3_column_blob(row, index);
@@ -128,7 +135,7 @@ static void load_job(struct db *db, int64_t id, bool with_contents, struct task_
     if (db_next(db, row))
         job->request = copy_span(db, row, 0);
     db_done(row);
-    if (!jobs_have_inputs(db, id, id))
+    if (!ready_any_inputs(db, id, id))
         return;
     row = db_query(db,
                    "SELECT " COLUMN_INFO_FIELDS ", iif(?, image, NULL), field FROM job_inputs"

@@ -28,6 +28,8 @@ void ready_close(struct ready_line line);
 /* Of a job that is planned as far as its inputs are known. */
 enum job_company ready_company(const struct job *job);
 
+/* Whether any job from one id to another holds or awaits a stored input. */
+bool ready_any_inputs(struct db *db, int64_t first, int64_t last);
 /* How many bytes of the job's inputs are in these files. */
 uint64_t ready_bytes_among(struct db *db, int64_t id, const uint64_t *files, size_t count);
 

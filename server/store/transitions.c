@@ -1,7 +1,12 @@
 #include "store/transitions.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "store/internal.h"
+
+static const char *const status_names[] = {"queued", "running",   "succeeded",
+                                           "failed", "cancelled", "deleted"};
 
 static const bool is_legal[JOB_ABSENT + 1][JOB_ABSENT + 1] = {
     [JOB_QUEUED] = {[JOB_RUNNING] = true, [JOB_FAILED] = true, [JOB_CANCELLED] = true},
@@ -11,6 +16,19 @@ static const bool is_legal[JOB_ABSENT + 1][JOB_ABSENT + 1] = {
     [JOB_FAILED] = {[JOB_ABSENT] = true},
     [JOB_CANCELLED] = {[JOB_ABSENT] = true},
 };
+
+const char *job_status_name(enum job_status status)
+{
+    return status_names[status];
+}
+
+enum job_status job_status_parse(const char *name)
+{
+    enum job_status status = JOB_QUEUED;
+    while (status < JOB_ABSENT && !(name && strcmp(name, status_names[status]) == 0))
+        status++;
+    return status;
+}
 
 /* Of jobs with consecutive ids, while their statement runs. */
 struct transition_run {
