@@ -2,10 +2,11 @@
 
 import importlib.util
 import json
-import os
 import re
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 from answers import assert_same
@@ -80,23 +81,12 @@ def torch_pairs(bench, codes):
 
 
 def fpsim2_pairs(bench, codes):
-    """FPSim2's own search, on a database whose fingerprints are replaced by the codes."""
-    from FPSim2 import FPSim2Engine
-    from FPSim2.io import create_db_file
-
-    path = str(bench.scratch / "fpsim2.h5")
-    create_db_file([["C", 1]], path, "smiles", "Morgan", {"radius": 2, "fpSize": 2048})
-    engine = FPSim2Engine(path)
-    weights = np.unpackbits(codes, axis=1).sum(1)
-    rows = np.column_stack([np.arange(len(codes), dtype=np.uint64), codes.view(np.uint64), weights])
-    engine.storage.fps = np.ascontiguousarray(rows[np.argsort(weights, kind="stable")])
-    found, starts, counts = np.unique(np.sort(weights), return_index=True, return_counts=True)
-    engine.storage.popcnt_bins = [
-        (int(weight), (int(start), int(start + count)))
-        for weight, start, count in zip(found, starts, counts)
-    ]
-    cores = len(os.sched_getaffinity(0))
-    return bench.clock(lambda: engine.symmetric_distance_matrix(0.7, n_workers=cores).nnz // 2, 3)
+    np.save(bench.scratch / "codes.npy", codes)
+    script = Path(__file__).with_name("fpsim2_pairs.py")
+    count, ms = subprocess.check_output(
+        [sys.executable, script, bench.scratch / "codes.npy"]
+    ).split()
+    return int(count), float(ms)
 
 
 def similar_pairs(bench, rng):
