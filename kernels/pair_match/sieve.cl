@@ -21,10 +21,12 @@ static inline int sieve_toll(uint weight, uint slope)
 /* For the pairs no farther apart than `limit`. */
 static inline int sieve_slack(int weight, int limit, uint slope)
 {
-    if (limit < 0 || (TANIMOTO && weight == 0 && limit < FARTHEST))
+    if (limit < 0)
         return SHUT_OUT;
     if (!TANIMOTO)
         return weight - limit;
+    if (weight == 0 && limit < FARTHEST)
+        return SHUT_OUT;
     const float rounding = 0.02F;
     float a = (float)weight, t = (float)(FARTHEST - limit) / FARTHEST, s = 2 * t / (1 + t);
     float excess = s - (float)slope / WHOLE_SLOPE;

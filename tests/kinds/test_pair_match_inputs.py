@@ -164,6 +164,7 @@ def test_decimal_strings_signed_or_not(server, rng):
         ({"values": ["123456", "-77"]}, '"notation":"decimal"'),
         ({"values": ["01" * 1024]}, '"notation":"binary"'),
         ({"values": ["0x12", "0xx1"]}, "row 1"),
+        ({"values": ["0x" + "f" * 41], "other": np.ones((2, 166), bool)}, "same width"),
         ({"values": ["ab12", "b12"]}, "leading zeros"),
         ({"values": ["ab", "CCO"]}, "no hex digit"),
         ({"values": ["01", "12"], "notation": "binary"}, "0s and 1s"),

@@ -113,7 +113,9 @@ static bool widen(struct codes *codes, const struct codes *other)
     bool is_bitwise = codes->form == FORM_BITS || codes->form == FORM_BINARY;
     if (is_bitwise && codes->form != other->form && round_up(codes->bits, 8) == other->bits)
         return true;
-    if (codes->may_widen && codes->bits < other->bits && 2 * codes->bits > other->bits)
+    bool is_unpadded = other->bits % 8 == 0 || other->form == FORM_HEX;
+    if (codes->may_widen && is_unpadded && codes->bits < other->bits &&
+        2 * codes->bits > other->bits)
         codes->bits = other->bits;
     return codes->bits == other->bits;
 }
@@ -186,7 +188,9 @@ bool forms_plan(const struct job *job, struct match *match, struct error *error)
         if (!list_readings(job, a, b, &a_readings, error) ||
             (b != a && !list_readings(job, b, a, &b_readings, error)))
             return false;
-        if (!choose_readings(match, &a_readings, b == a ? &a_readings : &b_readings))
+        if (b == a)
+            b_readings = a_readings;
+        if (!choose_readings(match, &a_readings, &b_readings))
             return refuse_unlike(a_readings.plainest, b_readings.plainest, error);
     }
     match->bits = MIN(MAX(match->rows.bits, match->columns.bits), MATCH_MAX_BITS);
