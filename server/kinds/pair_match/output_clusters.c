@@ -9,6 +9,8 @@
 #include "kinds/pair_match/listing.h"
 #include "kinds/pair_match/metric.h"
 
+#define COUNTING_SHARE 0.75 /* of the job's progress */
+
 enum {
     STRETCH_ROWS = 1 << 19
 };
@@ -16,11 +18,17 @@ enum {
 struct clusters_answer {
     struct match_answer answer;
     struct clustering clustering; /* at last its degrees give way to the centres' sizes */
+    struct stage stage;           /* of the whole job */
 };
+
+static struct clusters_answer *clusters_of(struct match_answer *answer)
+{
+    return CONTAINER_OF(answer, struct clusters_answer, answer);
+}
 
 static struct clustering *clustering_of(struct match_answer *answer)
 {
-    return &CONTAINER_OF(answer, struct clusters_answer, answer)->clustering;
+    return &clusters_of(answer)->clustering;
 }
 
 static uint64_t array_bytes(const struct match_answer *answer)
@@ -66,6 +74,8 @@ static uint64_t found_bytes(const struct match_query *query)
 static bool begin(struct match_answer *answer)
 {
     struct clustering *clustering = clustering_of(answer);
+    clusters_of(answer)->stage = answer->run->stage;
+    run_enter_stage(answer->run, answer->run->stage, 0, COUNTING_SHARE);
     clustering->degrees.folder = clustering->claims.folder = answer->job->destination.folder;
     return scratch_grow(&clustering->degrees, array_bytes(answer), &answer->run->error);
 }
@@ -112,7 +122,7 @@ static bool write_clusters(struct match_answer *answer)
 {
     struct run *run = answer->run;
     struct clustering *clustering = clustering_of(answer);
-    run_enter_stage(run, run->stage, 1, 1);
+    run_enter_stage(run, clusters_of(answer)->stage, COUNTING_SHARE, 1);
     if (!scratch_grow(&clustering->claims, array_bytes(answer), &run->error) ||
         !centres_claim(answer, clustering))
         return false;
