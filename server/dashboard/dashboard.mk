@@ -24,7 +24,8 @@ lint-dashboard: | lint-packages
 		--target es2022 --module es2022 $(SCRIPTS)
 
 bench: browser-packages
-test-system: browser-packages build/web-tools/bin/schemathesis build/web-tools/usr/bin/promtool
+test-system: browser-packages build/faults.so build/web-tools/bin/schemathesis \
+	build/web-tools/usr/bin/promtool
 
 browser-packages: test-packages
 	@.ci/install-packages chromium chromium-driver python3-selenium python3-venv
