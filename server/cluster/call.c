@@ -7,6 +7,13 @@
 
 #include "base/version.h"
 
+static uint32_t wire_task_count(struct wire *wire, uint32_t count)
+{
+    wire_field(wire, count);
+    wire->failed |= count > CALL_MAX_TASKS;
+    return wire->failed ? 0 : count;
+}
+
 static void wire_call(struct wire *wire, struct call *call)
 {
     struct worker_state *worker = &call->worker;
@@ -18,15 +25,22 @@ static void wire_call(struct wire *wire, struct call *call)
     wire_field(wire, worker->memory_used);
     wire_chars(wire, worker->problem, sizeof worker->problem);
     wire_field(wire, call->task_id);
-    wire_field(wire, call->progress);
-    wire_bool(wire, &call->crashed);
+    call->loss = wire_choice(wire, call->loss, LOSS_CULPRIT + 1);
     wire_bool(wire, &call->leaving);
+    call->task_count = wire_task_count(wire, call->task_count);
+    for (struct call_task *task = call->tasks; task < call->tasks + call->task_count; task++) {
+        wire_field(wire, task->id);
+        wire_field(wire, task->progress);
+        task->waiting_for = wire_choice(wire, task->waiting_for, WAIT_COUNT);
+    }
 }
 
 static void wire_answer(struct wire *wire, struct call_answer *answer)
 {
     wire_field(wire, answer->queue);
-    wire_bool(wire, &answer->task_is_wanted);
+    answer->unwanted_count = wire_task_count(wire, answer->unwanted_count);
+    for (uint32_t i = 0; i < answer->unwanted_count; i++)
+        wire_field(wire, answer->unwanted[i]);
 }
 
 static struct wire begin_reading(const struct bytes *in)

@@ -16,17 +16,29 @@
 #include "cluster/tickets.h"
 #include "queue/roster.h"
 
+enum {
+    CALL_MAX_TASKS = 320 /* the scheduler's most, and some that it has given up */
+};
+
+struct call_task {
+    uint64_t id;
+    double progress;
+    enum turn_wait waiting_for;
+};
+
 struct call {
     struct worker_state worker;
-    uint64_t task_id; /* 0 for none */
-    double progress;
-    bool crashed; /* the task that it releases brought its device down */
+    uint64_t task_id; /* that it claims or releases */
+    enum loss loss;   /* of the one that it releases */
     bool leaving;
+    uint32_t task_count; /* in a heartbeat, all that are in hand */
+    struct call_task tasks[CALL_MAX_TASKS];
 };
 
 struct call_answer {
     struct ticket_queue queue;
-    bool task_is_wanted;
+    uint32_t unwanted_count;
+    uint64_t unwanted[CALL_MAX_TASKS];
 };
 
 void call_encode(const struct call *call, struct bytes *out);

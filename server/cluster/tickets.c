@@ -11,13 +11,16 @@
 enum {
     MAX_SERVERS = 16,
     MAX_REPLICAS = 3,
-    MAX_PULLS = 65536,
     PULL_MS = 1000,
     PATIENCE_MS = 2000,
     RECONNECT_MS = 250,
-    MOST_STREAM_BYTES = 8 << 20, /* room for MAX_PULLS tickets */
+    TICKET_LIFE_S = 60,    /* of one that nobody pulls */
+    CONSUMER_LIFE_S = 600, /* after its worker has gone */
+    MOST_STREAM_BYTES = 8 << 20,
     LEAST_STREAM_BYTES = 8 << 10,
 };
+
+#define SECOND_NS INT64_C(1000000000)
 
 struct tickets {
     natsConnection *connection;
@@ -34,7 +37,7 @@ static struct nats_names name_queue(struct ticket_queue queue)
 {
     struct nats_names names;
     snprintf(names.stream, sizeof names.stream, "clerkd-%016" PRIx64, queue.front);
-    snprintf(names.consumer, sizeof names.consumer, "%016" PRIx64, queue.group);
+    snprintf(names.consumer, sizeof names.consumer, "%016" PRIx64, queue.device);
     snprintf(names.subjects, sizeof names.subjects, "clerkd.%016" PRIx64 ".*", queue.front);
     snprintf(names.subject, sizeof names.subject, "clerkd.%016" PRIx64 ".%s", queue.front,
              names.consumer);
@@ -180,6 +183,7 @@ static natsStatus add_stream(struct tickets *tickets, const struct nats_names *n
     stream.SubjectsLen = 1;
     stream.Retention = js_WorkQueuePolicy;
     stream.Replicas = MAX_REPLICAS;
+    stream.MaxAge = TICKET_LIFE_S * SECOND_NS;
     do {
         *refusal = 0;
         status = js_AddStream(NULL, tickets->jetstream, &stream, NULL, refusal);
@@ -189,24 +193,18 @@ static natsStatus add_stream(struct tickets *tickets, const struct nats_names *n
     return status;
 }
 
-/* For as many workers at once as the server allows. */
 static natsStatus add_consumer(struct tickets *tickets, const struct nats_names *names,
                                jsErrCode *refusal)
 {
     jsConsumerConfig consumer;
-    natsStatus status;
     jsConsumerConfig_Init(&consumer);
     consumer.Durable = names->consumer;
     consumer.FilterSubject = names->subject;
     consumer.AckPolicy = js_AckExplicit;
-    consumer.AckWait = TICKET_ACK_WAIT_MS * INT64_C(1000000);
-    consumer.MaxWaiting = consumer.MaxAckPending = MAX_PULLS;
-    do {
-        *refusal = 0;
-        status = js_AddConsumer(NULL, tickets->jetstream, names->stream, &consumer, NULL, refusal);
-        consumer.MaxAckPending /= 2;
-    } while (*refusal == JSConsumerMaxPendingAckExcessErr && consumer.MaxAckPending > 0);
-    return status;
+    consumer.AckWait = SECOND_NS;
+    consumer.InactiveThreshold = CONSUMER_LIFE_S * SECOND_NS;
+    *refusal = 0;
+    return js_AddConsumer(NULL, tickets->jetstream, names->stream, &consumer, NULL, refusal);
 }
 
 /* The server's own words, which libnats puts after the place in its source. */
@@ -282,14 +280,9 @@ uint64_t ticket_task(const struct ticket *ticket)
     return strtoull(natsMsg_GetData((const natsMsg *)ticket) ?: "", NULL, 16);
 }
 
-/* If this or an acknowledgement is lost, the ticket comes round again, and the front refuses it. */
-void ticket_renew(struct ticket *ticket)
+/* If the acknowledgement is lost, the ticket comes round again, and the front refuses it. */
+void ticket_finish(struct ticket *ticket)
 {
-    natsMsg_InProgress((natsMsg *)ticket, NULL);
-}
-
-void ticket_finish(struct ticket *ticket, bool used)
-{
-    (used ? natsMsg_Ack : natsMsg_Nak)((natsMsg *)ticket, NULL);
+    natsMsg_Ack((natsMsg *)ticket, NULL);
     natsMsg_Destroy((natsMsg *)ticket);
 }

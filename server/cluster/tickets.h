@@ -1,24 +1,20 @@
 /*
  * The JetStream side of a cluster; nothing else sees libnats. A front has one work-queue stream,
- * and each group of like devices one pull consumer on it. A message is a ticket: a task's id and
+ * and each device of a worker one pull consumer on it. A message is a ticket: a task's id and
  * nothing more, so no task is too large for NATS, and no user's data passes through it.
  */
 #pragma once
 
 #include "base/error.h"
 
-enum {
-    TICKET_ACK_WAIT_MS = 5000 /* a ticket that is not renewed this long goes to another worker */
-};
-
 struct ticket_options {
     const char *urls;                 /* separated by commas; may hold passwords, so never logged */
     const char *creds_path, *ca_path; /* may be NULL */
 };
 
-/* Where one group's tickets wait. */
+/* Where one device's tickets wait. */
 struct ticket_queue {
-    uint64_t front, group;
+    uint64_t front, device;
 };
 
 struct tickets;
@@ -46,6 +42,5 @@ bool ticket_reader_next(struct ticket_reader *reader, struct ticket **ticket, st
 
 /* 0 for a message that is no ticket. */
 uint64_t ticket_task(const struct ticket *ticket);
-void ticket_renew(struct ticket *ticket);
-/* Frees it. Unless it is `used`, another worker gets it at once. */
-void ticket_finish(struct ticket *ticket, bool used);
+/* Frees it. If its task has not been claimed, the front publishes another. */
+void ticket_finish(struct ticket *ticket);

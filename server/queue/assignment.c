@@ -24,11 +24,19 @@ void assignment_free(struct scheduler *scheduler, struct assignment *assignment)
     free(assignment);
 }
 
+static bool is_recent(const struct runner *runner, uint64_t file)
+{
+    size_t at = MIN(runner->recent_count, RUNNER_RECENT_FILES);
+    while (at > 0 && runner->recent_files[at - 1] != file)
+        at--;
+    return at > 0;
+}
+
 void runner_note_files(struct runner *runner, const struct named_column *columns, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (columns[i].info.file)
-            runner->recent_files[runner->recent_count++ % RUNNER_RECENT_FILES] =
-                columns[i].info.file;
+        uint64_t file = columns[i].info.file;
+        if (file && !is_recent(runner, file))
+            runner->recent_files[runner->recent_count++ % RUNNER_RECENT_FILES] = file;
     }
 }

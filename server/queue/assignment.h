@@ -87,9 +87,9 @@ void dispatch_all(struct scheduler *scheduler, struct db *db);
 /* Records what came of the tasks that are answered or lost, and fails jobs whose time is up. */
 void settle_all(struct scheduler *scheduler, struct db *db);
 
-/* How many parts suit a job on `slots` devices, `peers` of them like this one; 0 for none. */
+/* How many parts suit a job on so many devices, `peers` of them like this one; 0 for none. */
 uint32_t split_choose_parts(const struct ready_job *job, const struct runner *runner,
-                            unsigned slots, unsigned peers);
+                            unsigned devices, unsigned peers);
 struct split *split_begin(struct scheduler *scheduler, const struct ready_job *job, uint32_t parts);
 void split_end(struct scheduler *scheduler, struct split *split);
 /* The assignment that is computing a part, or NULL. */

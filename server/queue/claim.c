@@ -128,7 +128,7 @@ void claim_deferred(struct scheduler *scheduler, struct db *db, const struct ass
             continue;
         if (task.job_count == 0)
             bid.job.id = id;
-        if (bid.runner->slots > 0)
+        if (bid.runner->is_up)
             load_job(db, &bid, id, &task);
         else
             jobs_requeue(db, id, COMPANY_BATCH);

@@ -13,21 +13,10 @@ struct heads {
     size_t count;
 };
 
-/* The slots of the runners that a job's `device` admits. */
-static unsigned count_slots(const struct scheduler *scheduler, const char *spec, bool only_gpus)
-{
-    unsigned slots = 0;
-    for (const struct runner *runner = scheduler->runners; runner; runner = runner->next) {
-        if (device_matches(&runner->info, spec) && (runner->info.is_gpu || !only_gpus))
-            slots += runner->slots;
-    }
-    return slots;
-}
-
 static bool is_outclassed(const struct scheduler *scheduler, const struct bid *bid,
                           const struct ready_job *job)
 {
-    return !bid->runner->info.is_gpu && count_slots(scheduler, job->device, true) > 0;
+    return !bid->runner->info.is_gpu && rules_count_runners(scheduler, job->device, true) > 0;
 }
 
 static bool gpu_is_nearly_free(const struct scheduler *scheduler, const char *spec)
@@ -38,7 +27,7 @@ static bool gpu_is_nearly_free(const struct scheduler *scheduler, const char *sp
         held += device->is_gpu && device_matches(device, spec) && each->state <= ASSIGNMENT_SENT &&
                 each->lead.company < COMPANY_SHORT;
     }
-    return held < count_slots(scheduler, spec, true);
+    return held < rules_count_runners(scheduler, spec, true);
 }
 
 static bool comes_before(const struct ready_job *a, const struct ready_job *b)
@@ -106,7 +95,7 @@ static bool has_a_part(const struct scheduler *scheduler, const struct runner *r
     const struct assignment *each = scheduler->assignments;
     while (each && !(each->runner == runner && each->split == split && !each->settled))
         each = each->next;
-    return each && runner->nests;
+    return each;
 }
 
 static void bid_on_parts(const struct scheduler *scheduler, struct db *db, struct heads heads,
@@ -142,14 +131,15 @@ static bool beats(struct db *db, const struct bid *a, const struct bid *b)
         return a->load < b->load;
     if (a->runner->info.is_gpu != b->runner->info.is_gpu)
         return a->runner->info.is_gpu;
-    return bytes_held(db, a) > bytes_held(db, b);
+    uint64_t held = a->runner->recent_count ? bytes_held(db, a) : 0;
+    return held > 0 && held > bytes_held(db, b);
 }
 
 static void grant(struct scheduler *scheduler, struct db *db, struct bid *bid)
 {
-    unsigned slots = count_slots(scheduler, bid->job.device, false);
-    unsigned peers = count_slots(scheduler, bid->job.device, bid->runner->info.is_gpu);
-    uint32_t parts = bid->split ? 0 : split_choose_parts(&bid->job, bid->runner, slots, peers);
+    unsigned devices = rules_count_runners(scheduler, bid->job.device, false);
+    unsigned peers = rules_count_runners(scheduler, bid->job.device, bid->runner->info.is_gpu);
+    uint32_t parts = bid->split ? 0 : split_choose_parts(&bid->job, bid->runner, devices, peers);
     struct assignment *slow = bid->split ? split_holder(scheduler, bid->split, bid->part) : NULL;
     if (slow)
         assignment_abandon(slow);
@@ -163,6 +153,8 @@ static struct bid best_bid(const struct scheduler *scheduler, struct db *db, str
     struct bid best = {0};
     for (struct runner *runner = scheduler->runners; runner; runner = runner->next) {
         struct bid bid = {.runner = runner};
+        if (!runner->is_up)
+            continue;
         bid_on_jobs(scheduler, heads, &bid);
         bid_on_parts(scheduler, db, heads, &bid);
         bid.load = bid.job.id ? rules_load(scheduler, runner) : 0;

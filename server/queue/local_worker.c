@@ -19,7 +19,7 @@ static void abandon_task(struct runner *runner, uint64_t task_id)
 static void set_ready(void *owner, bool is_ready)
 {
     struct local_worker *worker = owner;
-    scheduler_set_slots(worker->scheduler, &worker->runner, is_ready ? 1 : 0);
+    scheduler_set_up(worker->scheduler, &worker->runner, is_ready);
 }
 
 static bool hear(void *owner, struct message *message)
@@ -41,7 +41,7 @@ bool local_worker_start(struct local_worker *worker, struct scheduler *scheduler
                         struct supervisor_options options, struct error *error)
 {
     *worker = (struct local_worker){
-        .runner = {.info = options.info, .nests = true, .send = send_task, .abandon = abandon_task},
+        .runner = {.info = options.info, .send = send_task, .abandon = abandon_task},
         .scheduler = scheduler,
     };
     snprintf(worker->name, sizeof worker->name, "local/%u", options.device.index);

@@ -55,13 +55,20 @@ static struct crowd survey(const struct scheduler *scheduler, const struct runne
     return crowd;
 }
 
+unsigned rules_count_runners(const struct scheduler *scheduler, const char *spec, bool only_gpus)
+{
+    unsigned count = 0;
+    for (const struct runner *runner = scheduler->runners; runner; runner = runner->next)
+        count += runner->is_up && (runner->info.is_gpu || !only_gpus) &&
+                 device_matches(&runner->info, spec);
+    return count;
+}
+
 bool rules_admit(const struct scheduler *scheduler, const struct runner *runner,
                  const struct ready_job *job, bool is_held_back)
 {
     struct crowd crowd = survey(scheduler, runner, job);
-    if (!runner->nests)
-        return crowd.all < runner->slots;
-    if (runner->slots == 0 || crowd.all >= MAX_TASKS || crowd.more_urgent > 0)
+    if (crowd.all >= MAX_TASKS || crowd.more_urgent > 0)
         return false;
     if (is_short(job))
         return crowd.active < (scheduler->options.max_batch > 1 ? 2 : 1) &&
@@ -70,9 +77,11 @@ bool rules_admit(const struct scheduler *scheduler, const struct runner *runner,
         return crowd.all_long == 0;
     if (is_held_back && crowd.less_urgent_long == 0)
         return false;
-    bool has_peers = scheduler->runners->next;
-    return crowd.active == 0 && crowd.all_long < MAX_LONG_TASKS && crowd.writing < MAX_WRITING &&
-           crowd.compiling < (has_peers ? MAX_LONG_COMPILING_OF_MANY : MAX_LONG_COMPILING);
+    if (crowd.active > 0 || crowd.all_long >= MAX_LONG_TASKS || crowd.writing >= MAX_WRITING)
+        return false;
+    return crowd.compiling < MAX_LONG_COMPILING_OF_MANY ||
+           (crowd.compiling < MAX_LONG_COMPILING &&
+            rules_count_runners(scheduler, job->device, false) == 1);
 }
 
 struct turn_terms rules_terms(const struct ready_job *job)
@@ -87,7 +96,7 @@ unsigned rules_load(const struct scheduler *scheduler, const struct runner *runn
 {
     unsigned load = 0;
     for (const struct assignment *each = scheduler->assignments; each; each = each->next) {
-        if (is_on(each, runner) && runner->nests)
+        if (is_on(each, runner))
             load += is_short(&each->lead) ? 1 : 2;
     }
     return load;
@@ -102,7 +111,7 @@ double rules_share(const struct scheduler *scheduler, const struct assignment *a
     bool is_older = true;
     for (const struct assignment *each = scheduler->assignments; each; each = each->next) {
         is_older &= each != assignment;
-        if (each == assignment || !is_on(each, assignment->runner) || !each->runner->nests ||
+        if (each == assignment || !is_on(each, assignment->runner) ||
             each->waiting_for != WAIT_NONE || each->lead.priority < job->priority)
             continue;
         bool are_long = !is_short(job) && !is_short(&each->lead);

@@ -44,6 +44,8 @@
 
 #include "queue/assignment.h"
 
+/* Those that are up, and that a job's `device` admits. */
+unsigned rules_count_runners(const struct scheduler *scheduler, const char *spec, bool only_gpus);
 /* `is_held_back` says that rule 12 keeps an earlier job waiting for this runner. */
 bool rules_admit(const struct scheduler *scheduler, const struct runner *runner,
                  const struct ready_job *job, bool is_held_back);

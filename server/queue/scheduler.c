@@ -180,11 +180,11 @@ void scheduler_add_runner(struct scheduler *scheduler, struct runner *runner)
     writer_wake(scheduler->writer);
 }
 
-void scheduler_set_slots(struct scheduler *scheduler, struct runner *runner, unsigned slots)
+void scheduler_set_up(struct scheduler *scheduler, struct runner *runner, bool is_up)
 {
     pthread_mutex_lock(&scheduler->lock);
-    runner->slots = slots;
-    if (slots == 0)
+    runner->is_up = is_up;
+    if (!is_up)
         runner->recent_count = 0;
     pthread_mutex_unlock(&scheduler->lock);
     writer_wake(scheduler->writer);
@@ -237,7 +237,7 @@ void scheduler_lose(struct scheduler *scheduler, struct runner *runner, uint64_t
         if (each->runner != runner || each->state > ASSIGNMENT_SENT ||
             (task_id && each->task_id != task_id))
             continue;
-        each->loss = each->state == ASSIGNMENT_SENT ? loss : LOSS_INNOCENT;
+        each->loss = each->state == ASSIGNMENT_SENT ? loss : LOSS_UNCLAIMED;
         each->state = ASSIGNMENT_LOST;
     }
     pthread_mutex_unlock(&scheduler->lock);

@@ -4,18 +4,18 @@
 #include "store/writer.h"
 
 enum {
-    RUNNER_RECENT_FILES = 64,
+    RUNNER_RECENT_FILES = 256,
     WORKER_NAME_SIZE = 96
 };
 
 /*
- * Something that takes tasks: a worker process, or a pool of like workers elsewhere. The scheduler
- * calls these with its lock held, so they neither block nor call back. Every task that is sent
- * must lead to a RESULT through scheduler_report, or to scheduler_lose.
+ * A device that takes tasks, here or on another machine. The scheduler calls these with its lock
+ * held, so they neither block nor call back. Every task that is sent must lead to a RESULT through
+ * scheduler_report, or to scheduler_lose.
  */
 struct runner {
     struct device_info info;
-    bool nests; /* it takes several tasks at once, which share one device */
+    bool is_remote;
     void (*send)(struct runner *runner, uint64_t task_id, const struct bytes *encoded);
     void (*abandon)(struct runner *runner, uint64_t task_id);
     /* Nothing has been heard of the task for too long. NULL if a supervisor watches for that. */
@@ -23,13 +23,14 @@ struct runner {
 
     /* The scheduler's own. */
     struct runner *next;
-    unsigned slots;
+    bool is_up;
     uint64_t recent_files[RUNNER_RECENT_FILES];
     size_t recent_count;
 };
 
 /* What a lost task had to do with its loss. */
 enum loss {
+    LOSS_UNCLAIMED, /* it never began */
     LOSS_INNOCENT,
     LOSS_SUSPECT,
     LOSS_CULPRIT
@@ -59,8 +60,7 @@ double scheduler_after_commit(struct scheduler *scheduler, bool committed,
 
 /* For runners, from any thread. A runner must last until the writer has stopped. */
 void scheduler_add_runner(struct scheduler *scheduler, struct runner *runner);
-/* How many tasks it can run side by side; 0 while it is down. */
-void scheduler_set_slots(struct scheduler *scheduler, struct runner *runner, unsigned slots);
+void scheduler_set_up(struct scheduler *scheduler, struct runner *runner, bool is_up);
 /* Takes over a PROGRESS or RESULT message. False if the task is unknown or already answered. */
 bool scheduler_report(struct scheduler *scheduler, struct message *message, const char *worker);
 /* No result will come for the task, or with 0, for any of the runner's. */

@@ -21,10 +21,12 @@ static void settle_lost_job(struct db *db, const struct assignment *assignment, 
 {
     bool is_to_blame = assignment->loss == LOSS_CULPRIT && assignment->job_count == 1;
     int64_t crashes = is_to_blame ? jobs_count_crash(db, id) : 0;
+    if (assignment->loss == LOSS_UNCLAIMED)
+        ready_forget_attempt(db, id);
     if (crashes >= MAX_CRASHES)
         fail_for_crashes(db, id);
     else
-        jobs_requeue(db, id, assignment->loss == LOSS_INNOCENT ? COMPANY_BATCH : COMPANY_SHORT);
+        jobs_requeue(db, id, assignment->loss < LOSS_SUSPECT ? COMPANY_BATCH : COMPANY_SHORT);
 }
 
 static bool was_crowded_out(const struct assignment *assignment, const struct outcome *outcome)
@@ -92,7 +94,7 @@ static bool settle_part(struct db *db, struct assignment *assignment)
     const struct outcome *outcome = assignment->answer.report.outcomes;
     if (assignment->state == ASSIGNMENT_LOST) {
         share->crashes += assignment->loss == LOSS_CULPRIT;
-        split->job.attempts += assignment->loss != LOSS_INNOCENT;
+        split->job.attempts += assignment->loss >= LOSS_SUSPECT;
         assignment->loss = LOSS_INNOCENT; /* a failed commit brings it here again */
         if (share->crashes >= MAX_CRASHES)
             fail_for_crashes(db, split->job.id);

@@ -9,27 +9,27 @@ enum {
     CORE_SLOWDOWN = 5000,   /* against the large GPU that split_ms speaks of */
     SHORTEST_PART_MS = 50,  /* so that handing parts out costs little */
     LONGEST_PART_MS = 2000, /* so that a lost one costs little */
-    PARTS_PER_SLOT = 16,    /* so that all devices finish together */
+    PARTS_PER_DEVICE = 16,  /* so that all devices finish together */
     MAX_PARTS = 256,
 };
 
 uint32_t split_choose_parts(const struct ready_job *job, const struct runner *runner,
-                            unsigned slots, unsigned peers)
+                            unsigned devices, unsigned peers)
 {
     const struct device_info *device = &runner->info;
     double ms =
         job->split_ms * (device->is_gpu ? 1 : (double)CORE_SLOWDOWN / MAX(device->units, 1));
     /*
      * Without a peer, only long parts repay their cost. They let CPUs help a slow GPU, and a worker
-     * elsewhere turn to urgent jobs, or be joined by others.
+     * elsewhere be joined by others.
      */
     if (peers < 2)
-        return (slots < 2 && runner->nests) || ms < 2 * LONGEST_PART_MS
+        return (devices < 2 && !runner->is_remote) || ms < 2 * LONGEST_PART_MS
                    ? 0
                    : (uint32_t)MIN(ms / LONGEST_PART_MS, MAX_PARTS);
     if (ms < 2 * SHORTEST_PART_MS)
         return 0;
-    double parts = MAX(MIN(ms / SHORTEST_PART_MS, PARTS_PER_SLOT * peers), ms / LONGEST_PART_MS);
+    double parts = MAX(MIN(ms / SHORTEST_PART_MS, PARTS_PER_DEVICE * peers), ms / LONGEST_PART_MS);
     return (uint32_t)MIN(round_up((uint64_t)MIN(parts, MAX_PARTS), peers), MAX_PARTS);
 }
 

@@ -58,6 +58,12 @@ enum job_company ready_company(const struct job *job)
     return job_is_short(job) ? COMPANY_SHORT : COMPANY_LONG;
 }
 
+void ready_forget_attempt(struct db *db, int64_t id)
+{
+    db_run(db, "UPDATE jobs SET attempts = attempts - 1 WHERE id = ? AND status = 'running'",
+           db_int(id));
+}
+
 uint64_t ready_bytes_among(struct db *db, int64_t id, const uint64_t *files, size_t count)
 {
     uint64_t bytes = 0;

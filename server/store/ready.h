@@ -28,6 +28,9 @@ void ready_close(struct ready_line line);
 /* Of a job that is planned as far as its inputs are known. */
 enum job_company ready_company(const struct job *job);
 
+/* For a running job that no worker has received. */
+void ready_forget_attempt(struct db *db, int64_t id);
+
 /* Whether any job from one id to another holds or awaits a stored input. */
 bool ready_any_inputs(struct db *db, int64_t first, int64_t last);
 /* How many bytes of the job's inputs are in these files. */

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from answers import assert_same
 from bingo_rules import deal_cards
+from faults import prepare_faults
 from harness import BINARY, ROOT, SANITIZED_BINARY, Daemon, npy_bytes, until
 from machines import ONE_THREAD, Cluster, answer, await_progress, free_port, parts_of
 
@@ -264,9 +265,10 @@ def test_a_doubled_and_a_late_result_are_dropped(cluster, relay, rng):
 def test_priority_pause_cancel_and_timeout_reach_the_workers(cluster):
     front = cluster.front
     worker = cluster.add_worker()
+    front.job("bingo", cards=10**6)  # or others would pass the next while it is built
     blocker = front.submit("bingo", **ENDLESS)
     cluster.await_busy(worker)
-    low, high = (front.submit("bingo", cards=10**6, priority=each) for each in (0, 5))
+    low, high = (front.submit("bingo", cards=10**6, priority=each) for each in (-5, -1))
     front.post("/queue/pause").expect(200)
     front.post(f"/jobs/{blocker['id']}/cancel").expect(200)
     cluster.await_idle(1)
@@ -279,6 +281,42 @@ def test_priority_pause_cancel_and_timeout_reach_the_workers(cluster):
     assert front.job(**SMALL_JOB, priority=1)["status"] == "succeeded"
     assert front.post(f"/jobs/{long['id']}/cancel").expect(200)["status"] == "cancelled"
     assert cluster.devices()[0]["restarts"] == 0
+
+
+def test_short_and_urgent_jobs_pass_a_long_one_on_a_worker(cluster):
+    front = cluster.front
+    cluster.add_worker()
+    long = front.submit("bingo", **ENDLESS)
+    for passer in (SMALL_JOB, {**SMALL_JOB, "repeat": 2, "priority": 1}):
+        assert answer(front.job(**passer)) == {"count": 2}
+    assert front.post(f"/jobs/{long['id']}/cancel").expect(200)["attempts"] == 1
+
+
+def test_a_build_on_a_worker_holds_up_only_the_jobs_that_need_it(cluster, tmp_path):
+    front = cluster.front
+    script, env = prepare_faults(tmp_path)
+    cluster.add_worker(env=env)
+    front.job(**SMALL_JOB)
+    script.builds_wait = 1
+    jobs = [{**SMALL_JOB, "where": "x + x > 2"}, SMALL_JOB]
+    new, known = front.post("/jobs", jobs).expect(202)
+    assert answer(front.wait(known)) == {"count": 2}
+    until(lambda: front.get(f"/jobs/{new['id']}").get("waiting_for") == "compiler")
+    script.builds_wait = 0
+    assert answer(front.wait(new)) == {"count": 2}
+
+
+def test_a_task_goes_to_the_worker_that_holds_its_array(cluster, relay, rng):
+    front = cluster.front
+    workers = [cluster.add_worker(url=relay.url) for _ in range(2)]
+    cluster.await_idle(2)
+    refs = [front.upload(rng.integers(0, 9, 200_000))["id"] for _ in workers]
+    jobs = [{"kind": "count_if", "values": ref, "where": "x < 9"} for ref in refs]
+    front.jobs(jobs)
+    for job in jobs * 3:
+        assert answer(front.job(**job)) == {"count": 200_000}
+    assert relay.statuses("files") == [200, 200]
+    assert [len(worker.files) for worker in workers] == [1, 1]
 
 
 def test_a_job_that_brings_its_device_down_three_times_fails(cluster):
@@ -393,7 +431,7 @@ def test_every_job_ends_once_through_restarts_of_nats_and_the_front(cluster, alo
     assert len(front.get("/jobs?limit=100")["jobs"]) == len(jobs)
 
 
-def test_a_ticket_that_went_to_a_frozen_worker_is_published_again(cluster):
+def test_a_task_that_a_frozen_worker_never_claims_goes_to_another(cluster):
     frozen = cluster.add_worker()
     cluster.await_idle(1)
     with frozen.frozen():

@@ -1,14 +1,12 @@
 /*
- * JetStream chooses the worker, and notices when one goes quiet; SQLite stays the record. The
- * scheduler sends a task only when a worker has room for it. Its ticket is published, and whoever
- * pulls that claims the task itself over HTTP.
+ * The scheduler chooses the worker, and SQLite stays the record. A task's ticket is published to
+ * that worker, which then claims the task itself over HTTP.
  *
- * A task is handed out once, so no two workers ever write under the same file numbers. When a
- * ticket comes round again and the holder is silent, the task is lost, and its jobs go out afresh
- * under a new id. Whatever arrives under the old one is refused.
+ * A task is handed out once, so no two workers ever write under the same file numbers. When no
+ * heartbeat has named it for a while, it is lost, and its jobs go out afresh under a new id.
+ * Whatever arrives under the old one is refused.
  */
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
@@ -19,22 +17,16 @@
 #include "cluster/front/registry.h"
 
 enum {
-    HOLDER_SILENCE_MS = TICKET_ACK_WAIT_MS * 3 / 4 /* any less, and NATS is what went wrong */
+    RECHECK_MS = 5000
 };
-
-static void drop(struct fleet *fleet, struct remote_task *task, bool crashed)
-{
-    task->state = crashed ? REMOTE_CRASHED : REMOTE_DROPPED;
-    pthread_cond_signal(&fleet->changed);
-}
 
 static void offer_task(struct runner *runner, uint64_t task_id, const struct bytes *encoded)
 {
-    struct device_group *group = CONTAINER_OF(runner, struct device_group, runner);
-    struct fleet *fleet = group->fleet;
+    struct fleet_worker *worker = CONTAINER_OF(runner, struct fleet_worker, runner);
+    struct fleet *fleet = worker->fleet;
     struct remote_task *task = malloc(sizeof *task), **link = &fleet->tasks;
     if (task) {
-        *task = (struct remote_task){.group = group, .id = task_id};
+        *task = (struct remote_task){.worker = worker, .id = task_id, .loss = LOSS_UNCLAIMED};
         bytes_append(&task->encoded, encoded->data, encoded->length);
         task->state = task->encoded.failed ? REMOTE_DROPPED : REMOTE_OFFERED;
     }
@@ -42,152 +34,148 @@ static void offer_task(struct runner *runner, uint64_t task_id, const struct byt
     while (*link)
         link = &(*link)->next;
     *link = task;
-    group->has_lost_track |= !task;
+    worker->has_lost_track |= !task;
     pthread_cond_signal(&fleet->changed);
     pthread_mutex_unlock(&fleet->lock);
 }
 
 /* The holder hears of it in the answer to its next heartbeat. */
-static void withdraw_task(struct runner *runner, uint64_t task_id, bool blames_holder)
+static void withdraw_task(struct runner *runner, uint64_t task_id, enum loss loss)
 {
-    struct fleet *fleet = CONTAINER_OF(runner, struct device_group, runner)->fleet;
+    struct fleet *fleet = CONTAINER_OF(runner, struct fleet_worker, runner)->fleet;
     pthread_mutex_lock(&fleet->lock);
     struct remote_task *task = fleet_find_task(fleet, task_id);
     if (task)
-        drop(fleet, task, blames_holder && task->state != REMOTE_OFFERED);
+        fleet_drop_task(fleet, task, loss);
     pthread_mutex_unlock(&fleet->lock);
 }
 
 static void abandon_task(struct runner *runner, uint64_t task_id)
 {
-    withdraw_task(runner, task_id, false);
+    withdraw_task(runner, task_id, LOSS_INNOCENT);
 }
 
 static void give_up(struct runner *runner, uint64_t task_id)
 {
-    withdraw_task(runner, task_id, true);
+    withdraw_task(runner, task_id, LOSS_CULPRIT);
 }
 
-static struct device_group *enter_group(struct fleet *fleet, const struct device_info *info)
+static struct fleet_worker *add_worker(struct fleet *fleet, const struct device_info *info)
 {
-    uint64_t id = XXH3_64bits_withSeed(info->name, strlen(info->name), info->is_gpu);
-    struct device_group *group = fleet->groups;
-    while (group && group->queue.group != id)
-        group = group->next;
-    if (group)
-        return group;
-    group = malloc(sizeof *group);
-    if (!group)
+    struct fleet_worker *worker = malloc(sizeof *worker);
+    if (!worker)
         return NULL;
-    *group = (struct device_group){
-        .runner = {.info = *info, .send = offer_task, .abandon = abandon_task, .give_up = give_up},
-        .next = fleet->groups,
+    *worker = (struct fleet_worker){
+        .runner = {.info = *info,
+                   .is_remote = true,
+                   .send = offer_task,
+                   .abandon = abandon_task,
+                   .give_up = give_up},
+        .next = fleet->workers,
         .fleet = fleet,
-        .queue = {.front = fleet->identity, .group = id},
     };
-    fleet->groups = group;
-    return group;
+    fleet->workers = worker;
+    return worker;
 }
 
 static struct fleet_worker *enter_worker(struct fleet *fleet, const struct worker_state *state)
 {
-    struct fleet_worker *worker = fleet->workers;
-    while (worker && strcmp(worker->state.name, state->name) != 0)
-        worker = worker->next;
-    if (worker)
-        return worker;
-    worker = malloc(sizeof *worker);
-    if (!worker)
-        return NULL;
-    *worker = (struct fleet_worker){.next = fleet->workers};
-    fleet->workers = worker;
-    log_info("worker %s has joined, with %s", state->name, state->info.name);
+    const struct device_info *info = &state->info;
+    uint64_t id = XXH3_64bits_withSeed(info->name, strlen(info->name), info->is_gpu);
+    id = XXH3_64bits_withSeed(state->name, strlen(state->name), id);
+    struct fleet_worker *worker = fleet->workers, *vacant = NULL;
+    for (; worker && worker->queue.device != id; worker = worker->next) {
+        const struct device_info *former = &worker->runner.info;
+        if (!worker->is_listed && !worker->is_up && former->is_gpu == info->is_gpu &&
+            former->units == info->units && strcmp(former->name, info->name) == 0)
+            vacant = worker;
+    }
+    worker = worker ?: vacant ?: add_worker(fleet, info);
+    if (worker && !worker->is_listed) {
+        log_info("worker %s has joined, with %s", state->name, info->name);
+        worker->queue = (struct ticket_queue){.front = fleet->identity, .device = id};
+        worker->is_listed = true;
+        worker->is_prepared = false;
+        worker->prepare_at = 0;
+        pthread_cond_signal(&fleet->changed);
+    }
     return worker;
 }
 
-/* Every call says how its worker is. That sets the number of slots, and takes no task away. */
-static struct device_group *note_caller(struct fleet *fleet, const struct call *call,
+/* Every call says how its worker is. That decides whether it gets tasks, and takes none away. */
+static struct fleet_worker *note_caller(struct fleet *fleet, const struct call *call,
                                         struct error *error)
 {
-    struct device_group *group = enter_group(fleet, &call->worker.info);
-    struct fleet_worker *worker = group ? enter_worker(fleet, &call->worker) : NULL;
+    struct fleet_worker *worker = enter_worker(fleet, &call->worker);
     if (!worker) {
         error_memory(error);
         return NULL;
     }
-    if (worker->group != group || call->leaving ||
-        worker_takes_tasks(&worker->state) != worker_takes_tasks(&call->worker))
-        pthread_cond_signal(&fleet->changed);
-    worker->group = group;
     worker->state = call->worker;
     worker->heard_at = call->leaving ? -INFINITY : clock_ms();
+    if (!worker_takes_tasks(&worker->state)) /* perhaps because its consumer has expired */
+        worker->prepare_at = MIN(worker->prepare_at, clock_ms() + RECHECK_MS);
+    if (call->leaving || !worker->is_up || !worker_takes_tasks(&worker->state))
+        pthread_cond_signal(&fleet->changed);
     if (fleet_show(fleet, worker))
-        return group;
+        return worker;
     error_memory(error);
     return NULL;
 }
 
-static void note_holder_alive(struct remote_task *task)
+static struct remote_task *find_held_task(struct fleet *fleet, const struct fleet_worker *holder,
+                                          uint64_t id)
 {
-    task->heard_at = clock_ms();
-    task->publish_at = task->heard_at + WORKER_SILENCE_MS; /* in case NATS has lost the ticket */
-}
-
-static bool is_held_by(const struct remote_task *task, const struct call *call)
-{
-    return task && task->state != REMOTE_OFFERED && strcmp(task->holder, call->worker.name) == 0;
+    struct remote_task *task = fleet_find_task(fleet, id);
+    return task && task->worker == holder && task->state != REMOTE_OFFERED ? task : NULL;
 }
 
 bool fleet_heartbeat(struct fleet *fleet, const struct call *call, struct bytes *reply,
                      struct error *error)
 {
+    struct call_answer answer = {0};
     pthread_mutex_lock(&fleet->lock);
-    const struct device_group *group = note_caller(fleet, call, error);
-    struct remote_task *task = fleet_find_task(fleet, call->task_id);
-    bool is_held = is_held_by(task, call);
-    bool is_wanted = is_held || (task && task->state == REMOTE_OFFERED); /* a claim is on its way */
-    if (is_held)
-        note_holder_alive(task);
+    const struct fleet_worker *worker = note_caller(fleet, call, error);
+    for (uint32_t i = 0; worker && i < call->task_count; i++) {
+        struct remote_task *task = find_held_task(fleet, worker, call->tasks[i].id);
+        if (task)
+            task->heard_at = worker->heard_at;
+        else
+            answer.unwanted[answer.unwanted_count++] = call->tasks[i].id;
+    }
+    if (worker)
+        answer.queue = worker->queue;
     pthread_mutex_unlock(&fleet->lock);
+    if (!worker)
+        return false;
 
-    struct message progress = {.type = MESSAGE_PROGRESS,
-                               .report = {.task_id = call->task_id, .progress = call->progress}};
-    if (is_held)
+    for (const struct call_task *task = call->tasks; task < call->tasks + call->task_count;
+         task++) {
+        struct message progress = {.type = MESSAGE_PROGRESS,
+                                   .report = {.task_id = task->id,
+                                              .progress = task->progress,
+                                              .waiting_for = task->waiting_for}};
         scheduler_report(fleet->queue->scheduler, &progress, call->worker.name);
-    if (group)
-        call_answer_encode(
-            &(struct call_answer){.queue = group->queue, .task_is_wanted = is_wanted}, reply);
-    return group;
-}
-
-static bool hand_over(struct fleet *fleet, const struct call *call, struct bytes *reply,
-                      struct error *error)
-{
-    struct remote_task *task = fleet_find_task(fleet, call->task_id);
-    if (task && task->state == REMOTE_OFFERED) {
-        task->state = REMOTE_CLAIMED;
-        memcpy(task->holder, call->worker.name, sizeof task->holder);
-        note_holder_alive(task);
-        *reply = task->encoded;
-        task->encoded = (struct bytes){0};
-        return true;
     }
-    if (task && clock_ms() - task->heard_at > HOLDER_SILENCE_MS) {
-        log_warning("worker %s has gone silent, so its task runs again", task->holder);
-        drop(fleet, task, true);
-    }
-    return fleet_refuse_task(error);
+    call_answer_encode(&answer, reply);
+    return true;
 }
 
 bool fleet_claim(struct fleet *fleet, const struct call *call, struct bytes *reply,
                  struct error *error)
 {
     pthread_mutex_lock(&fleet->lock);
-    bool ok = note_caller(fleet, call, error);
-    if (ok)
-        ok = hand_over(fleet, call, reply, error);
+    const struct fleet_worker *worker = note_caller(fleet, call, error);
+    struct remote_task *task = fleet_find_task(fleet, call->task_id);
+    bool ok = task && task->worker == worker && task->state == REMOTE_OFFERED;
+    if (ok) {
+        task->state = REMOTE_CLAIMED;
+        task->heard_at = clock_ms();
+        *reply = task->encoded;
+        task->encoded = (struct bytes){0};
+    }
     pthread_mutex_unlock(&fleet->lock);
-    return ok;
+    return ok || (worker && fleet_refuse_task(error));
 }
 
 bool fleet_release(struct fleet *fleet, const struct call *call, struct bytes *reply,
@@ -195,15 +183,16 @@ bool fleet_release(struct fleet *fleet, const struct call *call, struct bytes *r
 {
     (void)reply;
     pthread_mutex_lock(&fleet->lock);
-    bool ok = note_caller(fleet, call, error);
-    struct remote_task *task = fleet_find_task(fleet, call->task_id);
-    if (is_held_by(task, call)) {
-        if (call->crashed)
+    const struct fleet_worker *worker = note_caller(fleet, call, error);
+    for (struct remote_task *task = fleet->tasks; task; task = task->next) {
+        if (task->worker != worker || !(call->leaving || task->id == call->task_id))
+            continue;
+        if (call->loss >= LOSS_SUSPECT)
             log_warning("worker %s: %s", call->worker.name, call->worker.problem);
-        drop(fleet, task, call->crashed);
+        fleet_drop_task(fleet, task, call->loss);
     }
     pthread_mutex_unlock(&fleet->lock);
-    return ok;
+    return worker;
 }
 
 /* NATS may have come back without its store. */
@@ -211,8 +200,8 @@ static void on_connection_change(void *context)
 {
     struct fleet *fleet = context;
     pthread_mutex_lock(&fleet->lock);
-    for (struct device_group *group = fleet->groups; group; group = group->next)
-        group->prepare_at = 0;
+    for (struct fleet_worker *worker = fleet->workers; worker; worker = worker->next)
+        worker->prepare_at = 0;
     pthread_cond_signal(&fleet->changed);
     pthread_mutex_unlock(&fleet->lock);
 }
@@ -259,10 +248,6 @@ void fleet_free(struct fleet *fleet)
     for (struct fleet_worker *worker = fleet->workers, *next; worker; worker = next) {
         next = worker->next;
         free(worker);
-    }
-    for (struct device_group *group = fleet->groups, *next; group; group = next) {
-        next = group->next;
-        free(group);
     }
     free(fleet);
 }

@@ -1,10 +1,10 @@
 /*
  * The front's half of a cluster. The fleet is the workers on other machines and their tasks.
  *
- * registry.c holds the lists: workers, their groups of like devices, and tasks. Each group is one
- * runner to the scheduler. fleet.c takes the scheduler's tasks and answers the workers' calls, and
- * receive.c stores their results. loop.c is the one thread, which publishes tickets, notices
- * silence and tells the scheduler.
+ * registry.c holds the lists of workers and tasks. Each worker's device is a runner to the
+ * scheduler. fleet.c takes the scheduler's tasks and answers the workers' calls, and receive.c
+ * stores their results. loop.c is the one thread, which publishes tickets, notices silence and
+ * tells the scheduler.
  */
 #pragma once
 

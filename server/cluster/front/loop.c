@@ -1,14 +1,12 @@
 /*
  * The fleet's one thread. It does whatever may block or needs the scheduler, so that no caller
- * has to: it talks to NATS, tells the scheduler of slots and lost tasks, and keeps the time.
+ * has to: it talks to NATS, tells the scheduler of workers and lost tasks, and keeps the time.
  *
  * Each step lets go of the lock, so the loop looks at everything afresh after each. Without
  * workers or tasks it sleeps for good.
  */
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -16,7 +14,7 @@
 #include "cluster/front/registry.h"
 
 enum {
-    REPUBLISH_MS = 1000, /* a ticket goes out only when a worker is free, so this is long */
+    REPUBLISH_MS = 1000, /* a worker claims a task as soon as it has the ticket, so this is long */
     RETRY_MS = 250,
 };
 
@@ -27,96 +25,64 @@ struct fleet_round {
 
 static bool is_due(struct fleet_round *round, double moment)
 {
-    round->due = MIN(round->due, moment);
+    if (moment > round->now)
+        round->due = MIN(round->due, moment);
     return moment <= round->now;
 }
 
-static void forget_silent_workers(struct fleet_round *round)
-{
-    for (struct fleet_worker **link = &round->fleet->workers, *worker; (worker = *link);) {
-        if (!is_due(round, worker->heard_at + WORKER_SILENCE_MS)) {
-            link = &worker->next;
-            continue;
-        }
-        log_info("worker %s has left", worker->state.name);
-        roster_remove(&round->fleet->queue->roster, worker->state.name);
-        *link = worker->next;
-        free(worker);
-    }
-}
-
-static void prepare_group(struct fleet *fleet, struct device_group *group)
+static void prepare_worker(struct fleet *fleet, struct fleet_worker *worker)
 {
     struct error error = {0};
-    group->prepare_at = INFINITY;
+    struct ticket_queue queue = worker->queue;
+    worker->prepare_at = INFINITY;
     pthread_mutex_unlock(&fleet->lock);
-    bool ok = tickets_prepare(fleet->tickets, group->queue, &error);
+    bool ok = tickets_prepare(fleet->tickets, queue, &error);
     pthread_mutex_lock(&fleet->lock);
-    if (!ok && !group->problem[0])
+    if (!ok && !worker->problem[0])
         log_warning("%s", error.message);
-    group->is_prepared = ok;
-    group->problem[0] = '\0';
+    worker->is_prepared = ok;
+    worker->problem[0] = '\0';
     if (!ok) {
-        group->prepare_at = clock_ms() + RETRY_MS;
-        snprintf(group->problem, sizeof group->problem, "on the front, %.200s", error.message);
+        worker->prepare_at = clock_ms() + RETRY_MS;
+        snprintf(worker->problem, sizeof worker->problem, "on the front, %.200s", error.message);
     }
-    for (const struct fleet_worker *worker = fleet->workers; worker; worker = worker->next)
-        fleet_show(fleet, worker);
+    fleet_show(fleet, worker);
 }
 
-/* A task that no worker is left to claim goes back to the queue, for other devices. */
-static void shed_tasks(struct fleet *fleet, const struct device_group *group, unsigned workers)
-{
-    unsigned tasks = 0;
-    for (struct remote_task *task = fleet->tasks; task; task = task->next) {
-        if (task->group != group || task->state >= REMOTE_DROPPED)
-            continue;
-        if (task->state == REMOTE_OFFERED) {
-            if (++tasks > group->slots)
-                task->state = REMOTE_DROPPED;
-        } else if (workers == 0) {
-            task->state = REMOTE_CRASHED;
-        }
-    }
-}
-
-static void tell_scheduler(struct fleet *fleet, struct device_group *group, unsigned slots)
+static void tell_scheduler(struct fleet *fleet, struct fleet_worker *worker, bool is_up)
 {
     struct scheduler *scheduler = fleet->queue->scheduler;
-    bool is_new = !group->is_registered, has_lost_track = group->has_lost_track;
-    group->slots = slots;
-    group->is_registered = true;
-    group->has_lost_track = false;
-    for (struct remote_task *task = fleet->tasks; task && has_lost_track; task = task->next)
-        task->state = task->group == group ? REMOTE_DROPPED : task->state;
+    bool is_new = !worker->is_registered, has_lost_track = worker->has_lost_track;
+    worker->is_up = is_up;
+    worker->is_registered = true;
+    worker->has_lost_track = false;
+    for (struct remote_task *task = fleet->tasks; task && has_lost_track; task = task->next) {
+        if (task->worker == worker)
+            fleet_drop_task(fleet, task, LOSS_INNOCENT);
+    }
     pthread_mutex_unlock(&fleet->lock);
     if (is_new)
-        scheduler_add_runner(scheduler, &group->runner);
-    scheduler_set_slots(scheduler, &group->runner, slots);
+        scheduler_add_runner(scheduler, &worker->runner);
+    scheduler_set_up(scheduler, &worker->runner, is_up);
     if (has_lost_track)
-        scheduler_lose(scheduler, &group->runner, 0, LOSS_INNOCENT);
+        scheduler_lose(scheduler, &worker->runner, 0, LOSS_INNOCENT);
     pthread_mutex_lock(&fleet->lock);
 }
 
 /* True if it let go of the lock. */
-static bool update_group(struct fleet_round *round, struct device_group *group)
+static bool update_standing(struct fleet_round *round, struct fleet_worker *worker)
 {
-    struct fleet *fleet = round->fleet;
-    unsigned workers = 0, slots = 0;
-    for (const struct fleet_worker *worker = fleet->workers; worker; worker = worker->next) {
-        workers += worker->group == group;
-        slots += worker->group == group && group->is_prepared && worker_takes_tasks(&worker->state);
+    if (worker->is_listed && is_due(round, worker->heard_at + WORKER_SILENCE_MS)) {
+        log_info("worker %s has left", worker->state.name);
+        roster_remove(&round->fleet->queue->roster, worker->state.name);
+        worker->is_listed = false;
     }
-    if (slots != group->slots || !group->is_registered || group->has_lost_track) {
-        tell_scheduler(fleet, group, slots);
-        return true;
-    }
-    if (workers > 0 && is_due(round, group->prepare_at)) {
-        prepare_group(fleet, group);
-        return true;
-    }
-    shed_tasks(fleet, group, workers);
-    return false;
+    bool is_up = worker->is_prepared && worker_takes_tasks(&worker->state) &&
+                 !is_due(round, worker->heard_at + OFFER_SILENCE_MS);
+    if (is_up == worker->is_up && worker->is_registered && !worker->has_lost_track)
+        return false;
+    tell_scheduler(round->fleet, worker, is_up);
+    return true;
 }
 
 static void lose_task(struct fleet *fleet, struct remote_task *task)
@@ -124,44 +90,68 @@ static void lose_task(struct fleet *fleet, struct remote_task *task)
     struct remote_task lost = *task;
     fleet_remove_task(fleet, task);
     pthread_mutex_unlock(&fleet->lock);
-    scheduler_lose(fleet->queue->scheduler, &lost.group->runner, lost.id,
-                   lost.state == REMOTE_CRASHED ? LOSS_CULPRIT : LOSS_INNOCENT);
+    scheduler_lose(fleet->queue->scheduler, &lost.worker->runner, lost.id, lost.loss);
     pthread_mutex_lock(&fleet->lock);
 }
 
 /* A spare ticket costs one refused claim. */
 static void publish_task(struct fleet_round *round, struct remote_task *task)
 {
-    struct device_group *group = task->group;
+    struct fleet_worker *worker = task->worker;
+    struct ticket_queue queue = worker->queue;
     uint64_t id = task->id;
     if (task->was_published)
-        group->prepare_at = MIN(group->prepare_at, round->now + RETRY_MS);
+        worker->prepare_at = MIN(worker->prepare_at, round->now + RETRY_MS);
     task->was_published = true;
     task->publish_at = round->now + REPUBLISH_MS;
     pthread_mutex_unlock(&round->fleet->lock);
-    tickets_publish(round->fleet->tickets, group->queue, id);
+    tickets_publish(round->fleet->tickets, queue, id);
     pthread_mutex_lock(&round->fleet->lock);
 }
 
-/* Slots come before losses, so that a lost task is not sent back to a group that has gone. */
+/* True if it let go of the lock. */
+static bool update_task(struct fleet_round *round, struct remote_task *task)
+{
+    bool is_held = task->state == REMOTE_CLAIMED || task->state == REMOTE_ARRIVING;
+    if (is_held && is_due(round, task->heard_at + TASK_SILENCE_MS)) {
+        log_warning("worker %s has gone silent, so its task runs again", task->worker->state.name);
+        fleet_drop_task(round->fleet, task, LOSS_CULPRIT);
+    }
+    if (task->state == REMOTE_OFFERED && !task->worker->is_up)
+        fleet_drop_task(round->fleet, task, LOSS_UNCLAIMED);
+    if (task->state == REMOTE_DROPPED)
+        lose_task(round->fleet, task);
+    else if (task->state == REMOTE_OFFERED && is_due(round, task->publish_at))
+        publish_task(round, task);
+    else
+        return false;
+    return true;
+}
+
+/*
+ * Workers come before losses, so that a lost task is not sent back to one that has gone. Consumers
+ * come last, since NATS may take seconds over each.
+ */
 static bool do_one_step(struct fleet_round *round)
 {
     struct fleet *fleet = round->fleet;
-    forget_silent_workers(round);
-    for (struct device_group *group = fleet->groups; group; group = group->next) {
-        if (update_group(round, group))
+    for (struct fleet_worker *worker = fleet->workers; worker; worker = worker->next) {
+        if (update_standing(round, worker))
             return true;
     }
     for (struct remote_task *task = fleet->tasks; task; task = task->next) {
-        if (task->state >= REMOTE_DROPPED)
-            lose_task(fleet, task);
-        else if (is_due(round, task->publish_at))
-            publish_task(round, task);
-        else
-            continue;
-        return true;
+        if (update_task(round, task))
+            return true;
     }
-    return false;
+    struct fleet_worker *first = NULL;
+    for (struct fleet_worker *worker = fleet->workers; worker; worker = worker->next) {
+        if (worker->is_listed && (!first || worker->prepare_at < first->prepare_at))
+            first = worker;
+    }
+    if (!first || !is_due(round, first->prepare_at))
+        return false;
+    prepare_worker(fleet, first);
+    return true;
 }
 
 void *fleet_loop(void *argument)

@@ -128,36 +128,36 @@ static void undo_arrival(struct fleet *fleet, uint64_t id)
     pthread_mutex_unlock(&fleet->lock);
 }
 
-static void note_idle(struct fleet *fleet, const char *name, uint64_t memory_used)
+static void note_answer(struct fleet *fleet, struct fleet_worker *worker, uint64_t memory_used)
 {
-    for (struct fleet_worker *worker = fleet->workers; worker; worker = worker->next) {
-        if (worker->state.status == WORKER_BUSY && strcmp(worker->state.name, name) == 0) {
-            worker->state.status = WORKER_IDLE;
-            worker->state.memory_used = memory_used;
-            fleet_show(fleet, worker);
-        }
-    }
+    if (worker->state.status == WORKER_BUSY && !fleet_has_tasks_for(fleet, worker))
+        worker->state.status = WORKER_IDLE;
+    worker->state.memory_used = memory_used;
+    fleet_show(fleet, worker);
 }
 
 static bool report_arrival(struct result_arrival *arrival, struct error *error)
 {
     struct fleet *fleet = arrival->fleet;
     struct remote_task answered = {0};
+    char holder[WORKER_NAME_SIZE];
     pthread_mutex_lock(&fleet->lock);
     struct remote_task *task = fleet_find_task(fleet, arrival->message.report.task_id);
     if (task) {
         answered = *task;
-        note_idle(fleet, task->holder, arrival->message.report.memory_used);
+        memcpy(holder, task->worker->state.name, sizeof holder);
         fleet_remove_task(fleet, task);
+        note_answer(fleet, answered.worker, arrival->message.report.memory_used);
     }
     pthread_mutex_unlock(&fleet->lock);
-    if (!answered.group)
+    if (!answered.worker)
         return fleet_refuse_task(error);
 
-    bool ok = scheduler_report(fleet->queue->scheduler, &arrival->message, answered.holder);
+    bool ok = scheduler_report(fleet->queue->scheduler, &arrival->message, holder);
     arrival->message = (struct message){0};
     if (!ok)
-        scheduler_lose(fleet->queue->scheduler, &answered.group->runner, answered.id, LOSS_CULPRIT);
+        scheduler_lose(fleet->queue->scheduler, &answered.worker->runner, answered.id,
+                       LOSS_CULPRIT);
     return ok || fleet_refuse_task(error);
 }
 

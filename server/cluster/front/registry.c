@@ -11,6 +11,23 @@ struct remote_task *fleet_find_task(struct fleet *fleet, uint64_t id)
     return task && task->state < REMOTE_DROPPED ? task : NULL;
 }
 
+bool fleet_has_tasks_for(const struct fleet *fleet, const struct fleet_worker *worker)
+{
+    const struct remote_task *task = fleet->tasks;
+    while (task && task->worker != worker)
+        task = task->next;
+    return task;
+}
+
+void fleet_drop_task(struct fleet *fleet, struct remote_task *task, enum loss loss)
+{
+    if (task->state == REMOTE_DROPPED)
+        return;
+    task->loss = task->state == REMOTE_OFFERED ? LOSS_UNCLAIMED : loss;
+    task->state = REMOTE_DROPPED;
+    pthread_cond_signal(&fleet->changed);
+}
+
 void fleet_remove_task(struct fleet *fleet, struct remote_task *task)
 {
     struct remote_task **link = &fleet->tasks;
@@ -29,10 +46,9 @@ bool fleet_refuse_task(struct error *error)
 bool fleet_show(struct fleet *fleet, const struct fleet_worker *worker)
 {
     struct worker_state shown = worker->state;
-    const struct device_group *group = worker->group;
-    if (!group->is_prepared && shown.status != WORKER_BUSY) {
-        shown.status = group->problem[0] ? WORKER_DOWN : WORKER_STARTING;
-        memcpy(shown.problem, group->problem, sizeof shown.problem);
+    if (!worker->is_prepared && shown.status != WORKER_BUSY) {
+        shown.status = worker->problem[0] ? WORKER_DOWN : WORKER_STARTING;
+        memcpy(shown.problem, worker->problem, sizeof shown.problem);
     }
-    return roster_update(&fleet->queue->roster, &shown);
+    return !worker->is_listed || roster_update(&fleet->queue->roster, &shown);
 }

@@ -1,8 +1,8 @@
 /*
- * One task on a worker: claim it, gather its inputs, have the device's process compute it, and
- * deliver the result. A task that cannot be finished is released, so that the front need not wait
- * for its ticket to come round. While the front is out of reach each step is tried again, until a
- * heartbeat's answer says that the task is no longer wanted.
+ * One task on a worker: gather its inputs, have the device's process compute it, and deliver the
+ * result. A task that cannot be finished is released, so that the front need not wait to miss it.
+ * While the front is out of reach each step is tried again, until a heartbeat's answer says that
+ * the task is no longer wanted.
  */
 #include <stdio.h>
 
@@ -11,12 +11,11 @@
 #include "codecs/json.h"
 
 enum {
-
     MAX_FETCHES = 2, /* of a file that fails its checksum */
 };
 
 struct claimed_task {
-    struct remote_device *device;
+    struct lane *lane;
     struct cache *cache;
     struct message message, result;
     struct bytes held; /* of uint64_t, the inputs' files */
@@ -28,8 +27,8 @@ static bool should_retry(struct claimed_task *claimed)
 {
     if (claimed->error.code != ERROR_UNAVAILABLE)
         return false;
-    remote_device_pause(claimed->device, REMOTE_RETRY_MS);
-    return !claimed->device->is_unwanted;
+    remote_device_pause(claimed->lane->device, REMOTE_RETRY_MS);
+    return !claimed->lane->is_unwanted;
 }
 
 static bool holds(const struct claimed_task *claimed, uint64_t file)
@@ -50,7 +49,7 @@ static bool gather_input(struct claimed_task *claimed, const struct named_column
     if (!bytes_reserve(&claimed->held, sizeof input->info.file))
         return error_memory(error);
     unsigned bad_fetches = 0;
-    while (!cache_hold(claimed->cache, input, claimed->device->client, &was_here, error)) {
+    while (!cache_hold(claimed->cache, input, claimed->lane->client, &was_here, error)) {
         if (error->code == ERROR_DAMAGED_ARRAY || error->code == ERROR_NOT_FOUND) {
             if (++bad_fetches == MAX_FETCHES)
                 return true;
@@ -90,10 +89,10 @@ static bool check_for_damage(struct claimed_task *claimed)
 
 static bool send_result(struct claimed_task *claimed)
 {
-    struct remote_device *device = claimed->device;
-    if (device->is_unwanted)
+    struct lane *lane = claimed->lane;
+    if (lane->is_unwanted)
         return error_set(&claimed->error, ERROR_CANCELLED, "the task was given up");
-    while (!front_client_deliver(device->client, &claimed->result, claimed->cache->folder.fd,
+    while (!front_client_deliver(lane->client, &claimed->result, claimed->cache->folder.fd,
                                  &claimed->error)) {
         if (!should_retry(claimed))
             return false;
@@ -134,6 +133,10 @@ static bool send_failures(struct claimed_task *claimed)
 static bool deliver(struct claimed_task *claimed)
 {
     const struct report *report = &claimed->result.report;
+    for (uint32_t i = 0; i < report->outcome_count; i++) {
+        if (has_files(&report->outcomes[i]))
+            remote_device_note_wait(claimed->lane, WAIT_DISK); /* the front's */
+    }
     if (!send_result(claimed))
         return claimed->error.code == ERROR_STORAGE ? send_failures(claimed) : false;
     for (uint32_t i = 0; i < report->outcome_count; i++) {
@@ -148,20 +151,23 @@ static bool deliver(struct claimed_task *claimed)
 /* A fault that may come again counts as a crash, so that no job goes round for ever. */
 static void release(struct claimed_task *claimed)
 {
-    struct remote_device *device = claimed->device;
-    struct call call = remote_device_describe(device);
+    struct lane *lane = claimed->lane;
+    struct call call = remote_device_describe(lane->device, false);
     enum error_code code = claimed->error.code;
     struct bytes reply = {0};
-    if (device->is_unwanted || code == ERROR_NOT_FOUND) {
+    if (lane->is_unwanted || code == ERROR_NOT_FOUND) {
         log_info("%s drops a task that is no longer wanted", call.worker.name);
         return;
     }
-    call.crashed = code != ERROR_DAMAGED_ARRAY;
-    if (code != ERROR_WORKER_CRASHED) {
+    call.task_id = lane->task.id;
+    call.loss = code == ERROR_DAMAGED_ARRAY ? LOSS_INNOCENT : LOSS_CULPRIT;
+    if (code == ERROR_WORKER_CRASHED) {
+        call.loss = lane->loss;
+    } else {
         log_warning("%s gives a task back: %s", call.worker.name, claimed->error.message);
         snprintf(call.worker.problem, sizeof call.worker.problem, "%.255s", claimed->error.message);
     }
-    while (!front_client_call(device->client, "release", &call, &reply, &claimed->error) &&
+    while (!front_client_call(lane->client, "release", &call, &reply, &claimed->error) &&
            should_retry(claimed))
         continue;
     bytes_free(&reply);
@@ -184,7 +190,7 @@ static bool compute(struct claimed_task *claimed)
         return error_set(error, ERROR_INTERNAL, "the front sent no task");
     if (!gather_inputs(claimed))
         return false;
-    if (!remote_device_compute(claimed->device, &claimed->message, &claimed->result, error))
+    if (!remote_device_compute(claimed->lane, &claimed->message, &claimed->result, error))
         return false;
     return check_for_damage(claimed);
 }
@@ -199,15 +205,12 @@ static void run_to_end(struct claimed_task *claimed, uint64_t task_id)
     cache_sweep(claimed->cache, task_id, TASK_FILES);
 }
 
-bool claimed_task_run(struct remote_device *device, uint64_t task_id)
+void claimed_task_run(struct lane *lane)
 {
-    struct claimed_task claimed = {.device = device, .cache = &device->worker->cache};
-    struct call call = remote_device_describe(device);
-    bool ok = front_client_call(device->client, "claim", &call, &claimed.message.received,
-                                &claimed.error);
-    if (ok)
-        run_to_end(&claimed, task_id);
+    struct claimed_task claimed = {
+        .lane = lane, .cache = &lane->device->worker->cache, .message.received = lane->encoded};
+    lane->encoded = (struct bytes){0};
+    run_to_end(&claimed, lane->task.id);
     message_free(&claimed.message);
     message_free(&claimed.result);
-    return ok || claimed.error.code == ERROR_NOT_FOUND;
 }

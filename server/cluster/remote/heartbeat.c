@@ -1,7 +1,6 @@
 /*
- * A task may be held up for long by a transfer, so each device has a second thread. It renews the
- * ticket, tells the front how things stand, and learns from the answers which queue to pull from
- * and when a task is no longer wanted.
+ * The thread that tells the front how a device and its tasks stand. It learns from the answers
+ * which queue to pull from, and which tasks are no longer wanted.
  */
 #include "base/clock.h"
 #include "base/log.h"
@@ -24,16 +23,19 @@ static bool ask_front(struct remote_device *device, const struct call *call,
     return ok;
 }
 
-static void take_answer(struct remote_device *device, const struct call *call,
-                        const struct call_answer *answer)
+static void take_answer(struct remote_device *device, const struct call_answer *answer)
 {
     if (!device->knows_queue) {
         log_info("%s has joined the front", device->name);
         pthread_cond_broadcast(&device->changed);
     }
-    if (call->task_id && call->task_id == device->task_id && !answer->task_is_wanted) {
-        device->is_unwanted = true;
-        pthread_cond_broadcast(&device->changed);
+    for (struct lane *lane = device->lanes; lane; lane = lane->next) {
+        for (uint32_t i = 0; i < answer->unwanted_count; i++) {
+            if (lane->task.id == answer->unwanted[i]) {
+                lane->is_unwanted = true;
+                pthread_cond_signal(&lane->changed);
+            }
+        }
     }
     device->queue = answer->queue;
 }
@@ -42,17 +44,15 @@ static bool beat(struct remote_device *device, struct error *error)
 {
     pthread_mutex_lock(&device->lock);
     device->has_news = false;
-    if (device->ticket)
-        ticket_renew(device->ticket);
     pthread_mutex_unlock(&device->lock);
 
-    struct call call = remote_device_describe(device);
+    struct call call = remote_device_describe(device, true);
     struct call_answer answer;
     bool ok = ask_front(device, &call, &answer, error);
 
     pthread_mutex_lock(&device->lock);
     if (ok)
-        take_answer(device, &call, &answer);
+        take_answer(device, &answer);
     device->knows_queue = ok;
     pthread_mutex_unlock(&device->lock);
     return ok;
@@ -60,7 +60,9 @@ static bool beat(struct remote_device *device, struct error *error)
 
 static bool is_due(const struct remote_device *device, double since_ms)
 {
-    bool is_busy = device->ticket || !device->knows_queue;
+    bool is_busy = !device->knows_queue;
+    for (const struct lane *lane = device->lanes; lane; lane = lane->next)
+        is_busy |= lane->task.id != 0;
     return device->has_news || since_ms >= (is_busy ? BUSY_HEARTBEAT_MS : IDLE_HEARTBEAT_MS);
 }
 
@@ -95,7 +97,7 @@ void heartbeat_say_goodbye(struct remote_device *device)
 {
     if (!device->knows_queue)
         return;
-    struct call call = remote_device_describe(device);
+    struct call call = remote_device_describe(device, false);
     struct bytes reply = {0};
     struct error error;
     call.leaving = true;

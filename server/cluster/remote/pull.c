@@ -1,9 +1,10 @@
 /*
- * The thread that pulls a device's tickets and runs their tasks. It pulls only while the device's
- * process is up and the front answers.
+ * The thread that pulls a device's tickets, claims their tasks and gives each a lane. It pulls only
+ * while the device's process is up and the front answers.
  */
 #include <string.h>
 
+#include "base/log.h"
 #include "cluster/remote/remote_device.h"
 
 /* Gives the queue that the front has named. False if the device is stopping. */
@@ -18,38 +19,22 @@ static bool await_readiness(struct remote_device *device, struct ticket_queue *q
     return goes_on;
 }
 
-/* False if the process has gone, or the device has stopped, while the ticket was on its way. */
-static bool hold_ticket(struct remote_device *device, struct ticket *ticket)
+/* The process may have gone while the ticket was on its way. */
+static void claim(struct remote_device *device, uint64_t task_id)
 {
-    pthread_mutex_lock(&device->lock);
-    device->ticket = ticket;
-    device->task_id = ticket_task(ticket);
-    bool can_run = device->process_status == WORKER_IDLE && !device->stopping;
-    pthread_mutex_unlock(&device->lock);
-    return can_run;
-}
-
-static void drop_ticket(struct remote_device *device)
-{
-    pthread_mutex_lock(&device->lock);
-    device->ticket = NULL;
-    device->progress = 0;
-    if (!device->stopping) { /* else the goodbye hands the task back */
-        device->task_id = 0;
-        device->is_unwanted = false;
-    }
-    pthread_mutex_unlock(&device->lock);
-}
-
-static void use_ticket(struct remote_device *device, struct ticket *ticket)
-{
-    bool used = false;
-    if (hold_ticket(device, ticket))
-        used = claimed_task_run(device, ticket_task(ticket));
-    drop_ticket(device);
-    ticket_finish(ticket, used);
-    if (!used)
-        remote_device_pause(device, REMOTE_RETRY_MS);
+    struct call call = remote_device_describe(device, false);
+    struct bytes task = {0};
+    struct error error;
+    if (!task_id || !worker_takes_tasks(&call.worker) || device->stopping)
+        return;
+    call.task_id = task_id;
+    call.worker.status = WORKER_BUSY;
+    struct lane *lane = lane_find_free(device, &error);
+    if (!lane)
+        log_warning("%s: %s", device->name, error.message);
+    else if (front_client_call(device->pull_client, "claim", &call, &task, &error))
+        lane_begin(lane, task_id, &task);
+    bytes_free(&task);
 }
 
 static bool pull_once(struct remote_device *device, struct ticket_reader *reader,
@@ -64,7 +49,9 @@ static bool pull_once(struct remote_device *device, struct ticket_reader *reader
     remote_device_note_pulling(device, NULL);
     if (!ticket)
         return tickets_check(device->worker->tickets, error);
-    use_ticket(device, ticket);
+    uint64_t task_id = ticket_task(ticket);
+    ticket_finish(ticket);
+    claim(device, task_id);
     return true;
 }
 

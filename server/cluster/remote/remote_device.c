@@ -10,14 +10,6 @@
 #include "base/log.h"
 #include "base/thread.h"
 
-/* A task that the process has been sent. It lives on the stack of the thread that waits for it. */
-struct computation {
-    struct computation *next;
-    uint64_t task_id;
-    struct message *result;
-    bool is_answered, is_lost;
-};
-
 static void announce(struct remote_device *device)
 {
     device->has_news = true;
@@ -38,91 +30,111 @@ static void set_ready(void *owner, bool is_ready)
     pthread_mutex_unlock(&device->lock);
 }
 
+static void note_wait(struct lane *lane, enum turn_wait waiting_for)
+{
+    if (lane->task.waiting_for != waiting_for)
+        announce(lane->device);
+    lane->task.waiting_for = waiting_for;
+}
+
+void remote_device_note_wait(struct lane *lane, enum turn_wait waiting_for)
+{
+    pthread_mutex_lock(&lane->device->lock);
+    note_wait(lane, waiting_for);
+    pthread_mutex_unlock(&lane->device->lock);
+}
+
+static void end_computation(struct lane *lane)
+{
+    lane->result = NULL;
+    pthread_cond_signal(&lane->changed);
+}
+
 static bool hear(void *owner, struct message *message)
 {
     struct remote_device *device = owner;
     pthread_mutex_lock(&device->lock);
-    struct computation *computation = device->computations;
-    while (computation && computation->task_id != message->report.task_id)
-        computation = computation->next;
-    bool is_awaited = computation && !computation->is_answered;
-    if (message->report.task_id == device->task_id)
-        device->progress = message->report.progress;
-    if (is_awaited && message->type == MESSAGE_RESULT) {
-        *computation->result = *message;
-        computation->is_answered = true;
-        pthread_cond_broadcast(&device->changed);
+    struct lane *lane = device->lanes;
+    while (lane && !(lane->result && lane->task.id == message->report.task_id))
+        lane = lane->next;
+    if (lane) {
+        lane->task.progress = message->report.progress;
+        note_wait(lane, message->report.waiting_for);
+    }
+    if (lane && message->type == MESSAGE_RESULT) {
+        *lane->result = *message;
+        lane->is_answered = true;
+        end_computation(lane);
     } else {
         message_free(message);
     }
     pthread_mutex_unlock(&device->lock);
-    return is_awaited;
+    return lane;
 }
 
 static void lose(void *owner, const char *problem, uint64_t culprit, enum loss others)
 {
-    (void)culprit, (void)others; /* it has one task at a time */
     struct remote_device *device = owner;
     log_warning("%s: %s", device->name, problem);
     pthread_mutex_lock(&device->lock);
     note_problem(device, problem);
-    for (struct computation *each = device->computations; each; each = each->next)
-        each->is_lost = true;
+    for (struct lane *lane = device->lanes; lane; lane = lane->next) {
+        if (lane->result) {
+            lane->loss = lane->task.id == culprit ? LOSS_CULPRIT : others;
+            end_computation(lane);
+        }
+    }
     announce(device);
     pthread_mutex_unlock(&device->lock);
 }
 
 /* Called with the lock. */
-static void await_end(struct remote_device *device, struct computation *computation)
+static void await_end(struct lane *lane, struct message *result)
 {
+    struct remote_device *device = lane->device;
     bool is_abandoned = false;
-    computation->next = device->computations;
-    device->computations = computation;
-    while (!computation->is_answered && !computation->is_lost && !device->stopping) {
-        if (device->is_unwanted && !is_abandoned) {
-            supervisor_abandon(device->supervisor, computation->task_id);
+    lane->result = result;
+    while (lane->result && !device->stopping) {
+        if (lane->is_unwanted && !is_abandoned) {
+            supervisor_abandon(device->supervisor, lane->task.id);
             is_abandoned = true;
         }
-        pthread_cond_wait(&device->changed, &device->lock);
+        pthread_cond_wait(&lane->changed, &device->lock);
     }
-    struct computation **link = &device->computations;
-    while (*link != computation)
-        link = &(*link)->next;
-    *link = computation->next;
+    lane->result = NULL;
 }
 
-bool remote_device_compute(struct remote_device *device, const struct message *task,
-                           struct message *result, struct error *error)
+bool remote_device_compute(struct lane *lane, const struct message *task, struct message *result,
+                           struct error *error)
 {
-    struct computation computation = {.task_id = task->task.id, .result = result};
+    struct remote_device *device = lane->device;
     pthread_mutex_lock(&device->lock);
+    lane->is_answered = false;
+    lane->loss = LOSS_UNCLAIMED;
     if (supervisor_send(device->supervisor, &task->received))
-        await_end(device, &computation);
-    bool stopping = device->stopping;
+        await_end(lane, result);
     pthread_mutex_unlock(&device->lock);
-    if (computation.is_answered)
+    if (lane->is_answered)
         return true;
-    if (stopping)
+    if (device->stopping)
         return error_set(error, ERROR_CANCELLED, "the worker is stopping");
     return error_set(error, ERROR_WORKER_CRASHED, "the device's process failed");
 }
 
-static enum worker_status overall_status(const struct remote_device *device)
+struct call remote_device_describe(struct remote_device *device, bool lists_tasks)
 {
-    if (device->process_status != WORKER_IDLE)
-        return device->process_status;
-    return device->ticket ? WORKER_BUSY : device->pull_status;
-}
-
-struct call remote_device_describe(struct remote_device *device)
-{
+    bool is_busy = false;
     pthread_mutex_lock(&device->lock);
-    struct call call = {
-        .worker = supervisor_describe(device->supervisor),
-        .task_id = device->task_id,
-        .progress = device->progress,
-    };
-    call.worker.status = overall_status(device);
+    struct call call = {.worker = supervisor_describe(device->supervisor), .loss = LOSS_INNOCENT};
+    for (const struct lane *lane = device->lanes; lane; lane = lane->next) {
+        is_busy |= lane->task.id != 0;
+        if (lane->task.id && lists_tasks)
+            call.tasks[call.task_count++] = lane->task;
+    }
+    call.worker.status =
+        device->process_status == WORKER_IDLE ? device->pull_status : device->process_status;
+    if (call.worker.status == WORKER_IDLE && is_busy)
+        call.worker.status = WORKER_BUSY;
     memcpy(call.worker.problem, device->problem, sizeof call.worker.problem);
     pthread_mutex_unlock(&device->lock);
     return call;
@@ -184,8 +196,8 @@ bool remote_device_open(struct remote_device *device, struct remote_worker *work
     };
     name_device(device, index);
     log_info("computing on %s (%s) as %s", info->name, device_type_name(info), device->name);
-    device->client = front_client_open(&worker->front, &device->is_unwanted, error);
-    if (!device->client)
+    device->pull_client = front_client_open(&worker->front, &device->stopping, error);
+    if (!device->pull_client)
         return false;
     device->heartbeat_client = front_client_open(&worker->front, NULL, error);
     if (!device->heartbeat_client)
@@ -208,7 +220,10 @@ void remote_device_interrupt(struct remote_device *device)
 {
     pthread_mutex_lock(&device->lock);
     device->stopping = true;
-    device->is_unwanted = true;
+    for (struct lane *lane = device->lanes; lane; lane = lane->next) {
+        lane->is_unwanted = true;
+        pthread_cond_signal(&lane->changed);
+    }
     pthread_cond_broadcast(&device->changed);
     pthread_mutex_unlock(&device->lock);
     if (device->supervisor)
@@ -219,6 +234,6 @@ void remote_device_close(struct remote_device *device)
 {
     if (device->supervisor)
         supervisor_free(device->supervisor);
-    front_client_close(device->client);
+    front_client_close(device->pull_client);
     front_client_close(device->heartbeat_client);
 }

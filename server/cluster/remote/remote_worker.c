@@ -38,6 +38,7 @@ static void finish_device(struct remote_device *device)
         pthread_join(device->heartbeat_thread, NULL);
     if (device->has_pull_thread)
         pthread_join(device->pull_thread, NULL);
+    lanes_close(device);
     heartbeat_say_goodbye(device);
     remote_device_close(device);
 }
