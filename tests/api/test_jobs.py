@@ -269,3 +269,24 @@ def test_idempotency_key(start):
     assert daemon.post("/jobs?wait=60", body, key).expect(200) == records
     assert daemon.post("/jobs", small(), key).error(409)["code"] == "conflict"
     assert len(daemon.get("/jobs")["jobs"]) == 2
+
+
+def test_a_batch_with_gaps_in_its_ids_gives_each_job_its_own_ending(start):
+    daemon = start()
+    daemon.post("/queue/pause").expect(200)
+    cancelled, overflowing, read = {0, 63, 64, 66, 199}, {1, 65, 130, 198}, 100
+    requests = [small(2**63 - 2 if n in overflowing else n) for n in range(200)]
+    records = daemon.post("/jobs", requests).expect(202)
+    reader = daemon.submit(**small(values=f"job_{records[read]['id']}:values"))
+    for n in cancelled:
+        daemon.post(f"/jobs/{records[n]['id']}/cancel").expect(200)
+    daemon.post("/queue/resume").expect(200)
+    for n, record in enumerate(map(daemon.wait, records)):
+        if n in cancelled:
+            assert (record["status"], record["attempts"]) == ("cancelled", 0)
+        elif n in overflowing:
+            assert (record["error"]["code"], record["result"]) == ("overflow", None)
+        else:
+            assert (answer(record), record["attempts"]) == ([1 + n, 3 + n], 1)
+            assert record["batch_size"] == 195
+    assert answer(daemon.wait(reader)) == [1 + read, 4 + 2 * read]

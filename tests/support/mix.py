@@ -86,12 +86,14 @@ def appends(load, rng):
 
 
 def look_ups(load, rng):
-    codes = np.unique(np.random.default_rng(rng.getrandbits(32)).integers(0, 2**63, 20_000))
-    ref, row = load.upload(npy_bytes(codes.astype(np.uint64))), rng.randrange(len(codes))
-    near = {"dtype": "uint64", "data": [int(codes[row]) ^ 1]}
-    job = {"kind": "pair_match", "values": near, "other": ref, "output": "nearest"}
-    (record,) = load.submit(rng, [job])
-    return Work([(record, {"j": [row], "distance": [1]})], [(ref, len(codes))])
+    """Each is of a stored code with one bit changed. Posted together, they share a pass."""
+    codes = np.random.default_rng(rng.getrandbits(32)).integers(0, 2**64, 20_000, np.uint64)
+    ref, rows = load.upload(npy_bytes(codes)), rng.sample(range(len(codes)), 4)
+    ways = [{"output": "nearest"}, {"top": 1}, {"top": 1}, {"top": 1, "metric": "tanimoto"}]
+    near = [{"dtype": "uint64", "data": [int(codes[row]) ^ 1]} for row in rows]
+    jobs = [{"kind": "pair_match", "values": q, "other": ref, **way} for q, way in zip(near, ways)]
+    records = load.submit(rng, jobs)
+    return Work([(record, {"j": [row]}) for record, row in zip(records, rows)], [(ref, len(codes))])
 
 
 def dashboard(load, rng):
