@@ -9,6 +9,10 @@
 #include "base/thread.h"
 #include "device/program.h"
 
+enum {
+    BUILDS_PER_TRIM = 16
+};
+
 /* It lives on the stack of the task that waits. */
 struct build_request {
     struct build_request *next; /* the most urgent comes first */
@@ -39,10 +43,13 @@ static void build_unlocked(struct device *device, const struct bytes *head, uint
     struct compiler *compiler = &device->compiler;
     pthread_mutex_unlock(&compiler->lock);
     turns_note_build(&device->turns, task_id);
-    alarm(compiler->patience_s); /* other tasks' reports would hide a hang from the supervisor */
+    alarm(device->options
+              ->build_patience_s); /* other tasks' reports would hide a hang from the supervisor */
     program_drop_excess(device);
     struct program *program = program_build(device, head, error);
     alarm(0);
+    if (compiler->builds++ % BUILDS_PER_TRIM == 0)
+        cache_trim(device->options->cache_path, device->options->cached_programs);
     turns_note_build(&device->turns, 0);
     pthread_mutex_lock(&compiler->lock);
     if (program)

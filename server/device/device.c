@@ -45,6 +45,7 @@ struct device *device_open(const struct device_options *options, _Atomic uint64_
         return NULL;
     }
     *device = (struct device){
+        .options = options,
         .info = found->info,
         .id = found->id,
         .gpu_shape = found->info.is_gpu || options->force_gpu_shape,
@@ -52,9 +53,7 @@ struct device *device_open(const struct device_options *options, _Atomic uint64_
         .forward_progress = found->info.ptx_arch >= 70 || (found->is_pocl && !found->info.is_gpu),
         .cache_folder = open_cache(options->cache_path),
         .driver_caches = found->is_pocl,
-        .compiler = {.patience_s = options->build_patience_s,
-                     .lock = PTHREAD_MUTEX_INITIALIZER,
-                     .asked = PTHREAD_COND_INITIALIZER},
+        .compiler = {.lock = PTHREAD_MUTEX_INITIALIZER, .asked = PTHREAD_COND_INITIALIZER},
         .turns = {.lock = PTHREAD_MUTEX_INITIALIZER, .witness = witness},
         .memory_limit = found->info.usable_memory,
     };

@@ -5,7 +5,7 @@
  * hardware.c explains the GPUs that no driver offers. device.c opens one. All work on it is a run
  * (run.h) of some task, in its turn (turns.h), with buffers from memory.c, which transfer.c fills
  * and reads. compiler.c has build.c make programs, and program.c keeps them; they and their
- * measurement.c last from one process to the next in disk_cache.c.
+ * measurement.c last from one process to the next in disk_cache.c, which cache_trim.c bounds.
  */
 #pragma once
 
@@ -36,6 +36,8 @@ struct device_options {
     bool force_gpu_shape;
     uint32_t build_patience_s; /* a build that takes longer ends the process */
     const char *cache_path;    /* a folder for built programs */
+    uint64_t cached_programs;  /* the most that it keeps */
+    bool prebuilds;
 };
 
 struct device;
@@ -56,7 +58,7 @@ void unused_note(struct unused_devices *unused, const char *name, const char *fo
 /* Both load the drivers, so the front calls neither. The first returns how many it has listed. */
 uint32_t device_list(const struct device_options *options,
                      struct device_info infos[DEVICE_MAX_COUNT], struct unused_devices *unused);
-/* It stays open until the process ends. See struct turns for the `witness`. */
+/* It, and the options, stay until the process ends. See struct turns for the `witness`. */
 struct device *device_open(const struct device_options *options, _Atomic uint64_t *witness,
                            struct error *error);
 

@@ -1,6 +1,5 @@
 /* A file of the cache is its contents and then their hash, so torn ones show. */
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,7 +9,6 @@
 #include "device/internal.h"
 
 enum {
-    MAX_FILES = 1024,
     HASH_BYTES = sizeof(uint64_t)
 };
 
@@ -23,33 +21,12 @@ bool disk_cache_read(struct device *device, const char *name, struct bytes *cont
         uint64_t hash = XXH3_64bits(contents->data, size);
         if (memcmp(contents->data + size, &hash, HASH_BYTES) == 0) {
             bytes_resize(contents, size);
+            utimensat(device->cache_folder, name, NULL, 0); /* for cache_trim */
             return true;
         }
     }
     bytes_free(contents);
     return false;
-}
-
-static void remove_oldest_if_full(int folder)
-{
-    char **names = file_list(folder, ".");
-    size_t count = 0;
-    while (names && names[count])
-        count++;
-    const char *oldest = NULL;
-    time_t oldest_time = 0;
-    for (size_t i = 0; i < count && count > MAX_FILES; i++) {
-        struct stat file;
-        if (fstatat(folder, names[i], &file, 0) != 0 || !S_ISREG(file.st_mode))
-            continue;
-        if (!oldest || file.st_atime < oldest_time) {
-            oldest = names[i];
-            oldest_time = file.st_atime;
-        }
-    }
-    if (oldest)
-        unlinkat(folder, oldest, 0);
-    free(names);
 }
 
 void disk_cache_write(struct device *device, const char *name, const void *data, size_t size)
@@ -58,7 +35,6 @@ void disk_cache_write(struct device *device, const char *name, const void *data,
     uint64_t hash = XXH3_64bits(data, size);
     if (device->cache_folder < 0)
         return;
-    remove_oldest_if_full(device->cache_folder);
     int fd = openat(device->cache_folder, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (fd < 0)
         return;

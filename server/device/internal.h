@@ -28,7 +28,7 @@ struct outlet {
 };
 
 struct compiler {
-    unsigned patience_s;
+    unsigned builds;
     pthread_mutex_t lock; /* guards the rest; taken before the turns' */
     pthread_cond_t asked;
     struct build_request *requests;
@@ -37,6 +37,7 @@ struct compiler {
 
 /* Whatever changes in it, and has no lock of its own, belongs to the task whose turn it is. */
 struct device {
+    const struct device_options *options;
     struct device_info info;
     cl_device_id id;
     cl_context context;
@@ -107,6 +108,7 @@ bool run_drain(struct run *run);
 /* Fails the run if its task has been told to stop. Returns run_ok. */
 bool run_heed_stop(struct run *run);
 void run_step_aside(struct run *run, enum turn_wait reason);
+void run_free_host_memory(struct run *run);
 void *run_transit_copy(struct run *run, const void *data, size_t bytes);
 /* Adds the time between the start of one finished command and the end of another to `total_ms`. */
 bool run_add_elapsed(struct run *run, cl_event first, cl_event last, double *total_ms);
@@ -119,3 +121,4 @@ bool compiler_start(struct device *device, struct error *error);
 /* Built programs and their measurements. It is only a cache: its failures are not errors. */
 bool disk_cache_read(struct device *device, const char *name, struct bytes *contents);
 void disk_cache_write(struct device *device, const char *name, const void *data, size_t size);
+void cache_trim(const char *folder, uint64_t most_programs);

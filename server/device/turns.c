@@ -114,17 +114,34 @@ static void stop(struct turn *turn, enum error_code reason)
         end_wait(turn);
 }
 
-void turn_arrive(struct turns *turns, struct turn *turn)
+static void join_line(struct turns *turns, struct turn *turn)
 {
     struct turn **link = &turns->first;
     turn->turns = turns;
     turn->woken = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    pthread_mutex_lock(&turns->lock);
     turn->arrival = ++turns->arrivals;
     while (*link)
         link = &(*link)->next;
     *link = turn;
+}
+
+void turn_arrive(struct turns *turns, struct turn *turn)
+{
+    pthread_mutex_lock(&turns->lock);
+    if (turns->first && !turns->first->task_id)
+        stop(turns->first, ERROR_CANCELLED);
+    join_line(turns, turn);
     hand_on_and_unlock(turns);
+}
+
+bool turn_take_if_idle(struct turns *turns, struct turn *turn)
+{
+    pthread_mutex_lock(&turns->lock);
+    bool is_idle = !turns->first;
+    if (is_idle)
+        join_line(turns, turn);
+    hand_on_and_unlock(turns);
+    return is_idle;
 }
 
 void turn_take(struct turn *turn)

@@ -28,7 +28,7 @@ struct turn_terms {
 };
 
 struct turn {
-    uint64_t task_id;
+    uint64_t task_id; /* 0 for work that is no task */
     struct turn_terms terms;
     /* Called on the task's thread, at checkpoints and when `waiting_for` has changed. */
     void (*report)(struct turn *turn);
@@ -63,6 +63,8 @@ struct turns {
 void turn_arrive(struct turns *turns, struct turn *turn);
 /* Waits for the device. */
 void turn_take(struct turn *turn);
+/* Both in one, for work that is no task. It is stopped as soon as one arrives. */
+bool turn_take_if_idle(struct turns *turns, struct turn *turn);
 void turn_end(struct turn *turn);
 /* Ends a task's waits, and has its next checkpoint fail. From any thread. */
 void turns_abandon(struct turns *turns, uint64_t task_id);

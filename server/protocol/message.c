@@ -12,6 +12,8 @@ static void wire_setup(struct wire *wire, struct device_options *setup)
     wire_bool(wire, &setup->force_gpu_shape);
     wire_field(wire, setup->build_patience_s);
     wire_string(wire, &setup->cache_path);
+    wire_field(wire, setup->cached_programs);
+    wire_bool(wire, &setup->prebuilds);
 }
 
 void wire_device_info(struct wire *wire, struct device_info *info)

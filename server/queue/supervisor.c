@@ -289,6 +289,7 @@ static void *supervise(void *argument)
             pause_ms = FIRST_PAUSE_MS;
         else
             pause_ms = fmin(2 * fmax(pause_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
+        supervisor->options.device.prebuilds = false; /* in case that is what ended it */
     }
     return NULL;
 }

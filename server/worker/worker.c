@@ -18,6 +18,7 @@
 #include "base/thread.h"
 #include "protocol/process.h"
 #include "worker/execute.h"
+#include "worker/prebuild.h"
 
 enum {
     PROGRESS_INTERVAL_MS = 50
@@ -167,7 +168,7 @@ static int serve_device(const struct device_options *setup)
     struct worker worker = {.device = device_open(setup, witness, &error),
                             .reading = PTHREAD_MUTEX_INITIALIZER,
                             .sending = PTHREAD_MUTEX_INITIALIZER};
-    if (!worker.device)
+    if (!worker.device || (setup->prebuilds && !prebuild_start(worker.device, &error)))
         return refuse(&error);
     struct device_info info = *device_describe(worker.device);
     tell(&(struct message){MESSAGE_DEVICES, .devices = {.count = 1, .infos = &info}});

@@ -20,6 +20,9 @@ ENDED = ("succeeded", "failed", "cancelled")
 INTEGER_DTYPES = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 DTYPES = [*INTEGER_DTYPES, "float32", "float64"]
 
+# Hundreds of daemons would each load every common program, and disturb what is measured.
+os.environ.setdefault("CLERKD_PREBUILD", "off")
+
 
 class Response:
     def __init__(self, raw):

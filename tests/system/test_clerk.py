@@ -11,6 +11,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from faults import start_faulty
 from harness import ROOT, until
 from relay import FAULT_AT_EACH_STEP, Relay, dead_url, restart_in_place, start_locked
 
@@ -401,6 +402,14 @@ def test_several_files_are_stored_until_one_fails(release, tmp_path):
     assert "not both" in complaint("upload three.csv --name x --append y", REFUSED)
     names = {array["name"] for array in release.get("/arrays")["arrays"]}
     assert "two.csv" in names and "three.csv" not in names
+
+
+def test_a_wait_for_the_compiler_is_shown(start, tmp_path, monkeypatch):
+    daemon = start_faulty(start, tmp_path)
+    monkeypatch.setenv("CLERKD_URL", daemon.url)
+    daemon.script.builds_wait = 1
+    record = daemon.submit("scan", values=[1, 2])
+    until(lambda: "is waiting for the compiler" in finish(launch(f"show {record['id']}"))[1])
 
 
 def test_tables_show_nulls_bools_and_dates(tmp_path):

@@ -15,7 +15,7 @@ enum {
 };
 
 struct claimed_task {
-    struct lane *lane;
+    struct task_lane *lane;
     struct cache *cache;
     struct message message, result;
     struct bytes held; /* of uint64_t, the inputs' files */
@@ -89,7 +89,7 @@ static bool check_for_damage(struct claimed_task *claimed)
 
 static bool send_result(struct claimed_task *claimed)
 {
-    struct lane *lane = claimed->lane;
+    struct task_lane *lane = claimed->lane;
     if (lane->is_unwanted)
         return error_set(&claimed->error, ERROR_CANCELLED, "the task was given up");
     while (!front_client_deliver(lane->client, &claimed->result, claimed->cache->folder.fd,
@@ -151,7 +151,7 @@ static bool deliver(struct claimed_task *claimed)
 /* A fault that may come again counts as a crash, so that no job goes round for ever. */
 static void release(struct claimed_task *claimed)
 {
-    struct lane *lane = claimed->lane;
+    struct task_lane *lane = claimed->lane;
     struct call call = remote_device_describe(lane->device, false);
     enum error_code code = claimed->error.code;
     struct bytes reply = {0};
@@ -205,7 +205,7 @@ static void run_to_end(struct claimed_task *claimed, uint64_t task_id)
     cache_sweep(claimed->cache, task_id, TASK_FILES);
 }
 
-void claimed_task_run(struct lane *lane)
+void claimed_task_run(struct task_lane *lane)
 {
     struct claimed_task claimed = {
         .lane = lane, .cache = &lane->device->worker->cache, .message.received = lane->encoded};

@@ -29,7 +29,7 @@ static void take_answer(struct remote_device *device, const struct call_answer *
         log_info("%s has joined the front", device->name);
         pthread_cond_broadcast(&device->changed);
     }
-    for (struct lane *lane = device->lanes; lane; lane = lane->next) {
+    for (struct task_lane *lane = device->lanes; lane; lane = lane->next) {
         for (uint32_t i = 0; i < answer->unwanted_count; i++) {
             if (lane->task.id == answer->unwanted[i]) {
                 lane->is_unwanted = true;
@@ -61,7 +61,7 @@ static bool beat(struct remote_device *device, struct error *error)
 static bool is_due(const struct remote_device *device, double since_ms)
 {
     bool is_busy = !device->knows_queue;
-    for (const struct lane *lane = device->lanes; lane; lane = lane->next)
+    for (const struct task_lane *lane = device->lanes; lane; lane = lane->next)
         is_busy |= lane->task.id != 0;
     return device->has_news || since_ms >= (is_busy ? BUSY_HEARTBEAT_MS : IDLE_HEARTBEAT_MS);
 }

@@ -5,7 +5,7 @@
 #include "cluster/remote/remote_device.h"
 
 /* False if the device is stopping. */
-static bool await_task(struct lane *lane)
+static bool await_task(struct task_lane *lane)
 {
     struct remote_device *device = lane->device;
     pthread_mutex_lock(&device->lock);
@@ -18,7 +18,7 @@ static bool await_task(struct lane *lane)
 
 static void *serve(void *argument)
 {
-    struct lane *lane = argument;
+    struct task_lane *lane = argument;
     while (await_task(lane)) {
         claimed_task_run(lane);
         pthread_mutex_lock(&lane->device->lock);
@@ -28,14 +28,14 @@ static void *serve(void *argument)
     return NULL;
 }
 
-static struct lane *open_lane(struct remote_device *device, struct error *error)
+static struct task_lane *open_lane(struct remote_device *device, struct error *error)
 {
-    struct lane *lane = malloc(sizeof *lane);
+    struct task_lane *lane = malloc(sizeof *lane);
     if (!lane) {
         error_memory(error);
         return NULL;
     }
-    *lane = (struct lane){.device = device, .changed = PTHREAD_COND_INITIALIZER};
+    *lane = (struct task_lane){.device = device, .changed = PTHREAD_COND_INITIALIZER};
     lane->client = front_client_open(&device->worker->front, &lane->is_unwanted, error);
     if (lane->client && thread_start(&lane->thread, "lane", serve, lane, error))
         return lane;
@@ -44,11 +44,11 @@ static struct lane *open_lane(struct remote_device *device, struct error *error)
     return NULL;
 }
 
-struct lane *lane_find_free(struct remote_device *device, struct error *error)
+struct task_lane *lane_find_free(struct remote_device *device, struct error *error)
 {
     size_t count = 0;
     pthread_mutex_lock(&device->lock);
-    struct lane *lane = device->lanes;
+    struct task_lane *lane = device->lanes;
     for (; lane && lane->task.id; lane = lane->next)
         count++;
     if (count == CALL_MAX_TASKS) {
@@ -64,7 +64,7 @@ struct lane *lane_find_free(struct remote_device *device, struct error *error)
     return lane;
 }
 
-void lane_begin(struct lane *lane, uint64_t task_id, struct bytes *encoded)
+void lane_begin(struct task_lane *lane, uint64_t task_id, struct bytes *encoded)
 {
     pthread_mutex_lock(&lane->device->lock);
     lane->task.id = task_id;
@@ -78,7 +78,7 @@ void lane_begin(struct lane *lane, uint64_t task_id, struct bytes *encoded)
 void lanes_close(struct remote_device *device)
 {
     while (device->lanes) {
-        struct lane *lane = device->lanes;
+        struct task_lane *lane = device->lanes;
         pthread_join(lane->thread, NULL);
         pthread_mutex_lock(&device->lock);
         device->lanes = lane->next;

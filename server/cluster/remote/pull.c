@@ -29,7 +29,7 @@ static void claim(struct remote_device *device, uint64_t task_id)
         return;
     call.task_id = task_id;
     call.worker.status = WORKER_BUSY;
-    struct lane *lane = lane_find_free(device, &error);
+    struct task_lane *lane = lane_find_free(device, &error);
     if (!lane)
         log_warning("%s: %s", device->name, error.message);
     else if (front_client_call(device->pull_client, "claim", &call, &task, &error))

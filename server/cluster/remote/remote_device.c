@@ -30,21 +30,21 @@ static void set_ready(void *owner, bool is_ready)
     pthread_mutex_unlock(&device->lock);
 }
 
-static void note_wait(struct lane *lane, enum turn_wait waiting_for)
+static void note_wait(struct task_lane *lane, enum turn_wait waiting_for)
 {
     if (lane->task.waiting_for != waiting_for)
         announce(lane->device);
     lane->task.waiting_for = waiting_for;
 }
 
-void remote_device_note_wait(struct lane *lane, enum turn_wait waiting_for)
+void remote_device_note_wait(struct task_lane *lane, enum turn_wait waiting_for)
 {
     pthread_mutex_lock(&lane->device->lock);
     note_wait(lane, waiting_for);
     pthread_mutex_unlock(&lane->device->lock);
 }
 
-static void end_computation(struct lane *lane)
+static void end_computation(struct task_lane *lane)
 {
     lane->result = NULL;
     pthread_cond_signal(&lane->changed);
@@ -54,7 +54,7 @@ static bool hear(void *owner, struct message *message)
 {
     struct remote_device *device = owner;
     pthread_mutex_lock(&device->lock);
-    struct lane *lane = device->lanes;
+    struct task_lane *lane = device->lanes;
     while (lane && !(lane->result && lane->task.id == message->report.task_id))
         lane = lane->next;
     if (lane) {
@@ -78,7 +78,7 @@ static void lose(void *owner, const char *problem, uint64_t culprit, enum loss o
     log_warning("%s: %s", device->name, problem);
     pthread_mutex_lock(&device->lock);
     note_problem(device, problem);
-    for (struct lane *lane = device->lanes; lane; lane = lane->next) {
+    for (struct task_lane *lane = device->lanes; lane; lane = lane->next) {
         if (lane->result) {
             lane->loss = lane->task.id == culprit ? LOSS_CULPRIT : others;
             end_computation(lane);
@@ -89,7 +89,7 @@ static void lose(void *owner, const char *problem, uint64_t culprit, enum loss o
 }
 
 /* Called with the lock. */
-static void await_end(struct lane *lane, struct message *result)
+static void await_end(struct task_lane *lane, struct message *result)
 {
     struct remote_device *device = lane->device;
     bool is_abandoned = false;
@@ -104,8 +104,8 @@ static void await_end(struct lane *lane, struct message *result)
     lane->result = NULL;
 }
 
-bool remote_device_compute(struct lane *lane, const struct message *task, struct message *result,
-                           struct error *error)
+bool remote_device_compute(struct task_lane *lane, const struct message *task,
+                           struct message *result, struct error *error)
 {
     struct remote_device *device = lane->device;
     pthread_mutex_lock(&device->lock);
@@ -126,7 +126,7 @@ struct call remote_device_describe(struct remote_device *device, bool lists_task
     bool is_busy = false;
     pthread_mutex_lock(&device->lock);
     struct call call = {.worker = supervisor_describe(device->supervisor), .loss = LOSS_INNOCENT};
-    for (const struct lane *lane = device->lanes; lane; lane = lane->next) {
+    for (const struct task_lane *lane = device->lanes; lane; lane = lane->next) {
         is_busy |= lane->task.id != 0;
         if (lane->task.id && lists_tasks)
             call.tasks[call.task_count++] = lane->task;
@@ -220,7 +220,7 @@ void remote_device_interrupt(struct remote_device *device)
 {
     pthread_mutex_lock(&device->lock);
     device->stopping = true;
-    for (struct lane *lane = device->lanes; lane; lane = lane->next) {
+    for (struct task_lane *lane = device->lanes; lane; lane = lane->next) {
         lane->is_unwanted = true;
         pthread_cond_signal(&lane->changed);
     }

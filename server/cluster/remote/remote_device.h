@@ -10,7 +10,7 @@ enum {
 };
 
 /* A thread that sees one claimed task at a time through, with a connection of its own. */
-struct lane {
+struct task_lane {
     struct remote_device *device;
     pthread_t thread;
     struct front_client *client; /* which stops when the task is unwanted */
@@ -18,7 +18,7 @@ struct lane {
     atomic_bool is_unwanted;     /* or the device is stopping */
 
     /* Guarded by the device's lock. */
-    struct lane *next;
+    struct task_lane *next;
     pthread_cond_t changed;
     struct call_task task;  /* its id is 0 while the lane is free */
     struct message *result; /* while the process computes it */
@@ -40,7 +40,7 @@ struct remote_device {
     /* Each is STARTING, IDLE or DOWN. The device takes tasks only while both are IDLE. */
     enum worker_status process_status, pull_status;
     char problem[256]; /* why either last went down */
-    struct lane *lanes;
+    struct task_lane *lanes;
     struct ticket_queue queue;
     bool knows_queue; /* the last heartbeat was answered */
     bool has_news;    /* the next one should not wait */
@@ -75,14 +75,14 @@ void remote_device_note_refusal(struct remote_device *device, const struct error
 /* False if the device is stopping. */
 bool remote_device_pause(struct remote_device *device, double ms);
 /* Has the process compute a lane's TASK, and waits. */
-bool remote_device_compute(struct lane *lane, const struct message *task, struct message *result,
-                           struct error *error);
+bool remote_device_compute(struct task_lane *lane, const struct message *task,
+                           struct message *result, struct error *error);
 /* Tells the front soon, so that it can give the device more to do. */
-void remote_device_note_wait(struct lane *lane, enum turn_wait waiting_for);
+void remote_device_note_wait(struct task_lane *lane, enum turn_wait waiting_for);
 
 /* These two are for the pulling thread. The second takes over the task's bytes. */
-struct lane *lane_find_free(struct remote_device *device, struct error *error);
-void lane_begin(struct lane *lane, uint64_t task_id, struct bytes *encoded);
+struct task_lane *lane_find_free(struct remote_device *device, struct error *error);
+void lane_begin(struct task_lane *lane, uint64_t task_id, struct bytes *encoded);
 /* Once that thread has ended. */
 void lanes_close(struct remote_device *device);
 
@@ -92,4 +92,4 @@ void *heartbeat_loop(void *device);
 /* Once both have ended: tells the front that the device leaves, and hands back its tasks. */
 void heartbeat_say_goodbye(struct remote_device *device);
 
-void claimed_task_run(struct lane *lane);
+void claimed_task_run(struct task_lane *lane);
