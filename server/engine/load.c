@@ -61,7 +61,7 @@ static void send_stored_rows(struct run *run, struct input *input, struct layer 
 {
     transfer_source *read = layer.is_present ? read_present : read_values;
     uint64_t size = row_bytes_of(input, layer), bytes = count * size;
-    uint64_t slice = run->info->is_gpu ? GIB : 128 * MIB;
+    uint64_t slice = run->info->is_gpu ? GIB : 32 * MIB;
     for (uint64_t done = 0; done < bytes && run_ok(run); done += slice) {
         struct column_stretch stretch = {input_host_column(input), first * size + done};
         if (done > 0)

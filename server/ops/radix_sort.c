@@ -103,7 +103,7 @@ static void pass_in_stretches(struct sorter *sorter, unsigned pass, struct buffe
                        arg_u32(stretches));
         for (uint64_t first = 0; first < stretches && run_ok(run); first += step) {
             double of_pass = (moving + (double)first / (double)stretches) / 2;
-            if (stretches > step)
+            if (stretches > run->info->units)
                 run_checkpoint(run, (pass + of_pass) / sorter->passes);
             run_launch(run, sorter->program, moving ? "move_stretch" : "count_stretch",
                        MIN(step, stretches - first), 1, arg_u32(first), arg_buffer(from.keys),
