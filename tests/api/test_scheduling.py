@@ -113,6 +113,25 @@ def test_a_job_that_finds_no_memory_holds_up_no_urgent_one(start):
     cancel(daemon, behind)
 
 
+@pytest.mark.parametrize("priority", [0, -1])
+def test_a_job_gets_the_memory_that_a_younger_one_took_while_it_waited(start, tmp_path, priority):
+    daemon = start_faulty(start, tmp_path, *CRAMPED)
+    values = large_values(size=1_500_000)
+    scan = {"kind": "scan", "values": daemon.upload(values)["id"], "repeat": 2}
+    daemon.jobs([scan])
+    daemon.script.builds_wait = daemon.script.columns_wait = 1
+    elder = daemon.submit(**NEEDY)
+    until(lambda: awaits_compiler(daemon, elder))
+    junior = daemon.submit(**scan, priority=priority)
+    until(lambda: latest(daemon, junior)["progress"] >= 0.5)
+    daemon.script.builds_wait = 0
+    until(lambda: daemon.job(**small())["status"] and not awaits_compiler(daemon, elder))
+    daemon.script.columns_wait = 0
+    assert daemon.wait(elder)["status"] == "succeeded" and latest(daemon, elder)["attempts"] == 1
+    assert np.array_equal(daemon.result(daemon.wait(junior))["values"], values.cumsum())
+    assert daemon.get("/devices")["devices"][0]["memory_used_bytes"] <= 32 << 20
+
+
 def test_a_build_holds_up_only_the_jobs_that_need_it(faulty):
     faulty.script.builds_wait = 1
     jobs = [new_expression(1), small(1), new_expression(2), new_expression(1), small(2)]

@@ -111,7 +111,7 @@ static int fail_with(int cause)
 ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
 {
     int cause = 0;
-    while (script && script->columns_wait && is_column(fd))
+    while (is_column(fd) && script->columns_wait)
         usleep(1000);
     if (is_data(fd, "write"))
         cause = disk_fails() ? EIO : resize(fd, offset + (off_t)size, false);
