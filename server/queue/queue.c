@@ -89,15 +89,6 @@ static bool start_workers(struct queue *queue, struct error *error)
     return true;
 }
 
-static bool start_retention(struct queue *queue, struct error *error)
-{
-    const struct retention_limits *limits = &queue->options.retention;
-    if (limits->age_s == 0 && limits->bytes == 0)
-        return true;
-    queue->retention = retention_start(queue->writer, limits, error);
-    return queue->retention;
-}
-
 static bool start_scheduler(struct queue *queue, struct error *error)
 {
     struct writer_hooks hooks = {.context = queue,
@@ -129,7 +120,9 @@ static bool start_parts(struct queue *queue, struct error *error)
         return false;
     if (!start_workers(queue, error))
         return false;
-    return start_retention(queue, error);
+    queue->retention =
+        retention_start(queue->store, queue->writer, &queue->options.retention, error);
+    return queue->retention;
 }
 
 struct queue *queue_start(const struct queue_options *options, struct error *error)

@@ -5,12 +5,15 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "store/attachments.h"
+#include "store/inventory.h"
 
 enum {
     LONGEST_PERIOD_MS = 10000
 };
 
 struct retention {
+    struct store *store;
     struct writer *writer;
     struct retention_limits limits;
     bool has_more;
@@ -22,8 +25,11 @@ struct retention {
 
 static bool step(struct db *db, void *context, struct error *error)
 {
-    (void)error;
     struct retention *retention = context;
+    uint64_t free_bytes;
+    if (!inventory_free_bytes(retention->store, &free_bytes, error))
+        return false;
+    attachments_trim(db, free_bytes);
     retention->has_more = expiry_step(db, &retention->limits);
     return true;
 }
@@ -47,15 +53,16 @@ static void *patrol(void *argument)
     return NULL;
 }
 
-struct retention *retention_start(struct writer *writer, const struct retention_limits *limits,
-                                  struct error *error)
+struct retention *retention_start(struct store *store, struct writer *writer,
+                                  const struct retention_limits *limits, struct error *error)
 {
     struct retention *retention = malloc(sizeof *retention);
     if (!retention) {
         error_memory(error);
         return NULL;
     }
-    *retention = (struct retention){.writer = writer,
+    *retention = (struct retention){.store = store,
+                                    .writer = writer,
                                     .limits = *limits,
                                     .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .stopped = PTHREAD_COND_INITIALIZER};

@@ -11,7 +11,7 @@ enum {
 };
 
 /* One that is too large by itself pushes out no other. */
-static void make_room(struct db *db, uint64_t free_bytes)
+void attachments_trim(struct db *db, uint64_t free_bytes)
 {
     uint64_t held = db_integer(db, "SELECT sum(bytes) FROM attachments WHERE kept IS NOT NULL");
     uint64_t room = (free_bytes + held) / DISK_SHARE, places = MOST_KEPT;
@@ -57,7 +57,7 @@ bool attachments_add(struct db *db, const struct attachment *attachment, uint64_
            "INSERT INTO attachments SELECT ?1, ?2, ?3, ?1, coalesce(sum(bytes), 0) FROM columns"
            " WHERE array_id = ?1",
            db_int(id), db_int(job_id), db_text(attachment->file));
-    make_room(db, free_bytes);
+    attachments_trim(db, free_bytes);
     return true;
 }
 

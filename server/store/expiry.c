@@ -18,6 +18,10 @@ enum {
     " = " id ")"
 #define JOB_IN_USE "(ended.id IN endings OR " IN_USE("job_id", "ended.id") ")"
 #define ARRAY_IN_USE IN_USE("array_id", "arrays.id")
+#define OLDEST_ARRAYS(condition)                                                           \
+    "SELECT id, created_at, (SELECT total(bytes) FROM columns WHERE array_id = arrays.id)" \
+    " FROM arrays WHERE " condition " AND NOT " ARRAY_IN_USE " ORDER BY id LIMIT ?"
+#define IS_ATTACHED "id IN (SELECT kept FROM attachments WHERE kept IS NOT NULL)"
 
 struct expiry_item {
     int64_t id, since, bytes;
@@ -55,12 +59,7 @@ static size_t load_oldest_jobs(struct db *db, struct expiry_item *items)
 
 static size_t load_oldest_arrays(struct db *db, struct expiry_item *items)
 {
-    sqlite3_stmt *rows = db_query(
-        db,
-        "SELECT id, created_at, (SELECT total(bytes) FROM columns WHERE array_id = arrays.id)"
-        " FROM arrays WHERE NOT " ARRAY_IN_USE " ORDER BY id LIMIT ?",
-        db_int(STEP));
-    return load(db, rows, false, items);
+    return load(db, db_query(db, OLDEST_ARRAYS("TRUE"), db_int(STEP)), false, items);
 }
 
 static int64_t bytes_in_use(struct db *db)
@@ -88,14 +87,30 @@ static void discard(struct db *db, const struct expiry_item *item)
     db->dropped_references = true;
 }
 
+/* An attachment is a copy of its sender's file, so no result or array makes way for one. */
+static bool discard_attachments(struct db *db, int64_t excess)
+{
+    struct expiry_item items[STEP];
+    size_t count = load(db, db_query(db, OLDEST_ARRAYS(IS_ATTACHED), db_int(STEP)), false, items);
+    for (size_t i = 0; i < count && excess > 0; i++) {
+        discard(db, &items[i]);
+        excess -= items[i].bytes;
+    }
+    return count > 0;
+}
+
 bool expiry_step(struct db *db, const struct retention_limits *limits)
 {
+    if (limits->age_s == 0 && limits->bytes == 0)
+        return false;
+    int64_t excess = limits->bytes ? bytes_in_use(db) - (int64_t)limits->bytes : 0;
+    if (excess > 0 && discard_attachments(db, excess))
+        return true;
+
     struct expiry_item items[2 * STEP];
     size_t count = load_oldest_jobs(db, items), deleted = 0;
     count += load_oldest_arrays(db, items + count);
     qsort(items, count, sizeof *items, by_age);
-
-    int64_t excess = limits->bytes ? bytes_in_use(db) - (int64_t)limits->bytes : 0;
     for (; deleted < MIN(count, STEP); deleted++) {
         int64_t age_us = clock_wall_us() - items[deleted].since;
         bool too_old = limits->age_s > 0 && (double)age_us > limits->age_s * 1e6;

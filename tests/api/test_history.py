@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import numpy as np
 import pytest
+from harness import until
 
 PERIODS = ("hour", "day", "week", "month")
 HOUR_US = 3600 * 10**6
@@ -162,3 +163,23 @@ def test_older_attachments_give_way(start):
     kept = [daemon.get(f"/arrays/{array}/attachment")["kept"] for array in arrays]
     assert kept == [True, False, True, True]
     daemon.request("GET", f"/arrays/{arrays[1]}").error(404)
+
+    sql(daemon, "UPDATE attachments SET bytes = 1 << 60 WHERE array_id = 4")  # the disk has filled
+    until(lambda: daemon.request("GET", f"/arrays/{arrays[3]}").status == 404)
+    assert daemon.get(f"/arrays/{arrays[2]}/attachment")["kept"]
+
+
+def test_attachments_are_the_first_to_go_over_the_size_limit(start):
+    daemon = start()
+    mebibyte = np.arange(2**17)
+    daemon.upload(mebibyte, "older")
+    job = daemon.job(**GOOD)["id"]
+    sql(daemon, f"UPDATE arrays SET created_at = created_at - {HOUR_US}")
+    arrays = [daemon.upload(mebibyte)["id"] for _ in range(2)]
+    for array in arrays:
+        attach(daemon, array, job).expect(204)
+    daemon.stop()
+    daemon = start("--retain-bytes", "2600K", data=daemon.data)
+    until(lambda: daemon.get("/stats/disk")["jobs"]["bytes"] < 2 * mebibyte.nbytes, 10)
+    assert [daemon.get(f"/arrays/{each}/attachment")["kept"] for each in arrays] == [False, True]
+    assert daemon.get("/arrays/older")["name"] == "older"
