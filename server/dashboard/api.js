@@ -60,6 +60,9 @@ export const get = (path) => exchange("GET", path);
 export const post = (path, body) => exchange("POST", path, body);
 export const remove = (path) => exchange("DELETE", path);
 
+/** A request that outlives the page, and whose answer nobody reads. */
+export const sendLast = (method, path) => send(path, { method, keepalive: true }).catch(() => {});
+
 export const arrayPath = (ref) => `arrays/${encodeURIComponent(ref)}`;
 
 let kinds = null;

@@ -1,7 +1,7 @@
 // Questions about more rows than a page should download. The daemon answers each with a pipeline,
 // which is deleted once it has been read.
 
-import { get, post, remove } from "./api.js";
+import { get, post, remove, sendLast } from "./api.js";
 import { rowsOf } from "./columns.js";
 import { count } from "./format.js";
 import { hasEnded, outputsOf } from "./record.js";
@@ -22,38 +22,44 @@ const withoutStep = ({ message }) => new Error(message.replace(/^steps\[\d+\]: /
 
 async function submit(steps) {
   const common = `"kind":"pipeline","label":"dashboard","priority":${PRIORITY}`;
-  return post("jobs?wait=1", `{${common},"steps":[${steps}]}`).catch((error) => {
+  return post("jobs", `{${common},"steps":[${steps}]}`).catch((error) => {
     if (error.code !== "forbidden") throw withoutStep(error);
     throw new Error(`That takes a job, which was refused: ${error.message}`);
   });
 }
 
-async function answer(steps, offset, view) {
+async function answer(steps, view) {
   await checkWorthWaiting(view);
-  let job = await submit(steps);
+  let job = await submit(steps); // with no wait, so that its id is known if the page closes
+  const withdraw = () => {
+    sendLast("POST", `jobs/${job.id}/cancel`);
+    sendLast("DELETE", `jobs/${job.id}`);
+  };
+  addEventListener("pagehide", withdraw);
   try {
     while (!hasEnded(job)) {
-      await checkWorthWaiting(view);
       job = await get(`jobs/${job.id}?wait=1`);
+      if (!hasEnded(job)) await checkWorthWaiting(view);
     }
     if (!job.result) throw withoutStep(job.error ?? { message: "Its job was cancelled." });
-    const read = async (output) => [output.name, await rowsOf(output, offset, MOST_DOWNLOADED)];
+    const read = async (output) => [output.name, await rowsOf(output, 0, MOST_DOWNLOADED)];
     return Object.fromEntries(await Promise.all(outputsOf(job).map(read)));
   } finally {
     if (!hasEnded(job)) await post(`jobs/${job.id}/cancel`);
     await remove(`jobs/${job.id}`);
+    removeEventListener("pagehide", withdraw);
   }
 }
 
 let latest = Promise.resolve(null);
 
 /**
- * The rows of the last step's outputs from `offset` on, by name. Each step is a job's JSON.
+ * The rows of the last step's outputs, by name. Each step is a job's JSON.
  * Questions take turns, since a browser opens only six connections to one host.
  */
-export function ask(steps, offset = 0) {
+export function ask(steps) {
   const view = views;
-  const start = () => answer(steps, offset, view);
+  const start = () => answer(steps, view);
   return (latest = latest.then(start, start));
 }
 

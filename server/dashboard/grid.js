@@ -31,14 +31,11 @@ export function filterHint(columns) {
   return `such as ${spelled(column.name)}${column.dtype === "bool" ? "" : test}`;
 }
 
-function sortingTitle(column, sort, onSort) {
+function sortingTitle(column, { sort, columns }, onSort) {
   const { name } = column;
+  const down = columns.some((each) => each.name === `-${name}`) ? "" : `-${name}`; // not another's
   const [order, next] =
-    sort === name
-      ? ["ascending", `-${name}`]
-      : sort === `-${name}`
-        ? ["descending", ""]
-        : [null, name];
+    sort === name ? ["ascending", down] : down && sort === down ? ["descending", ""] : [null, name];
   const label = [clipped(name), h("small", {}, typeText(column))];
   const attributes = { class: "sort", "data-key": name };
   return { order, title: onSort ? button(label, () => onSort(next), attributes) : label };
@@ -84,7 +81,7 @@ export async function grid(all, { load = eachApart, sort = "", where = "", onCho
       const isRounded = isFloat(column) && isFlat(column) && !exact.checked;
       const cells = isRounded ? roundedCells(lists[index]) : lists[index].map(exactCell);
       return {
-        ...sortingTitle(column, choice.sort, canChoose && isFlat(column) && onSort),
+        ...sortingTitle(column, choice, canChoose && isFlat(column) && onSort),
         style: isNumber(column) ? "number" : null,
         cell: (row) => cells[row],
       };

@@ -20,7 +20,8 @@ const sizeOf = (value) => (value === null || Number.isNaN(+value) ? -Infinity : 
 
 /** A time without a zone is taken as UTC, in which the axis is labelled. */
 function milliseconds(text) {
-  const iso = String(text).replace(" ", "T");
+  if (!isIsoDate(text)) return NaN; // Date.parse would find a date in "shop 1"
+  const iso = text.replace(" ", "T");
   return Date.parse(/T[\d:.]+$/.test(iso) ? `${iso}Z` : iso);
 }
 
@@ -59,14 +60,18 @@ async function overDates(time, line, figure) {
     spanGaps: Boolean(line),
     borderWidth: times.length > 400 ? 1 : 2,
   }));
-  const choice =
-    shown.length < all.length && `The ${shown.length} largest of ${count(all.length)}.`;
+  const remarks = [
+    isAnswer ? "The mean of each day's rows." : caption,
+    shown.length < all.length && `The ${shown.length} largest of ${count(all.length)}.`,
+    lists.time.some((text) => Number.isNaN(milliseconds(text))) &&
+      "Rows without a date are left out.",
+  ];
   return {
     title: `${figure.title} by ${time.title}${line ? ` and ${line.title}` : ""}`,
     labels: times,
     series,
     ...timeAxis(times),
-    caption: isAnswer ? "The mean of each day's rows." : caption || choice,
+    caption: remarks.filter(Boolean).join(" "),
   };
 }
 
@@ -129,7 +134,8 @@ export function queryPictures({ request }, outputs) {
   const keyCount = typeof request.by === "string" ? 1 : Object.keys(request.by ?? []).length;
   const rows = all[0]?.shape[0];
   const isOrdered = Boolean(request.order_by);
+  if (rows === 1) return []; // it is shown as tiles
   if (keyCount) return pictures(all.slice(0, keyCount), all.slice(keyCount), isOrdered);
-  const name = rows > 1 && rows <= MOST_BARS && all.find(({ dtype }) => dtype === "text");
+  const name = rows <= MOST_BARS && all.find(({ dtype }) => dtype === "text");
   return name ? rowPictures([name], all.slice(all.indexOf(name) + 1)) : [];
 }

@@ -32,7 +32,7 @@ const CHARTS = {
     series: [status("succeeded", 0), status("failed", 4), status("cancelled", 5)],
   },
   Failures: { ...COUNTS, series: [status("failed", 4)] },
-  Waits: {
+  "Waits in the queue": {
     ...TIMES,
     series: [
       { label: "mean", colour: 1, of: meanWait, grouped: false, order: 0 },
@@ -80,7 +80,7 @@ function tiles(kinds) {
     tile("Jobs", count(jobs), `${count(total("cancelled"))} cancelled`),
     tile("Failed", count(total("failed")), jobs > 0 && `${rough((100 * total("failed")) / jobs)}%`),
     tile(
-      "Mean wait",
+      "Mean wait in the queue",
       duration(jobs ? total("queue_ms") / jobs : null),
       jobs > 0 && `longest ${duration(longest)}`,
     ),

@@ -28,7 +28,8 @@ function tiles(job, outputs) {
   const cells = isOneRow ? outputs.filter(isFlat).slice(0, MOST_TILES) : [];
   const cellTile = ({ name, dtype, data: [value] }) => {
     if (value === null || (value === "NaN" && isFloat({ dtype }))) return tile(name, "missing");
-    return dtype === "text" ? tile(name, value) : scalarTile([name, String(value)]);
+    const isPlain = dtype === "text" || /^\d{4}$/.test(value); // a year takes no comma
+    return isPlain ? tile(name, value) : scalarTile([name, String(value)]);
   };
   return h("div.tiles.exact", {}, scalars(job.result).map(scalarTile), cells.map(cellTile));
 }

@@ -6,10 +6,19 @@ import { objectText } from "./json.js";
 
 const PAGES_AT_ONCE = 20;
 
-/** A step whose output counts the rows from 0, so that each can be told where it came from. */
-function numbering(rows) {
+/** A step whose output counts so many rows from 0. */
+function numbering(name, rows) {
   const ones = { random: { n: rows, min: 1, max: 1, dtype: "int8" } };
-  return JSON.stringify({ name: "rows", kind: "scan", values: ones, exclusive: true });
+  return JSON.stringify({ name, kind: "scan", values: ones, exclusive: true });
+}
+
+/** Steps that drop the rows before `start` from an earlier step's, so that those are never stored. */
+function skipping(step, names, start, rows) {
+  const place = unusedName("place", names);
+  const columns = Object.fromEntries(names.map((name) => [name, `${step}:${name}`]));
+  const table = { columns: { ...columns, [place]: "places:values" } };
+  const query = { kind: "query", table, where: `${place} >= ${start}` };
+  return [numbering("places", rows), JSON.stringify(query)];
 }
 
 /**
@@ -23,7 +32,7 @@ export function selection(columns, { sort, where }, pageRows) {
   table[position] = { id: "rows:values" };
   const rows = columns[0].shape[0];
   const steps = (query) => [
-    numbering(rows),
+    numbering("rows", rows),
     ...queriesOf(table, [{ where: where || null, ...query }]),
   ];
   const span = PAGES_AT_ONCE * pageRows;
@@ -33,7 +42,11 @@ export function selection(columns, { sort, where }, pageRows) {
   return async (offset) => {
     const start = offset - (offset % span);
     if (held.start !== start) {
-      const lists = await ask(steps({ order_by: sort || null, limit: start + span }), start);
+      const limit = start ? Math.min(start + span, total) : span;
+      const lists = await ask([
+        ...steps({ order_by: sort || null, limit }),
+        ...(start ? skipping("query_0", [...names, position], start, limit) : []),
+      ]);
       if (lists[position].length < span) total = start + lists[position].length;
       total ??= (await ask(steps({ select: { rows: "count()" } }))).rows[0];
       held = { start, lists };

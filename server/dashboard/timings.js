@@ -41,7 +41,7 @@ function summary(series, unit) {
       { title: "Device and algorithm", style: "wrap", cell: (row) => row.label },
       { title: "Jobs", style: "number optional", cell: (row) => count(row.jobs) },
       { title: "Fastest", style: "number", cell: ({ best }) => jobLink(best.id) },
-      { title: `Its ${unit}`, style: "number optional", cell: ({ best }) => compact(best.x) },
+      { title: `Its ${unit}`, style: "number optional", cell: ({ best }) => count(best.x) },
       { title: "Its time", style: "number optional", cell: ({ best }) => duration(best.y) },
       {
         title: `${unit} a second`,
@@ -95,7 +95,7 @@ export async function showTimings(root, query) {
     x: unit,
     xAxis: decades(compact),
     yAxis: decades(duration),
-    tooltip: ({ raw }) => `job ${raw.id}: ${compact(raw.x)} ${unit} in ${duration(raw.y)}`,
+    tooltip: ({ raw }) => `job ${raw.id}: ${count(raw.x)} ${unit} in ${duration(raw.y)}`,
     onPick: ({ id }) => go(`/jobs/${id}`),
   });
   const sample = timings.length < succeeded ? `A sample of ${count(timings.length)} from ` : "All ";

@@ -61,6 +61,31 @@ def test_a_table_is_sorted_and_filtered_over_all_its_rows(browser, release, rng)
     assert release.download(f"job_{job['id']}:1").tolist() == values[kept].tolist()
 
 
+def test_a_late_page_stores_only_its_own_rows(browser, release, rng):
+    table = {"place": rng.permutation(LONG), "1": np.arange(LONG) % 7}
+    show(browser, release, "query", table={"columns": table})
+    browser.one("button.sort").click()
+    shows_rows(browser, np.argsort(table["place"])[:15])
+    browser.execute_script(  # the page's deleting is put off, to see what it stored
+        "const real = fetch;"
+        "window.fetch = (path, how) => real(path, how.method === 'DELETE' ? {} : how)"
+    )
+    browser.press("Last")
+    shows_rows(browser, last := np.argsort(table["place"])[-10:])
+    assert column(browser, 3) == [str(row % 7) for row in last]
+    [job] = release.get("/jobs?label=dashboard")["jobs"]
+    release.request("DELETE", f"/jobs/{job['id']}").expect(204)
+    assert job["result"]["place"]["shape"] == [LONG % 300]
+
+
+def test_a_column_is_not_sorted_by_one_that_has_a_minus_before_its_name(browser, release):
+    show(browser, release, "query", table={"columns": {"x": [2, 3, 1], "-x": [2, 1, 3]}})
+    for place, rows in ((0, [2, 0, 1]), (0, [0, 1, 2]), (1, [1, 0, 2]), (1, [2, 0, 1])):
+        browser.all("button.sort")[place].click()
+        shows_rows(browser, rows)
+        assert len(browser.all("[aria-sort]")) == (rows != [0, 1, 2])
+
+
 def test_floats_are_rounded_with_the_exact_value_at_hand(browser, release):
     table = {"money": [0.1 + 0.2, 1234567.891, 5.0, "NaN"], "odd": [2 / 3, 1e-300, 1e21, -0.0004]}
     show(browser, release, "query", table={"columns": table})
@@ -72,6 +97,8 @@ def test_floats_are_rounded_with_the_exact_value_at_hand(browser, release):
 
     show(browser, release, "query", table=[1, 0, 0], select={"share": "mean(x)"})
     assert browser.texts(".tile > *") == ["share", "0.333333", str(1 / 3)]
+    show(browser, release, "query", table=[2007] * 5, by="x", select={"all": "sum(x)"})
+    assert browser.texts(".tile strong") == ["2007", "10,035"] and browser.charts() == []
 
 
 @pytest.mark.parametrize("groups", [300, LONG])
@@ -100,6 +127,10 @@ def test_dates_are_drawn_as_a_line(browser, release):
     assert browser.charts() == [{"labels": labels, "series": [[2, 5]]}]
     show(browser, release, "query", **question, by={"shop": "shop", "day": "date(day)"})
     assert browser.charts() == [{"labels": labels, "series": [[2, 4], [None, 1]]}]
+    odd = {"columns": {"day": ["1969-12-31", "2024-03-01", "shop 1"]}}
+    show(browser, release, "query", table=odd, by="day", select={"rows": "count()"})
+    assert browser.charts() == [{"labels": labels, "series": [[1, 1]]}]
+    browser.wait_for("Rows without a date are left out.")
     show(browser, release, "query", table=table, limit=3)
     assert browser.charts() == [{"labels": days[:3], "series": [[1, 2, 4]]}]
 

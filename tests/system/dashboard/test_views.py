@@ -95,9 +95,19 @@ def test_a_wait_for_the_compiler_is_shown_and_a_left_question_withdrawn(browser,
     browser.wait_for("Its program is being compiled")
     browser.press("pair")
     browser.one("button.sort").click()
-    until(lambda: daemon.get("/jobs?label=dashboard")["jobs"])
+
+    def own_jobs():
+        return daemon.get("/jobs?label=dashboard")["jobs"]
+
+    until(own_jobs)
     browser.press("Jobs")
     until(lambda: browser.texts("tbody .badge") == ["compiling"])
+
+    browser.open(daemon, "/arrays/pair?sort=values")
+    until(lambda: [job.get("waiting_for") for job in own_jobs()] == ["compiler"])
+    browser.get("about:blank")
+    until(lambda: all(job["status"] == "cancelled" for job in own_jobs()), 20)
+    browser.open(daemon, "/jobs")
     daemon.script.builds_wait = 0
     browser.wait_for("succeeded", "tbody .badge")
 
