@@ -81,13 +81,19 @@ static bool refuse_widths(uint32_t old, uint32_t fresh, struct error *error)
         return error_invalid(error, "",
                              "it has one dimension, and the new rows are bit codes (2-D)");
     if (fresh == 0)
-        return error_invalid(
-            error, "",
-            "it holds bit codes (2-D), and the new rows have one dimension; send a single code as "
-            "an unsigned array of 1 by %u, or as bytes with ?format=raw&width=%u and its dtype",
-            old, old);
+        return error_invalid(error, "",
+                             "it holds bit codes (2-D), and the new rows have one dimension; send "
+                             "a single code as an array of 1 by %u",
+                             old);
     return error_invalid(error, "", "its rows have %u element%s, and the new ones %u", old,
                          old == 1 ? "" : "s", fresh);
+}
+
+static bool holds_bytes_of(enum dtype dtype, const struct column_info *rows)
+{
+    if (dtype_is_signed(rows->dtype))
+        return rows->min.i >= dtype_lowest(dtype).i;
+    return rows->max.u <= dtype_highest(dtype).u;
 }
 
 /* A column without values has no say: a file cannot show the type of one that is all blank. */
@@ -109,7 +115,10 @@ static bool meet(const struct column_info *a, const struct column_info *b, struc
         return meet_as_times(a, b, type, error);
     if (a->dtype == b->dtype)
         return true;
-    /* Bit codes would change with their width. */
+    /* Bit codes would change with their width, but a list in JSON does not say that it is bytes. */
+    if (a->width && dtype_size(a->dtype) == 1 && a->dtype != DTYPE_BOOL &&
+        holds_bytes_of(a->dtype, b))
+        return true;
     bool are_numbers = dtype_is_number(a->dtype) && dtype_is_number(b->dtype) && a->width == 0;
     if (are_numbers && widening_of_numbers(a, b, &type->dtype))
         return true;

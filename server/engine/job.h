@@ -99,8 +99,8 @@ bool job_may_join_batch(const struct job *job);
 double job_split_ms(const struct job *job);
 
 /*
- * Marks the job as small: about a millisecond of work, and tens of kilobytes, at most. Jobs of a
- * kind whose formatted keys are equal may share a launch.
+ * Marks the job as small: on a GPU about a millisecond of work, and tens of kilobytes, at most.
+ * Jobs of a kind whose formatted keys are equal may share a launch.
  */
 void job_set_batch(struct job *job, const char *format, ...) PRINTF_LIKE(2);
 

@@ -237,13 +237,27 @@ void http_store_array(struct request *request)
 }
 
 /* Preconditions wait for the commit, since they do not bind the repeat of an append that landed. */
+static bool read_appended(const struct request *request, struct ingested *ingested,
+                          struct error *error)
+{
+    struct bytes code_columns = {0};
+    upload_expect(request->upload, &code_columns);
+    bool ok =
+        reference_check_name(request->segment, error) &&
+        append_list_code_columns(request->queue->store, request->segment, &code_columns, error) &&
+        read_upload(request, ingested, error);
+    upload_expect(request->upload, NULL);
+    bytes_free(&code_columns);
+    return ok;
+}
+
 void http_append_to_array(struct request *request)
 {
     struct queue *queue = request->queue;
     const char *key = upload_key(request->upload);
     struct ingested ingested;
     struct error error;
-    if ((key && !settings_check_key(key, &error)) || !read_upload(request, &ingested, &error)) {
+    if ((key && !settings_check_key(key, &error)) || !read_appended(request, &ingested, &error)) {
         reply_error(request, &error);
         return;
     }

@@ -172,6 +172,12 @@ const struct ingest_request *upload_content(const struct http_upload *upload)
     return &upload->content;
 }
 
+void upload_expect(struct http_upload *upload, const struct bytes *code_columns)
+{
+    upload->content.is_append = true;
+    upload->content.code_columns = code_columns;
+}
+
 bool upload_ingest(struct http_upload *upload, struct ingested *ingested, struct error *error)
 {
     *ingested = (struct ingested){0};

@@ -30,6 +30,8 @@ void upload_disconnect(struct http_upload *upload);
  * arguments: this has them, with the body.
  */
 const struct ingest_request *upload_content(const struct http_upload *upload);
+/* Marks it as an append. The names must last until it has been ingested. */
+void upload_expect(struct http_upload *upload, const struct bytes *code_columns);
 /* As ingest_read on that. A table that proves wide may be refused for lack of room. */
 bool upload_ingest(struct http_upload *upload, struct ingested *ingested, struct error *error);
 /* Its Idempotency-Key, or NULL. */

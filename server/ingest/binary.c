@@ -328,7 +328,9 @@ static bool choose_width(struct binary *binary)
     const uint64_t *shape = binary->header.shape;
     if (binary->header.dimensions < 2)
         return true;
-    bool is_flat = shape[0] == 1 || shape[1] == 1;
+    bool is_new_code =
+        import->request->is_append && (binary->wanted == DTYPE_INT8 || shape[1] >= FEWEST_BITS);
+    bool is_flat = (shape[0] == 1 && !is_new_code) || shape[1] == 1;
     bool fits = shape[1] >= 1 && shape[1] <= IMPORT_MAX_WIDTH;
     if (!is_flat && fits && shape[1] >= FEWEST_BITS && dtype_is_number(binary->wanted) &&
         !dtype_makes_codes(binary->wanted) && !import->options.has_dtype) {

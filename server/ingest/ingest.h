@@ -32,6 +32,10 @@ struct ingest_request {
     bool form_encoded;  /* sent as `curl -d` sends, which strips line ends */
     uint64_t max_bytes; /* on the size after inflating */
     struct column_folder *folder;
+
+    /* A few new rows show less than a whole file would. */
+    bool is_append;
+    const struct bytes *code_columns; /* names, each with its NUL, that hold hex so far; or NULL */
 };
 
 struct ingested {

@@ -88,3 +88,13 @@ bool names_find_dtypes(struct import *import, struct given_dtype *dtypes)
     }
     return true;
 }
+
+void names_expect_codes(const struct import *import, struct given_dtype *dtypes)
+{
+    const struct bytes *names = import->request->code_columns;
+    for (size_t at = 0; names && at < names->length; at += strlen(names->data + at) + 1) {
+        size_t index = find_name(import->ingested, names->data + at);
+        if (index < import->ingested->count && !dtypes[index].given)
+            dtypes[index] = (struct given_dtype){true, true, DTYPE_TEXT};
+    }
+}

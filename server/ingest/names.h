@@ -14,3 +14,5 @@ struct given_dtype {
 
 /* The type that the options give to each column. */
 bool names_find_dtypes(struct import *import, struct given_dtype *dtypes);
+/* Makes text of the columns that have held hex so far, since a code may look like a number. */
+void names_expect_codes(const struct import *import, struct given_dtype *dtypes);

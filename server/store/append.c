@@ -19,6 +19,7 @@
 #define MERGE_RATIO 4
 #define MOST_MERGED_BYTES (64 * MIB)
 #define MOST_TRIES 8
+#define FEWEST_CODE_DIGITS 8
 
 struct appended_column {
     const struct array_column *old;
@@ -320,4 +321,25 @@ bool append_rows(struct store *store, struct writer *writer, const struct append
     for (size_t i = 0; !is_stored && i < rows->count; i++)
         column_remove_file(store_folder(store), rows->columns[i].info.file);
     return ok;
+}
+
+bool append_list_code_columns(struct store *store, const char *name, struct bytes *names,
+                              struct error *error)
+{
+    struct db *db = store_begin_read(store, error);
+    struct array array;
+    if (!db)
+        return false;
+    if (arrays_resolve(db, name, &array, error)) {
+        for (const struct array_column *each = array.columns; each < array.columns + array.count;
+             each++) {
+            const struct spelling *spelling = &each->info.spelling;
+            if (each->name && spelling->shortest >= FEWEST_CODE_DIGITS &&
+                spelling->shortest == spelling->longest &&
+                spelling_has_only(spelling, "0123456789ABCDEFabcdef"))
+                bytes_append(names, each->name, strlen(each->name) + 1);
+        }
+        arrays_free(&array);
+    }
+    return store_end_read(store, db, error) && bytes_check(names, error);
 }

@@ -25,3 +25,7 @@ struct append_request {
 /* Waits for the commit. Whatever the outcome, the rows' files are no longer the caller's. */
 bool append_rows(struct store *store, struct writer *writer, const struct append_request *request,
                  struct error *error);
+
+/* Lists an array's columns of hex codes, each name with its NUL. A free name has none. */
+bool append_list_code_columns(struct store *store, const char *name, struct bytes *names,
+                              struct error *error);

@@ -215,7 +215,7 @@ def test_dates_widen_to_timestamps_and_a_blank_column_takes_any_type(server):
         ("a,b\n1,2\n", "a,b\n1,x\n", ":b: it is int64 and the new rows are text"),
         (f"a,b\n1,{2**53 + 1}\n", "a,b\n1,0.5\n", "no one type holds"),
         (np.zeros((2, 8), np.uint8), np.zeros((2, 4), np.uint8), "8 elements"),
-        (np.zeros((2, 8), np.uint8), np.zeros((9000, 8), np.uint16), "uint16"),
+        (np.zeros((2, 8), np.uint8), np.full((9000, 8), 256, np.uint16), "uint16"),
         (np.uint8([1, 2]), np.ones((2, 2), np.uint8), "one dimension, and the new rows are bit"),
         (np.ones((2, 2), np.uint8), np.uint8([1, 2]), "(2-D), and the new rows have one dim"),
         (npz(a=[1, 2], b=[3]), "a,b\n1,2\n", 'in which "a" has 2 rows and "b" 1'),

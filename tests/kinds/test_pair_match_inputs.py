@@ -119,23 +119,34 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_each_form_meets_itself_bytes_and_hex(server, rng, form):
-    codes = near_copies(rng, 60, 512)
-    codes[:30, 0] = 0
-    expected = answer(codes[:30], codes[30:], top=3)
-    for other in {form, "bytes", "hex"}:
-        job = {"values": FORMS[form](codes[:30]), "other": FORMS[other](codes[30:]), "top": 3}
-        assert_same(server.run("pair_match", **job), expected, other)
+@pytest.mark.parametrize("width", [8, 512])
+def test_every_form_meets_every_other(server, rng, width):
+    codes = near_copies(rng, 12, width)
+    codes[:4, 0] = 0
+    collections = {name: form(codes[4:]) for name, form in FORMS.items()}
+    collections = server.with_uploads(collections)
+    for name, form in FORMS.items():
+        queries = [(form(codes[:4]), 4), (form(codes[:1]), 1)]
+        if name not in ("hex", "0x") and not (width == 8 and "listed" in name):
+            queries.append((form(codes[:1])[0], 1))
+        for values, count in queries:
+            job = server.with_uploads({"kind": "pair_match", "values": values, "top": 2})
+            records = server.jobs([{**job, "other": other} for other in collections.values()])
+            expected = answer(codes[:count], codes[4:], top=2)["distance"].tolist()
+            for other, record in zip(collections, records):
+                assert record["result"]["distance"]["data"] == expected, (name, count, other)
 
 
-@pytest.mark.parametrize("form", [name for name in FORMS if name not in ("hex", "0x")])
-def test_one_query_as_a_single_row(server, rng, form):
+def test_one_query_as_a_single_row_has_one_id(server, rng):
     codes = near_copies(rng, 3000, 32)
+    job = {"values": codes[0], "ids": ["mine"], "other": codes, "output": "nearest"}
     expected = answer(codes[:1], codes, output="nearest") | {"id_i": ["mine"]}
-    for query in (FORMS[form](codes[:1]), FORMS[form](codes[:1])[0]):
-        job = {"values": query, "ids": ["mine"], "other": codes, "output": "nearest"}
-        assert_same(server.run("pair_match", **job), expected)
+    assert_same(server.run("pair_match", **job), expected)
+
+
+def test_a_numeral_may_be_very_short(server):
+    other = ["00000000000000ff", "0xf"]
+    assert listed(server, values=["0x0"], other=other, top=2)["distance"] == [4, 8]
 
 
 @pytest.mark.parametrize("bits", [166, 4096])

@@ -84,16 +84,15 @@ def test_a_lookup_sees_every_row_appended_before_it(server, rng, ids):
 
 def test_lookups_that_wait_together_see_their_own_rows(start, rng):
     daemon, codes = start(), near_copies(rng, 5003, 32, family=10_000)
-    endless = {"random": {"n": 1 << 22, "seed": 1, "dtype": "uint64", "min": 0, "max": 2**63}}
-    blocker = daemon.submit("pair_match", values=endless, priority=9)
+    daemon.post("/queue/pause").expect(200)
     records = []
     for first, end in [(0, 5000), (5000, 5001), (5001, 5003)]:
         daemon.post("/arrays/codes/append", npy_bytes(codes[first:end])).expect(201)
         records.append(daemon.submit("pair_match", values=codes[:1], other="codes", max_distance=9))
-    daemon.post(f"/jobs/{blocker['id']}/cancel").expect(200)
+    daemon.post("/queue/resume").expect(200)
     records = [daemon.wait(record) for record in records]
     assert [record["result"]["count"] for record in records] == [5000, 5001, 5003]
-    assert records[-1]["batch_size"] > 1
+    assert records[-1]["batch_size"] == 3
 
 
 def test_a_hex_column_is_decoded_once(start, rng):
@@ -106,3 +105,37 @@ def test_a_hex_column_is_decoded_once(start, rng):
             damaged.seek(5000)
             damaged.write(b"never read again")
     assert_same(daemon.run("pair_match", **job), first)
+
+
+@pytest.mark.parametrize(
+    "name, spell",
+    [
+        ("signed", lambda codes: npy_bytes(codes.view(np.int8))),
+        ("bits", lambda codes: npy_bytes(np.unpackbits(codes, axis=1).astype(np.int64))),
+        (
+            "listed",
+            lambda codes: npy_bytes(codes) if len(codes) > 1 else str(codes.tolist()).encode(),
+        ),
+    ],
+)
+def test_a_collection_grows_by_single_rows(server, rng, name, spell):
+    codes = near_copies(rng, 6, 32)
+    for rows in np.split(codes, [2, 3, 4, 5] if name == "listed" else [1, 2, 5]):
+        server.post(f"/arrays/{name}/append", spell(rows)).expect(201)
+    found = server.run("pair_match", values=codes, other=name, top=3)
+    assert_same(found, answer(codes, codes, top=3))
+
+
+def test_an_appended_hash_may_look_like_a_number(server):
+    hashes = ["7e81a5c33c5a1824", "8000000000000000", "12345678901234e5"]
+    for each in hashes:
+        server.post("/arrays/digits/append", f"file,hash\na.jpg,{each}\n".encode()).expect(201)
+    found = server.run("pair_match", values=hashes, other="digits:hash", output="nearest")
+    assert_same(found, {"j": [0, 1, 2], "distance": [0, 0, 0]})
+
+
+def test_a_brief_lookup_does_not_wait_for_long_ones(release, rng):
+    codes = near_copies(rng, 5000, 32)
+    job = {"kind": "pair_match", "other": release.upload(codes)["id"], "values": hexes(codes[:2])}
+    records = release.jobs([{**job, "top": top} for top in (1, 2, 1000, 1000, 1000, 4096)])
+    assert [record["batch_size"] for record in records] == [2, 2, 3, 3, 3, 1]

@@ -91,6 +91,11 @@ def test_clusters_over_several_windows(clerkd, rng, algorithm):
     check(clerkd, codes, None, {"max_distance": 3, "output": "clusters", "algorithm": algorithm})
 
 
+def test_clusters_of_many_copies(clerkd, rng):
+    codes = near_copies(rng, 300, 32, family=6)[rng.integers(0, 300, 2000)]
+    check(clerkd, codes, None, *[{"max_distance": d, "output": "clusters"} for d in (0, 2)])
+
+
 def test_a_million_equal_codes_are_one_cluster(release):
     codes = np.full(10**6, 7)
     result = release.run("pair_match", values=codes, max_distance=20, output="clusters")

@@ -59,6 +59,7 @@ static bool describe_columns(struct csv_table *table)
     struct given_dtype dtypes[IMPORT_MAX_COLUMNS];
     if (!names_find_dtypes(import, dtypes))
         return false;
+    names_expect_codes(import, dtypes);
     bool all_typed = true, any_marks_missing = false;
     for (size_t i = 0; i < table->count; i++) {
         enum dtype dtype = dtypes[i].given ? dtypes[i].dtype : DTYPE_TEXT;

@@ -251,7 +251,7 @@ static bool has_unit(const struct example *example)
     cell.length = strlen(cell.text);
     while (cell.length > 0 && strchr(units, cell.text[cell.length - 1]))
         cell.length--;
-    return cell_is_number(&cell);
+    return cell.length < strlen(example->text) && cell_is_number(&cell);
 }
 
 static const char *mend_for_other(const struct tally *tally, const struct tally_context *context)

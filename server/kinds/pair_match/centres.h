@@ -11,4 +11,5 @@ struct clustering {
     bool was_indexed;      /* multi_index found the degrees */
 };
 
+/* Fills the claims, and spoils the degrees. */
 bool centres_claim(struct match_answer *answer, struct clustering *clustering);

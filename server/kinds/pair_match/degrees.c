@@ -2,22 +2,6 @@
 
 #include "kinds/pair_match/distinct.h"
 
-/* Notes each row's node. `room` is for twice as many numbers as the side has rows. */
-static bool find_nodes(struct run *run, const struct distinct_side *side, uint32_t first_node,
-                       uint32_t *room, uint32_t *nodes)
-{
-    uint32_t distinct = side->codes.info.rows;
-    if (!run_read(run, side->origins, 0, distinct * sizeof *room, room))
-        return false;
-    for (uint32_t n = 0; n < distinct; n++)
-        nodes[room[n]] = first_node + n;
-    if (!run_read(run, side->twins, 0, distinct_twins(side) * sizeof(uint32_t[2]), room))
-        return false;
-    for (size_t n = 0; n < distinct_twins(side); n++)
-        nodes[room[2 * n]] = nodes[room[2 * n + 1]];
-    return true;
-}
-
 static void tally(struct distinct_block *distinct, struct scratch *room, uint32_t *degrees)
 {
     struct match_block *block = &distinct->block;
@@ -29,8 +13,8 @@ static void tally(struct distinct_block *distinct, struct scratch *room, uint32_
         return;
     struct match_tally *tallies = room->data;
     uint32_t *nodes = (uint32_t *)(tallies + distinct_nodes(distinct));
-    if (!find_nodes(run, a, 0, nodes + rows, nodes) ||
-        !find_nodes(run, b, a->codes.info.rows, nodes + rows, nodes + a->count))
+    if (!distinct_find_nodes(run, a, 0, nodes + rows, nodes) ||
+        !distinct_find_nodes(run, b, a->codes.info.rows, nodes + rows, nodes + a->count))
         return;
     for (uint64_t row = 0; row < rows; row++)
         tallies[nodes[row]].copies++;

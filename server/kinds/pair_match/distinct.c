@@ -51,6 +51,21 @@ struct distinct_block distinct_open(struct match_block *block)
     return distinct;
 }
 
+bool distinct_find_nodes(struct run *run, const struct distinct_side *side, uint32_t first_node,
+                         uint32_t *room, uint32_t *nodes)
+{
+    uint32_t distinct = side->codes.info.rows;
+    if (!run_read(run, side->origins, 0, distinct * sizeof *room, room))
+        return false;
+    for (uint32_t n = 0; n < distinct; n++)
+        nodes[room[n]] = first_node + n;
+    if (!run_read(run, side->twins, 0, distinct_twins(side) * sizeof(uint32_t[2]), room))
+        return false;
+    for (size_t n = 0; n < distinct_twins(side); n++)
+        nodes[room[2 * n]] = nodes[room[2 * n + 1]];
+    return true;
+}
+
 enum block_outcome distinct_close(struct distinct_block *distinct)
 {
     struct run *run = distinct->block.search->run;

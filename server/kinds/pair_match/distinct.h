@@ -30,5 +30,8 @@ static inline uint64_t distinct_nodes(const struct distinct_block *distinct)
 /* Of the device's memory, for each code of a block. */
 uint64_t distinct_row_bytes(const struct match *match);
 struct distinct_block distinct_open(struct match_block *block);
+/* Notes each row's node. `room` is for twice as many numbers as the side has rows. */
+bool distinct_find_nodes(struct run *run, const struct distinct_side *side, uint32_t first_node,
+                         uint32_t *room, uint32_t *nodes);
 /* Releases its `found` too. */
 enum block_outcome distinct_close(struct distinct_block *distinct);

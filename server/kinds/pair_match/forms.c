@@ -1,13 +1,17 @@
 /*
  * Numbers do not say how they hold a code: a row of 0s and 1s may be bits or bytes, and a flat list
- * may be one code or many. So each side lists its readings, and the first two that meet are taken.
- * Between two sides of one form, every reading gives the same distances.
+ * may be one code or many. So each side lists its readings, and of the pairs that are equally
+ * wide the likeliest is taken.
  */
 #include "kinds/pair_match/forms.h"
 
 #include <inttypes.h>
 
 #include "kinds/pair_match/notation.h"
+
+enum {
+    FEW_NUMERALS = 32 /* may all be small by chance */
+};
 
 struct readings {
     struct codes plainest; /* for messages */
@@ -20,7 +24,8 @@ static void add_reading(struct readings *readings, struct codes codes, enum code
 {
     codes.form = form;
     codes.bits = bits;
-    if (!readings->plainest.input || (readings->count == 0 && bits <= MATCH_MAX_BITS))
+    if (!readings->plainest.input || (form == FORM_BITS && !codes_are_one_row(&codes)) ||
+        (readings->count == 0 && bits <= MATCH_MAX_BITS))
         readings->plainest = codes;
     if (bits <= MATCH_MAX_BITS)
         readings->each[readings->count++] = codes;
@@ -49,19 +54,32 @@ static void add_readings(struct readings *readings, struct codes codes)
         add_reading(readings, codes, FORM_NARROWED, 8 * elements);
 }
 
+#define BINARY_MEND "; for bit strings, set \"notation\":\"binary\""
+
+static bool looks_binary(struct codes codes)
+{
+    return codes.form == FORM_HEX && spelling_has_only(&codes.input->info.spelling, "01");
+}
+
 static bool refuse_readings(const struct input *input, struct codes plainest, struct error *error)
 {
     const char *field = input->field;
-    if (!plainest.input)
+    const struct column_info *info = &input->info;
+    const char *mend = "; use 4096 at most";
+    if (!plainest.input) {
+        mend = info->missing ? "fill or remove its blank cells"
+                             : "for one code, give a row of 0s and 1s, such as embedding > 0; for "
+                               "a file's long codes, upload it again with ?dtype=text";
         return error_invalid(error, field,
-                             "%s is %s, and codes are integers, rows of a 2-D array, or text. Look "
-                             "for blank cells; if the file has long codes, upload it again with "
-                             "?dtype=text",
-                             field, dtype_name(input->info.dtype));
-    bool is_binary = plainest.form == FORM_HEX && spelling_has_only(&input->info.spelling, "01");
+                             "%s is %s, and codes are integers, rows of a 2-D array, or text; %s",
+                             field, dtype_name(info->dtype), mend);
+    }
+    if (looks_binary(plainest))
+        mend = " as hex" BINARY_MEND;
+    else if (info->width)
+        mend = "; use 4096 at most. If its elements are counts, make bits of them with array > 0";
     return error_invalid(error, field, "%s has codes of %" PRIu64 " bits%s", field, plainest.bits,
-                         is_binary ? " as hex; for bit strings, set \"notation\":\"binary\""
-                                   : "; use 4096 at most");
+                         mend);
 }
 
 static bool list_readings(const struct job *job, struct input *input, const struct input *partner,
@@ -107,28 +125,61 @@ static bool are_comparable(struct codes a, struct codes b)
     return !((a.form == FORM_HEX || a.form == FORM_BINARY) && has_wide_elements(b));
 }
 
+/* Whether numerals that lack leading zeros can be filled up to the other side's width. */
+static bool may_pad(const struct codes *numerals, const struct codes *other)
+{
+    bool is_text = other->input->info.dtype == DTYPE_TEXT;
+    if (!numerals->may_widen || (!is_text && other->bits % 8))
+        return false;
+    if (2 * numerals->bits > other->bits)
+        return true;
+    bool is_likeliest =
+        is_text || other->form == FORM_BITS || !lies_within(&other->input->info, 0, 1);
+    return numerals->count <= FEW_NUMERALS && is_likeliest && !codes_are_one_row(other);
+}
+
 /* Whether one side can be read as wide as the other, which it then is. */
 static bool widen(struct codes *codes, const struct codes *other)
 {
     bool is_bitwise = codes->form == FORM_BITS || codes->form == FORM_BINARY;
     if (is_bitwise && codes->form != other->form && round_up(codes->bits, 8) == other->bits)
         return true;
-    bool is_unpadded = other->bits % 8 == 0 || other->form == FORM_HEX;
-    if (codes->may_widen && is_unpadded && codes->bits < other->bits &&
-        2 * codes->bits > other->bits)
-        codes->bits = other->bits;
+    if (may_pad(codes, other))
+        codes->bits = MAX(codes->bits, other->bits);
     return codes->bits == other->bits;
 }
 
-/*
- * Bits are quickest, but a histogram is as long as the codes are wide, and so keeps to their bytes.
- * Different forms meet only where equal ones do not.
- */
+static bool has_negatives(struct codes codes)
+{
+    return dtype_is_signed(codes.input->info.dtype) && codes.input->info.min.i < 0;
+}
+
+/* A flat array is many codes if it can be, unless they would be dozens of mere 0s and 1s. */
+static int shape_rank(struct codes codes)
+{
+    if (!codes_are_one_row(&codes))
+        return 1;
+    return codes.form == FORM_BITS && codes.bits >= 32 ? 2 : 0;
+}
+
+/* Elements that hold less than they could are best read so, which is quicker too. */
+static int form_rank(const struct match *match, struct codes a, struct codes b)
+{
+    bool is_packed = a.form == FORM_BITS || a.form == FORM_NARROWED;
+    if (a.form == b.form && !is_packed)
+        return 4;
+    /* A histogram is as long as the codes are wide, and so keeps to their bytes. */
+    if (a.form == b.form && match->output->takes_every_pair && !has_negatives(a) &&
+        !has_negatives(b))
+        return 3;
+    if (is_packed && (b.form == FORM_BITS || b.form == FORM_NARROWED))
+        return 5 + (a.form == FORM_BITS) + (b.form == FORM_BITS);
+    return a.form == FORM_BYTES || b.form == FORM_BYTES ? 1 : 2;
+}
+
 static int preference(const struct match *match, struct codes a, struct codes b)
 {
-    if (a.form != b.form)
-        return 1 + (a.count == a.input->info.rows && b.count == b.input->info.rows);
-    return 3 + (a.form == FORM_BITS && !match->output->takes_every_pair);
+    return 10 * (shape_rank(a) + shape_rank(b)) + form_rank(match, a, b);
 }
 
 static bool choose_readings(struct match *match, const struct readings *rows,
@@ -151,6 +202,8 @@ static bool refuse_unlike(struct codes values, struct codes other, struct error 
 {
     const char *values_type = dtype_name(values.input->info.dtype);
     const char *other_type = dtype_name(other.input->info.dtype);
+    if (values.bits != other.bits && (looks_binary(values) || looks_binary(other)))
+        return error_invalid(error, "other", "values and other differ in width as hex" BINARY_MEND);
     if (values.bits == other.bits)
         return error_invalid(error, "other",
                              "values is %s and other is %s; hex and bit strings meet text or rows "

@@ -47,8 +47,8 @@ bool listing_refuse_ids(const struct job *job, const char *output, struct error 
     const char *ids = job_has(job, "ids") ? "ids" : "other_ids";
     if (job_has(job, ids))
         return error_invalid(error, ids,
-                             "a %s names no rows; set output to pairs, groups, clusters or "
-                             "nearest, or leave %s out",
+                             "a %s names no rows; give top, or set output to pairs, groups, "
+                             "clusters or nearest, or leave %s out",
                              output, ids);
     return true;
 }

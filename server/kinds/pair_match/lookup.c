@@ -10,6 +10,9 @@
 
 enum {
     LOOKUP_ROWS = 32,
+    LOOKUP_LEADERS = 4096, /* of all its rows */
+    BRIEF_PAIR_WORDS = 1 << 28,
+    BRIEF_LEADERS = 1024,
     LOOKUP_MATCHES = 1024 /* of a row, without a `top`; a job that has so many is searched again */
 };
 
@@ -18,8 +21,14 @@ bool search_is_lookup(const struct match *match)
     struct area area = area_whole(match);
     return match->algorithm <= ALGORITHM_ALL_PAIRS && match->output->add_pair &&
            match->least == 0 && input_is_large_array(match->columns.input) && !area.same &&
-           area.rows > 0 && area.rows <= LOOKUP_ROWS && area.columns > 1 &&
-           area_pairs(match, area) * match->words <= LOOKUP_PAIR_WORDS;
+           area.rows > 0 && area.rows <= LOOKUP_ROWS && area.rows * match->top <= LOOKUP_LEADERS &&
+           area.columns > 1 && area_pairs(match, area) * match->words <= LOOKUP_PAIR_WORDS;
+}
+
+bool search_is_long_lookup(const struct match *match)
+{
+    return match->rows.count * match->top > BRIEF_LEADERS ||
+           area_pairs(match, area_whole(match)) * match->words > BRIEF_PAIR_WORDS;
 }
 
 static struct buffer *send_rows(struct run *run, const struct contestant *contestants, size_t count)

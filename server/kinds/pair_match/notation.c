@@ -77,16 +77,20 @@ static const char *find_fault(const struct codes *codes, const char *word, size_
     if (!spelling_has_only(&own, HEX_DIGITS))
         return "has a character that is no hex digit; mend it, or check that this is the column "
                "of codes";
-    return "is not as long as the other codes; restore its leading zeros, or remove it";
+    return "is not as long as the other codes; restore its leading zeros, or write all with 0x";
 }
 
 bool notation_refuse(const struct codes *codes, uint64_t row, const char *word, size_t length,
                      struct error *error)
 {
     const char *field = codes->input->field;
+    const char *more = "";
+    if (row == 0 && codes->input->origin == INPUT_STORED)
+        more = ". If it is a header, upload the file again with ?header=true";
+    else if (codes->input->info.series)
+        more = ". If it was appended, the id that the append before it gave is still without it";
     return error_invalid(error, field, "row %" PRIu64 " of %s (counting from 0) %s%s", row, field,
-                         find_fault(codes, word, length),
-                         row ? "" : ". If it is a header, upload the file again with ?header=true");
+                         find_fault(codes, word, length), more);
 }
 
 static uint64_t bits_of(const struct codes *codes, uint64_t length)
@@ -105,8 +109,12 @@ static bool check_rows(struct codes *codes, struct error *error)
     if (!rows || !column_dictionary(column, &words, error))
         return error_blame(error, codes->input->field);
 
+    size_t length;
+    for (uint64_t row = 0; row < codes->count && codes->may_widen; row++) {
+        const char *word = dictionary_word(&words, rows[row], &length);
+        codes->bits = MAX(codes->bits, 4 * (length - prefix_length(word, length)));
+    }
     for (uint64_t row = 0; row < codes->count; row++) {
-        size_t length;
         const char *word = dictionary_word(&words, rows[row], &length);
         uint64_t code[MATCH_MAX_BITS / 64] = {0};
         if (row == 0 && !codes->may_widen)
@@ -134,7 +142,8 @@ bool notation_plan(struct codes *codes, struct error *error)
         return true;
     bool is_likely = spelling->shortest > 0 &&
                      (is_decimal ? spelling_has_only(spelling, DIGITS "+-") : codes->may_widen);
-    if (is_likely && (codes->count > FEW_CODES || !input_is_at_hand(codes->input)))
+    bool is_at_hand = input_is_at_hand(codes->input) || column_is_open(&codes->input->column);
+    if (is_likely && (codes->count > FEW_CODES || !is_at_hand))
         return true;
     return check_rows(codes, error);
 }

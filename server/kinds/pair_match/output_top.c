@@ -41,11 +41,16 @@ static bool check(struct job *job, struct error *error)
     return metric_refuse_exact(job, "top", error);
 }
 
+/* Without a threshold its size is known, and a disk too small for it is found out at once. */
 static bool begin(struct match_answer *answer)
 {
-    top_of(answer)->list =
-        (struct pair_list){.by_nearness = true, .pairs.folder = answer->job->destination.folder};
-    return true;
+    const struct match *match = answer->match;
+    struct column_folder *folder = answer->job->destination.folder;
+    top_of(answer)->list = (struct pair_list){.by_nearness = true, .pairs.folder = folder};
+    uint64_t bytes = (uint64_t)answer->rows * MIN(match->top, match->columns.count) *
+                     (sizeof(struct listed_row) + sizeof(int64_t[3]));
+    return metric_threshold(answer->job) || bytes < SCRATCH_HEAP_BYTES ||
+           column_check_room(folder, bytes, &answer->run->error);
 }
 
 static void release(struct match_answer *answer)

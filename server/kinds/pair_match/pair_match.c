@@ -131,8 +131,8 @@ static void plan_batch(struct job *job, const struct match *match)
     if (search_is_small(match))
         job_set_batch(job, "%u %d", match->words, match->is_tanimoto);
     else if (search_is_lookup(match))
-        job_set_batch(job, "%u %d %u %" PRIu64, match->bits, match->is_tanimoto,
-                      codes_variety(&match->columns),
+        job_set_batch(job, "%u %d %d %u %" PRIu64, match->bits, match->is_tanimoto,
+                      search_is_long_lookup(match), codes_variety(&match->columns),
                       stored->series ? stored->series : stored->file);
 }
 
@@ -144,6 +144,8 @@ static bool plan(struct job *job, struct error *error)
     match->rows = (struct codes){.input = rows, .count = rows->info.rows};
     match->columns = (struct codes){.input = columns, .count = columns->info.rows};
     bool can_read = !is_unread_text(rows) && !is_unread_text(columns);
+    if (!can_read && !is_unread_text(rows))
+        return true; /* even the count of values' codes may depend on other's width */
     if ((can_read && !forms_plan(job, match, error)) ||
         !plan_ids(job, "ids", &match->rows, error) ||
         !plan_ids(job, "other_ids", &match->columns, error))

@@ -17,4 +17,6 @@ bool search_batch(struct run *run, struct job **jobs, size_t count);
 
 /* Whether it may join others that read the same stored columns in the same way. */
 bool search_is_lookup(const struct match *match);
+/* Those that take long by themselves keep to batches of their own. */
+bool search_is_long_lookup(const struct match *match);
 bool search_lookups(struct run *run, struct job **jobs, size_t count);
