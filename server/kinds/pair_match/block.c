@@ -20,17 +20,11 @@ static void run_algorithm(struct match_block *block, enum algorithm algorithm,
         all_pairs_run(block);
 }
 
-void block_ask(struct match_block *block, struct match_query query)
-{
-    block->asked = query;
-    block->query = run_upload(block->search->run, &query, sizeof query);
-}
-
 bool block_search(struct match_block *block, uint64_t capacity)
 {
     struct run *run = block->search->run;
     struct varying_bits varying;
-    block_ask(block, area_query(block->search->match, block->area, capacity));
+    launch_ask(block, area_query(block->search->match, block->area, capacity));
     enum algorithm algorithm = choose_algorithm(block, &varying);
     if (run_ok(run))
         run_algorithm(block, algorithm, &varying);

@@ -27,9 +27,6 @@ struct match_block {
     struct buffer *query, *found; /* the first is `asked`, on the device */
 };
 
-/* Sets the block's query. The caller releases its buffer. */
-void block_ask(struct match_block *block, struct match_query query);
-
 /*
  * Searches a block into its `found`, which the caller releases, with room to list `capacity` pairs.
  * It starts from zeros, unless the caller has made it. The transform leaves no `found`, and adds to

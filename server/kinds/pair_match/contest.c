@@ -101,13 +101,13 @@ static uint64_t run_round(struct contest_band *band, uint32_t first, uint32_t co
     struct match_block round = *band->block;
     round.area = (struct area){.rows = band->rows, .columns = count};
     round.found = band->found;
-    block_ask(&round, (struct match_query){.goal = GOAL_CONTESTS,
-                                           .most = metric_farthest(round.search->match),
-                                           .rows = band->rows,
-                                           .columns = count,
-                                           .first_row = band->first_row,
-                                           .first_column = first,
-                                           .slope = choose_slope(band)});
+    launch_ask(&round, (struct match_query){.goal = GOAL_CONTESTS,
+                                            .most = metric_farthest(round.search->match),
+                                            .rows = band->rows,
+                                            .columns = count,
+                                            .first_row = band->first_row,
+                                            .first_column = first,
+                                            .slope = choose_slope(band)});
     all_pairs_run(&round);
     launch_rows(&round, ((struct row_launch){"judge_round", .end = band->rows, .cost = 256}),
                 arg_buffer(band->found), arg_u32(first + count));

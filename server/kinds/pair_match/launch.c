@@ -35,6 +35,12 @@ struct program *launch_program(struct run *run, const struct match *match)
                        local_bits, match->is_tanimoto);
 }
 
+void launch_ask(struct match_block *block, struct match_query query)
+{
+    block->asked = query;
+    block->query = run_upload(block->search->run, &query, sizeof query);
+}
+
 struct buffer *launch_zeros(struct run *run, uint64_t bytes)
 {
     struct buffer *buffer = run_alloc(run, bytes);

@@ -7,6 +7,9 @@ struct program *launch_program(struct run *run, const struct match *match);
 size_t launch_group_size(const struct run *run);
 uint32_t launch_tile_rows(const struct run *run, const struct match *match);
 
+/* Sets a block's query. The caller releases its buffer. */
+void launch_ask(struct match_block *block, struct match_query query);
+
 /* A buffer of zeros. */
 struct buffer *launch_zeros(struct run *run, uint64_t bytes);
 

@@ -114,7 +114,7 @@ static double time_trial(const struct rate_bench *bench, struct rate_trial trial
     search.match = &match;
     struct match_block block =
         sample_block(&search, bench->samples, 1U << (trial.grows_table ? LEAST_SCALE : scale));
-    block_ask(&block, area_query(&match, block.area, 0));
+    launch_ask(&block, area_query(&match, block.area, 0));
     block.found = launch_zeros(run, (match.bits + 1) * sizeof(uint64_t));
     make_samples(&block, trial.random_bits);
 
