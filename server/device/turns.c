@@ -18,10 +18,15 @@ static bool may_begin(const struct turns *turns, const struct turn *turn)
     return true;
 }
 
-/* A short task that turns out not to be so falls behind the others, a step for each doubling. */
+/*
+ * A short task that turns out not to be so falls behind the others, a step for each doubling.
+ * Batches start a step ahead.
+ */
 static unsigned tardiness(const struct turn *turn)
 {
-    return turn->terms.is_short ? bit_length((uint64_t)(turn->used_ms / BRIEF_MS)) : 0;
+    if (!turn->terms.is_short)
+        return 0;
+    return bit_length((uint64_t)(turn->used_ms / BRIEF_MS)) + !turn->terms.is_batch;
 }
 
 static struct turn *first_in_line(const struct turns *turns, bool is_short)

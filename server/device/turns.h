@@ -22,7 +22,7 @@ enum turn_wait {
 /* What the scheduler has decided of a task. */
 struct turn_terms {
     int64_t priority;
-    bool is_short;
+    bool is_short, is_batch;
     bool begins_alone; /* only once every older task has ended */
     bool keeps_device; /* while it waits for the compiler or the disk */
 };

@@ -75,6 +75,7 @@ static void wire_task(struct wire *wire, struct task *task)
     wire_field(wire, task->parts);
     wire_field(wire, task->terms.priority);
     wire_bool(wire, &task->terms.is_short);
+    wire_bool(wire, &task->terms.is_batch);
     wire_bool(wire, &task->terms.begins_alone);
     wire_bool(wire, &task->terms.keeps_device);
     task->jobs = wire_list(wire, task->jobs, &task->job_count, sizeof *task->jobs);

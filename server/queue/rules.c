@@ -4,9 +4,9 @@ enum {
     MAX_TASKS = 256, /* on a device; each has a thread */
     MAX_LONG_TASKS = 64,
     MAX_WRITING = 3,
-    MAX_LONG_COMPILING = 32,
-    MAX_LONG_COMPILING_OF_MANY = 2, /* where other devices could be getting on with the jobs */
-    MAX_SHORT_COMPILING = 160,
+    MAX_COMPILING = 32,
+    MAX_COMPILING_OF_MANY = 2, /* where other devices could be getting on with the jobs */
+    MAX_BATCHES_COMPILING = 128,
     CAREFUL_AFTER_ATTEMPTS = 2
 };
 
@@ -14,13 +14,19 @@ enum {
 struct crowd {
     unsigned all, all_long, less_urgent_long;
     unsigned more_urgent; /* and active */
-    /* Of those at least as urgent, and as short or long as itself. */
+    /* Of those at least as urgent, and of its own sort. */
     unsigned active, compiling, writing;
 };
 
 static bool is_short(const struct ready_job *job)
 {
     return job->company >= COMPANY_SHORT;
+}
+
+/* A job that only looked short must not take the batches' places. */
+static enum job_company sort_of(const struct ready_job *job)
+{
+    return is_short(job) ? job->company : COMPANY_LONG;
 }
 
 static bool is_on(const struct assignment *assignment, const struct runner *runner)
@@ -45,10 +51,9 @@ static struct crowd survey(const struct scheduler *scheduler, const struct runne
         crowd.all_long += !is_short(other);
         crowd.less_urgent_long += !is_short(other) && other->priority < job->priority;
         crowd.more_urgent += is_active(each) && other->priority > job->priority;
-        if (other->priority < job->priority || is_short(other) != is_short(job))
+        if (other->priority < job->priority || sort_of(other) != sort_of(job))
             continue;
-        /* A job that only looked short must not take the batches' places. */
-        crowd.active += is_active(each) && (!is_short(job) || other->company == job->company);
+        crowd.active += is_active(each);
         crowd.compiling += each->waiting_for == WAIT_COMPILER;
         crowd.writing += each->waiting_for == WAIT_DISK;
     }
@@ -64,30 +69,38 @@ unsigned rules_count_runners(const struct scheduler *scheduler, const char *spec
     return count;
 }
 
+static bool are_too_many_waiting(const struct scheduler *scheduler, const struct ready_job *job,
+                                 struct crowd crowd)
+{
+    if (crowd.writing >= MAX_WRITING)
+        return true;
+    if (job->company == COMPANY_BATCH)
+        return crowd.compiling >= MAX_BATCHES_COMPILING;
+    return crowd.compiling >= MAX_COMPILING ||
+           (crowd.compiling >= MAX_COMPILING_OF_MANY &&
+            rules_count_runners(scheduler, job->device, false) > 1);
+}
+
 bool rules_admit(const struct scheduler *scheduler, const struct runner *runner,
                  const struct ready_job *job, bool is_held_back)
 {
     struct crowd crowd = survey(scheduler, runner, job);
-    if (crowd.all >= MAX_TASKS || crowd.more_urgent > 0)
+    if (crowd.all >= MAX_TASKS || crowd.more_urgent > 0 ||
+        are_too_many_waiting(scheduler, job, crowd))
         return false;
     if (is_short(job))
-        return crowd.active < (scheduler->options.max_batch > 1 ? 2 : 1) &&
-               crowd.compiling < MAX_SHORT_COMPILING && crowd.writing < MAX_WRITING;
+        return crowd.active < (scheduler->options.max_batch > 1 ? 2 : 1);
     if (job->company == COMPANY_NONE)
         return crowd.all_long == 0;
-    if (is_held_back && crowd.less_urgent_long == 0)
-        return false;
-    if (crowd.active > 0 || crowd.all_long >= MAX_LONG_TASKS || crowd.writing >= MAX_WRITING)
-        return false;
-    return crowd.compiling < MAX_LONG_COMPILING_OF_MANY ||
-           (crowd.compiling < MAX_LONG_COMPILING &&
-            rules_count_runners(scheduler, job->device, false) == 1);
+    return crowd.active == 0 && crowd.all_long < MAX_LONG_TASKS &&
+           (!is_held_back || crowd.less_urgent_long > 0);
 }
 
 struct turn_terms rules_terms(const struct ready_job *job)
 {
     return (struct turn_terms){.priority = job->priority,
                                .is_short = is_short(job),
+                               .is_batch = job->company == COMPANY_BATCH,
                                .begins_alone = job->company == COMPANY_NONE,
                                .keeps_device = job->attempts >= CAREFUL_AFTER_ATTEMPTS};
 }

@@ -20,7 +20,7 @@
  *
  * Sharing a device, at each checkpoint
  *   7. The most urgent active task computes. Among long ones that is the oldest, and among short
- *      ones the one that has had least.
+ *      ones the one that has had least, with a head start for batches.
  *   8. Short tasks pass an equally urgent long one, but only while they have had no more of the
  *      device than it has.
  *   9. The compiler builds for the most urgent task that waits, and then the oldest. A batch that

@@ -160,6 +160,16 @@ def test_a_cancel_ends_the_wait_for_a_build(faulty, repeat):
     assert faulty.script.builds == 2  # the one that had begun, and this job's
 
 
+def test_jobs_that_wait_for_one_build_do_not_all_leave_the_queue(faulty):
+    faulty.script.builds_wait = 1
+    records = faulty.post("/jobs", [new_expression(1, timeout_s=600)] * 40).expect(202)
+    until(lambda: awaits_compiler(faulty, records[31]))
+    assert answer(faulty.job(**small())) == [1, 3]
+    assert len(faulty.get("/jobs?status=queued")["jobs"]) in (7, 8)  # two start at a time
+    faulty.script.builds_wait = 0
+    assert all(faulty.wait(record)["result"] == {"count": 2} for record in records)
+
+
 def test_a_hung_compiler_is_noticed_while_other_jobs_go_on(start, tmp_path, release):
     release.jobs([small(), new_expression(1)])  # so that no real build outlasts the timeout
     daemon = start_faulty(start, tmp_path, "--hang-timeout", "2")
