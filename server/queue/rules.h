@@ -10,8 +10,8 @@
  *   1. Jobs start by priority, and then by age, among those that the next rules admit.
  *   2. Nothing starts on a device where a more urgent task is active.
  *   3. Of tasks as urgent as itself, a long job starts beside no active long one. A short one
- * starts beside any long one, and beside one active task of its own sort: one is computed while the
- *      other is committed.
+ *      starts beside any long one, and beside one active task of its own sort: one is computed
+ *      while the other is committed.
  *   4. A task that waits holds up nobody, as long as few enough are waiting. A device has one part
  *      of a split job at a time.
  *   5. A CPU leaves to the GPUs any job that they could run. It takes only parts of split jobs,
