@@ -101,6 +101,6 @@ bool run_heed_stop(struct run *run)
     if (stop && run_ok(run))
         error_fill(&run->error, stop, "", "%s",
                    stop == ERROR_CANCELLED ? "the front gave the job up"
-                                           : "a more urgent job needed the device's memory");
+                                           : "a job ahead of it needed the device's memory");
     return run_ok(run);
 }

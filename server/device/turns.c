@@ -24,20 +24,33 @@ static bool may_begin(const struct turns *turns, const struct turn *turn)
  */
 static unsigned tardiness(const struct turn *turn)
 {
-    if (!turn->terms.is_short)
-        return 0;
     return bit_length((uint64_t)(turn->used_ms / BRIEF_MS)) + !turn->terms.is_batch;
+}
+
+static bool is_in_line(const struct turns *turns, const struct turn *turn, bool is_short)
+{
+    return turn->terms.is_short == is_short && !turn->waiting_for &&
+           (turn->has_begun || may_begin(turns, turn));
 }
 
 static struct turn *first_in_line(const struct turns *turns, bool is_short)
 {
     struct turn *best = NULL;
     for (struct turn *each = turns->first; each; each = each->next) {
-        if (each->terms.is_short != is_short || each->waiting_for ||
-            !(each->has_begun || may_begin(turns, each)))
-            continue;
-        if (!best || each->terms.priority > best->terms.priority ||
-            (each->terms.priority == best->terms.priority && tardiness(each) < tardiness(best)))
+        if (is_in_line(turns, each, is_short) && (!best || turn_is_ahead(each, best)))
+            best = each;
+    }
+    return best;
+}
+
+static struct turn *choose_short(const struct turns *turns)
+{
+    struct turn *best = first_in_line(turns, true);
+    if (!best || best->lead_ms < 0)
+        return best;
+    for (struct turn *each = best->next; each; each = each->next) {
+        if (is_in_line(turns, each, true) && each->terms.priority == best->terms.priority &&
+            tardiness(each) < tardiness(best))
             best = each;
     }
     return best;
@@ -49,12 +62,18 @@ static struct turn *choose(const struct turns *turns)
         if (each->stop && !each->waiting_for)
             return each; /* all that it does is give its memory back */
     }
-    struct turn *slow = first_in_line(turns, false), *quick = first_in_line(turns, true);
+    struct turn *slow = first_in_line(turns, false), *quick = choose_short(turns);
     if (!slow || !quick)
         return slow ? slow : quick;
     if (slow->terms.priority != quick->terms.priority)
         return turn_is_ahead(slow, quick) ? slow : quick;
     return slow->lead_ms < 0 ? slow : quick;
+}
+
+static void note_passing(struct turn *passed, const struct turn *holder, double elapsed)
+{
+    if (passed && passed != holder && passed->terms.priority == holder->terms.priority)
+        passed->lead_ms -= elapsed;
 }
 
 static void charge_holder(struct turns *turns)
@@ -63,13 +82,11 @@ static void charge_holder(struct turns *turns)
     double now = clock_ms(), elapsed = now - turns->held_since;
     turns->held_since = now;
     holder->used_ms += elapsed;
-    if (!holder->terms.is_short) {
-        holder->lead_ms = MIN(holder->lead_ms + elapsed, MOST_LEAD_MS);
-        return;
+    holder->lead_ms = MIN(holder->lead_ms + elapsed, MOST_LEAD_MS);
+    if (holder->terms.is_short) {
+        note_passing(first_in_line(turns, false), holder, elapsed);
+        note_passing(first_in_line(turns, true), holder, elapsed);
     }
-    struct turn *passed = first_in_line(turns, false);
-    if (passed && passed->terms.priority == holder->terms.priority)
-        passed->lead_ms -= elapsed;
 }
 
 static void inform_witness(const struct turns *turns)
@@ -231,14 +248,23 @@ void turn_step_back(struct turn *turn)
     turn_take(turn);
 }
 
+/* Even an equal, which could hold its elder up for hours, unless it has come to its outputs. */
+static bool must_give_way(const struct turn *junior, const struct turn *elder)
+{
+    if (!junior->has_begun || junior->stop || junior->terms.is_short)
+        return false;
+    return junior->terms.priority == elder->terms.priority
+               ? junior->waiting_for != WAIT_DISK
+               : junior->terms.priority < elder->terms.priority;
+}
+
 bool turn_await_juniors(struct turn *turn)
 {
     bool has_juniors = false;
     pthread_mutex_lock(&turn->turns->lock);
     for (struct turn *junior = turn->next; junior; junior = junior->next) {
         has_juniors |= junior->has_begun;
-        if (junior->has_begun && !junior->stop && !junior->terms.is_short &&
-            junior->terms.priority < turn->terms.priority)
+        if (must_give_way(junior, turn))
             stop(junior, ERROR_DEVICE_MEMORY);
     }
     pthread_mutex_unlock(&turn->turns->lock);

@@ -46,7 +46,7 @@ struct turn {
     pthread_cond_t woken;
     bool has_begun, is_heavy;
     double used_ms; /* of the device */
-    double lead_ms; /* of a long task, over the short ones that have passed it */
+    double lead_ms; /* over the short tasks that have passed it */
 };
 
 struct turns {

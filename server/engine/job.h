@@ -44,6 +44,7 @@ struct job {
     /* For the kind to fill. */
     void *plan;
     uint64_t batch_key;    /* 0 unless the job is small */
+    bool is_slow;          /* for a small job, so that others should not wait in its batch */
     double size;           /* of its work, for SQL to compare, if that is not its longest input */
     double split_ms;       /* roughly its time on a large GPU, if it is worth splitting; else 0 */
     const char *algorithm; /* a static name for the record; set it while planning or running */

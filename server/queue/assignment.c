@@ -2,11 +2,27 @@
 
 #include <stdlib.h>
 
+void assignment_recall(struct assignment *assignment)
+{
+    if (assignment->state != ASSIGNMENT_SENT || assignment->recalled)
+        return;
+    assignment->runner->abandon(assignment->runner, assignment->task_id);
+    assignment->recalled = true;
+}
+
 void assignment_abandon(struct assignment *assignment)
 {
-    if (assignment->state == ASSIGNMENT_SENT && !assignment->abandoned)
-        assignment->runner->abandon(assignment->runner, assignment->task_id);
+    assignment_recall(assignment);
     assignment->abandoned = true;
+}
+
+/* A remote worker drops a recalled task whole, where a local one answers what it had finished. */
+bool assignment_defers(const struct assignment *assignment, size_t index)
+{
+    if (assignment->state == ASSIGNMENT_LOST)
+        return assignment->recalled;
+    const struct outcome *outcome = &assignment->answer.report.outcomes[index];
+    return outcome->is_deferred || (assignment->recalled && outcome->code == ERROR_CANCELLED);
 }
 
 void assignment_free(struct scheduler *scheduler, struct assignment *assignment)

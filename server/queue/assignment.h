@@ -27,8 +27,9 @@ struct assignment {
     enum turn_wait waiting_for;
     enum loss loss;
     bool abandoned; /* its result is not wanted */
+    bool recalled;  /* it is to stop, and leave the jobs that are still wanted to a new task */
     bool settled;   /* the open transaction has dealt with it */
-    double progress, heard_at, running_ms;
+    double progress, sent_at, heard_at, running_ms;
     struct message answer;
     char worker[WORKER_NAME_SIZE];
 
@@ -74,6 +75,9 @@ struct bid {
 };
 
 void assignment_abandon(struct assignment *assignment);
+void assignment_recall(struct assignment *assignment);
+/* Whether a task that has been answered or lost leaves one of its jobs to claim_deferred. */
+bool assignment_defers(const struct assignment *assignment, size_t index);
 /* Removes the files of outputs that were not published. */
 void assignment_free(struct scheduler *scheduler, struct assignment *assignment);
 void runner_note_files(struct runner *runner, const struct named_column *columns, size_t count);

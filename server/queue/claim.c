@@ -100,7 +100,7 @@ static void finish_task(struct scheduler *scheduler, struct db *db, const struct
 
 void claim_bid(struct scheduler *scheduler, struct db *db, const struct bid *bid)
 {
-    size_t capacity = bid->job.company == COMPANY_BATCH ? scheduler->options.max_batch : 1;
+    size_t capacity = bid->job.company >= COMPANY_SLOW_BATCH ? scheduler->options.max_batch : 1;
     struct task task;
     if (!begin_task(scheduler, db, bid, capacity, &task))
         return;
@@ -124,7 +124,7 @@ void claim_deferred(struct scheduler *scheduler, struct db *db, const struct ass
         return;
     for (size_t i = 0; i < answered->job_count; i++) {
         int64_t id = answered->jobs[i].id;
-        if (!answered->answer.report.outcomes[i].is_deferred || jobs_status(db, id) != JOB_RUNNING)
+        if (!assignment_defers(answered, i) || jobs_status(db, id) != JOB_RUNNING)
             continue;
         if (task.job_count == 0)
             bid.job.id = id;

@@ -1,5 +1,7 @@
 #include "queue/rules.h"
 
+#include <math.h>
+
 enum {
     MAX_TASKS = 256, /* on a device; each has a thread */
     MAX_LONG_TASKS = 64,
@@ -7,6 +9,8 @@ enum {
     MAX_COMPILING = 32,
     MAX_COMPILING_OF_MANY = 2, /* where other devices could be getting on with the jobs */
     MAX_BATCHES_COMPILING = 128,
+    MAX_OVERDUE = 6,
+    OVERDUE_MS = 50,
     CAREFUL_AFTER_ATTEMPTS = 2
 };
 
@@ -16,6 +20,7 @@ struct crowd {
     unsigned more_urgent; /* and active */
     /* Of those at least as urgent, and of its own sort. */
     unsigned active, compiling, writing;
+    unsigned overdue; /* among the active */
 };
 
 static bool is_short(const struct ready_job *job)
@@ -39,6 +44,14 @@ static bool is_active(const struct assignment *assignment)
     return assignment->waiting_for != WAIT_COMPILER && assignment->waiting_for != WAIT_DISK;
 }
 
+/* A batch never is: the jobs that gather behind it make the next one worth its launch. */
+double rules_overdue_at(const struct assignment *assignment)
+{
+    return assignment->state == ASSIGNMENT_SENT && assignment->lead.company == COMPANY_SHORT
+               ? assignment->sent_at + OVERDUE_MS
+               : INFINITY;
+}
+
 static struct crowd survey(const struct scheduler *scheduler, const struct runner *runner,
                            const struct ready_job *job)
 {
@@ -54,6 +67,7 @@ static struct crowd survey(const struct scheduler *scheduler, const struct runne
         if (other->priority < job->priority || sort_of(other) != sort_of(job))
             continue;
         crowd.active += is_active(each);
+        crowd.overdue += is_active(each) && rules_overdue_at(each) <= scheduler->clock;
         crowd.compiling += each->waiting_for == WAIT_COMPILER;
         crowd.writing += each->waiting_for == WAIT_DISK;
     }
@@ -74,7 +88,7 @@ static bool are_too_many_waiting(const struct scheduler *scheduler, const struct
 {
     if (crowd.writing >= MAX_WRITING)
         return true;
-    if (job->company == COMPANY_BATCH)
+    if (job->company >= COMPANY_SLOW_BATCH)
         return crowd.compiling >= MAX_BATCHES_COMPILING;
     return crowd.compiling >= MAX_COMPILING ||
            (crowd.compiling >= MAX_COMPILING_OF_MANY &&
@@ -89,7 +103,8 @@ bool rules_admit(const struct scheduler *scheduler, const struct runner *runner,
         are_too_many_waiting(scheduler, job, crowd))
         return false;
     if (is_short(job))
-        return crowd.active < (scheduler->options.max_batch > 1 ? 2 : 1);
+        return crowd.active - MIN(crowd.overdue, MAX_OVERDUE) <
+               (scheduler->options.max_batch > 1 ? 2 : 1);
     if (job->company == COMPANY_NONE)
         return crowd.all_long == 0;
     return crowd.active == 0 && crowd.all_long < MAX_LONG_TASKS &&
@@ -120,8 +135,8 @@ double rules_share(const struct scheduler *scheduler, const struct assignment *a
     const struct ready_job *job = &assignment->lead;
     if (assignment->waiting_for != WAIT_NONE)
         return assignment->waiting_for == WAIT_DISK;
-    double share = 1;
-    bool is_older = true;
+    unsigned peers = 0;
+    bool is_older = true, has_both_lengths = false;
     for (const struct assignment *each = scheduler->assignments; each; each = each->next) {
         is_older &= each != assignment;
         if (each == assignment || !is_on(each, assignment->runner) ||
@@ -130,7 +145,8 @@ double rules_share(const struct scheduler *scheduler, const struct assignment *a
         bool are_long = !is_short(job) && !is_short(&each->lead);
         if (each->lead.priority > job->priority || (are_long && is_older))
             return 0;
-        share = are_long ? share : 0.5;
+        peers += is_short(job) && is_short(&each->lead);
+        has_both_lengths |= is_short(job) != is_short(&each->lead);
     }
-    return share;
+    return (has_both_lengths ? 0.5 : 1) / (1 + peers);
 }

@@ -83,13 +83,15 @@ static void note_stopped(struct scheduler *scheduler, int64_t id)
         }
     }
     for (struct assignment *each = scheduler->assignments; each; each = each->next) {
-        bool wanted = false;
+        size_t wanted = 0;
         for (size_t i = 0; i < each->job_count; i++) {
             each->jobs[i].running &= each->jobs[i].id != id;
-            wanted |= each->jobs[i].running;
+            wanted += each->jobs[i].running;
         }
-        if (!wanted)
+        if (wanted == 0)
             assignment_abandon(each);
+        else if (wanted <= each->job_count / 2)
+            assignment_recall(each);
     }
 }
 
@@ -108,7 +110,7 @@ static void conclude_assignments(struct scheduler *scheduler, bool committed)
             assignment->jobs[i].published = false;
         if (assignment->state == ASSIGNMENT_CLAIMED) {
             assignment->state = ASSIGNMENT_SENT;
-            assignment->heard_at = scheduler->clock;
+            assignment->sent_at = assignment->heard_at = scheduler->clock;
             assignment->runner->send(assignment->runner, assignment->task_id, &assignment->encoded);
         }
         bytes_free(&assignment->encoded);
@@ -141,6 +143,8 @@ static double watch_clocks(struct scheduler *scheduler)
             }
             due = MIN(due, each->heard_at + patience);
         }
+        if (rules_overdue_at(each) > now)
+            due = MIN(due, rules_overdue_at(each));
         double share = is_timed(each) ? rules_share(scheduler, each) : 0;
         if (share > 0)
             due = MIN(due, now + (each->lead.timeout_s * 1e3 - each->running_ms) / share);

@@ -57,10 +57,10 @@ static void settle_jobs(struct scheduler *scheduler, struct db *db, struct assig
     size_t count = 0;
     bool has_deferred = false;
     for (size_t i = 0; i < assignment->job_count; i++) {
-        if (assignment->state == ASSIGNMENT_LOST)
-            settle_lost_job(db, assignment, assignment->jobs[i].id);
-        else if (outcomes[i].is_deferred)
+        if (assignment_defers(assignment, i))
             has_deferred = true;
+        else if (assignment->state == ASSIGNMENT_LOST)
+            settle_lost_job(db, assignment, assignment->jobs[i].id);
         else if (was_crowded_out(assignment, &outcomes[i]))
             jobs_requeue(db, assignment->jobs[i].id, COMPANY_NONE);
         else if (endings)

@@ -12,9 +12,10 @@ ALTER TABLE jobs ADD COLUMN inputs TEXT;             -- JSON: the id that each n
 ALTER TABLE jobs ADD COLUMN listed_bytes INTEGER;    -- of outputs that only `result` holds
 
 -- A job's company is now 0 if it needs all of a device's memory, 1 if it is long, 2 if it is short,
--- and 3 if it may also join a batch. Each has a line of its own, so short jobs are found at once.
+-- and 3 or 4 if it may also join a batch, of long look-ups or of others. Each has a line of its
+-- own, so short jobs are found at once.
 DROP INDEX jobs_ready;
-UPDATE jobs SET company = 3 WHERE status IN ('queued', 'running') AND company = 2;
+UPDATE jobs SET company = 4 WHERE status IN ('queued', 'running') AND company = 2;
 CREATE INDEX jobs_ready ON jobs (device, company, priority DESC)
     WHERE status = 'queued' AND waiting_for = 0;
 

@@ -29,6 +29,7 @@ enum job_company {
     COMPANY_NONE, /* it needs all the memory */
     COMPANY_LONG,
     COMPANY_SHORT,
+    COMPANY_SLOW_BATCH, /* with its like only, since a batch answers all its jobs at once */
     COMPANY_BATCH
 };
 

@@ -54,7 +54,7 @@ struct ready_line ready_open(struct db *db, const struct ready_job *member)
 enum job_company ready_company(const struct job *job)
 {
     if (job_may_join_batch(job))
-        return COMPANY_BATCH;
+        return job->is_slow ? COMPANY_SLOW_BATCH : COMPANY_BATCH;
     return job_is_short(job) ? COMPANY_SHORT : COMPANY_LONG;
 }
 

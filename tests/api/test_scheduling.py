@@ -7,6 +7,7 @@ import signal
 
 import numpy as np
 import pytest
+from answers import assert_same
 from chores import (
     ENDLESS,
     answer,
@@ -19,7 +20,8 @@ from chores import (
     worker_pid,
 )
 from faults import start_faulty
-from harness import ENDED, SANITIZED_BINARY, until
+from harness import ENDED, SANITIZED_BINARY, device_of, on_gpu, until
+from machines import ONE_THREAD
 
 CRAMPED = ("--device-memory", "32M")
 # Its slices take what memory there is, for ever.
@@ -69,9 +71,31 @@ def test_short_jobs_pass_a_long_one_and_the_long_ones_behind_it(server):
 
 def test_a_job_that_only_looked_short_holds_up_nobody(release):
     codes = {"random": {"n": 4_000_000, "dtype": "uint64"}}
-    impostor = release.submit("pair_match", values=codes, max_distance=9, algorithm="multi_index")
-    assert answer(release.job(**long_job())) == answer(release.job(**small())) == [1, 3]
-    assert cancel(release, impostor)["status"] == "cancelled"
+    job = {"kind": "pair_match", "values": codes, "max_distance": 9, "algorithm": "multi_index"}
+    impostors = release.post("/jobs", [job] * 3).expect(202)
+    for passer in (long_job(), small(), small(timeout_s=100)):
+        assert answer(release.job(**passer)) == [1, 3]
+    assert [cancel(release, each)["status"] for each in impostors] == ["cancelled"] * 3
+
+
+def test_long_lookups_hold_up_no_other_batch_and_stop_when_cancelled(start):
+    daemon = start(env=ONE_THREAD)
+    if on_gpu(daemon):
+        pytest.skip("a GPU is done with them before a cancel could come")
+    daemon.jobs([small()])
+    codes = np.random.default_rng(239).integers(0, 256, (500_000, 32), np.uint8)
+    inputs = {"values": codes[:32], "other": codes}
+    lookup = daemon.with_uploads({"kind": "pair_match", "top": 128, **inputs})
+    expected = daemon.run(**lookup)
+    batches = [daemon.post("/jobs", [lookup] * 60).expect(202) for _ in range(2)]
+    assert answer(daemon.job(**small())) == [1, 3]
+    survivor, *others = batches[0] + batches[1]
+    for record in reversed(others):
+        assert cancel(daemon, record)["status"] == "cancelled"
+    record = daemon.wait(survivor)
+    assert record["batch_size"] <= 30 and record["attempts"] == 1
+    assert_same(daemon.result(record), expected)
+    until(lambda: has_no_orphans(daemon.data))
 
 
 @pytest.mark.parametrize("priorities", [(9, -9), (-9, 9)])
@@ -130,6 +154,20 @@ def test_a_job_gets_the_memory_that_a_younger_one_took_while_it_waited(start, tm
     assert daemon.wait(elder)["status"] == "succeeded" and latest(daemon, elder)["attempts"] == 1
     assert np.array_equal(daemon.result(daemon.wait(junior))["values"], values.cumsum())
     assert daemon.get("/devices")["devices"][0]["memory_used_bytes"] <= 32 << 20
+
+
+@pytest.mark.parametrize("repeat", [1, 2], ids=["short", "long"])
+def test_a_job_that_waited_for_a_build_does_not_wait_for_a_younger_one(start, tmp_path, repeat):
+    daemon = start_faulty(start, tmp_path, *CRAMPED)
+    daemon.jobs([{**HOARDER, "values": {"random": {"n": 10**7}}}])
+    daemon.script.builds_wait = 1
+    elder = daemon.submit(**new_expression(1, values=large_values(size=1_200_000), repeat=repeat))
+    until(lambda: awaits_compiler(daemon, elder))
+    hoarder = daemon.submit(**HOARDER)
+    until(lambda: device_of(daemon)["memory_used_bytes"] > 30 << 20)
+    daemon.script.builds_wait = 0
+    until(lambda: latest(daemon, elder)["status"] == "succeeded")
+    assert cancel(daemon, hoarder)["status"] == "cancelled"
 
 
 def test_a_build_holds_up_only_the_jobs_that_need_it(faulty):

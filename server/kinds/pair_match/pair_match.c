@@ -128,12 +128,14 @@ static bool is_unread_text(const struct input *input)
 static void plan_batch(struct job *job, const struct match *match)
 {
     const struct column_info *stored = &match->columns.input->info;
-    if (search_is_small(match))
+    if (search_is_small(match)) {
         job_set_batch(job, "%u %d", match->words, match->is_tanimoto);
-    else if (search_is_lookup(match))
-        job_set_batch(job, "%u %d %d %u %" PRIu64, match->bits, match->is_tanimoto,
-                      search_is_long_lookup(match), codes_variety(&match->columns),
+    } else if (search_is_lookup(match)) {
+        job->is_slow = search_is_long_lookup(match);
+        job_set_batch(job, "%u %d %u %" PRIu64, match->bits, match->is_tanimoto,
+                      codes_variety(&match->columns),
                       stored->series ? stored->series : stored->file);
+    }
 }
 
 static bool plan(struct job *job, struct error *error)
