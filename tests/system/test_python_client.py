@@ -33,12 +33,20 @@ def test_the_main_job(client):
     assert client.pair_match(np.array([0, 3, 2, 1]), k=1).count == 4
 
 
-def test_what_is_on_another_daemon_is_no_input(client):
-    job = client.sort.submit([2, 1])
-    with dead_url() as url, clerkd.Client(url, retry_s=0) as other:
-        for foreign in job, job.result():
-            with pytest.raises(ValueError, match=f"is on {client.url}, not on"):
-                other.query(foreign)
+def test_what_is_on_another_daemon_is_no_input(start):
+    with clerkd.Client(start().url) as home, clerkd.Client(start().url) as other:
+        table, job = home.upload(b"x\n2\n1\n"), home.sort.submit([2, 1])
+        columns = [table["x"], job.output("keys"), pickle.loads(pickle.dumps(table["x"]))]
+        uses = [(other.query, each) for each in (table, job, job.result())]
+        uses += [(use, each) for use in (other.sort, other.download) for each in columns]
+        for _ in "without those ids", "with them":
+            for use, foreign in uses:
+                with pytest.raises(ValueError, match=f"is on {home.url}, not on {other.url}"):
+                    use(foreign)
+            other.upload(b"x\n7\n"), other.sort([7])
+        with clerkd.Client(home.url.replace("127.0.0.1", "localhost")) as alias:
+            assert alias.url != home.url
+            assert [alias.sort(each).keys.tolist() for each in columns] == [[1, 2]] * 3
 
 
 def test_each_kind_has_the_daemons_fields_and_runs_its_example(client, release):
@@ -51,7 +59,9 @@ def test_each_kind_has_the_daemons_fields_and_runs_its_example(client, release):
         for field in kind["params"]:
             parameter = parameters[field["name"]]
             assert (parameter.default is parameter.empty) == field["required"]
-            spelled = parameter.annotation.replace("Op", str(clerkd._kinds.Op))
+            spelled = parameter.annotation
+            for alias in "Op", "MatchOutput":
+                spelled = spelled.replace(alias, str(getattr(clerkd._kinds, alias)))
             assert all(repr(choice) in spelled for choice in field.get("choices", []))
         result = method(**kind["example"])
         outputs = {name: np.asarray(value).tolist() for name, value in result.to_dict().items()}

@@ -27,15 +27,12 @@ from ._frames import (
     warn_of_index,
     write_stream,
 )
+from ._reference import Reference
 from ._session import Body, Session
 
 
 def path_of(ref: str) -> str:
     return "/arrays/" + quote(ref, safe="")
-
-
-class Reference(str):
-    """Names an array on the daemon. Its class keeps it from passing for text in a list."""
 
 
 class Array(Tabular):
@@ -45,6 +42,7 @@ class Array(Tabular):
         self._session = session
         self.description = description
         self.id: str = description["id"]
+        self._reference = Reference.to(self.id, session, path_of(self.id), description)
 
     def __repr__(self) -> str:
         return f"<clerkd.Array {self.id}>"
@@ -52,7 +50,7 @@ class Array(Tabular):
     def __getitem__(self, column: str) -> str:
         if not isinstance(column, str):
             raise TypeError('name a column, as table["price"], or as table["2"] for the second')
-        return Reference(f"{self.id}:{column}")
+        return self._reference.column(column)
 
     def delete(self) -> None:
         """Jobs that were already accepted keep their copy."""

@@ -12,6 +12,7 @@ from ._arrays import Array
 from ._inputs import HasArrowStream
 from ._jobs import Job, Result, Status, job_of, post_jobs, submit_job
 from ._pipeline import Pipeline, PipelineResult
+from ._reference import Reference
 from ._session import Session
 
 if TYPE_CHECKING:
@@ -190,7 +191,9 @@ class Client:
 
         Integers, bools and texts with missing values come as a masked array.
         """
-        ref = array.id if isinstance(array, Array) else array
+        ref = array._reference if isinstance(array, Array) else array
+        if isinstance(ref, Reference):
+            ref = ref.on(self._session)
         return _arrays.download(self._session, ref, offset, limit)
 
     def array(self, ref: str) -> Array:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, Reference, pass_on_warnings, send, upload
+from ._arrays import Array, pass_on_warnings, send, upload
 from ._bodies import UNNAMED, body_of, pack
 from ._errors import Error
 from ._exact import (
@@ -26,6 +26,7 @@ from ._exact import (
     spell_time,
 )
 from ._frames import columns_of, has_arrow_interface, lacks_pyarrow, warn_of_index, write_stream
+from ._reference import Reference
 from ._session import Session
 
 # Up to here an array travels inside its job, which saves a small job two commits.
@@ -62,8 +63,7 @@ class Intermediate:
 class Outputs:
     """A job or its result. As an input, it is the table of its arrays."""
 
-    _session: Session
-    _reference: str
+    _reference: Reference
 
 
 Input: TypeAlias = (
@@ -191,16 +191,16 @@ class Inputs:
             value = as_float(value) if isinstance(value, np.floating) else value.item()
         if isinstance(value, float):
             return spell_float(value)
+        if isinstance(value, Array | Outputs):
+            value = value._reference
+        if isinstance(value, Reference):
+            return value.on(self._session)
         if isinstance(value, str | int):
             return value
         if is_missing(value):
             return None
         if isinstance(value, TIMES):
             return spell_time(value)
-        if isinstance(value, Array):
-            return value.id
-        if isinstance(value, Outputs):
-            return self._own(value._session, value._reference)
         if isinstance(value, Intermediate):
             raise value.misplaced()
         if isinstance(value, Mapping):
@@ -222,15 +222,6 @@ class Inputs:
         if not hasattr(value, "__array__") and not has_arrow_interface(value):
             raise TypeError(f"a job cannot hold a {type(value).__name__}; give an array or a list")
         return self._column(value)
-
-    def _own(self, session: Session, reference: str) -> str:
-        """Every daemon counts its ids from 1, so another's would name the wrong data here."""
-        if session.url != self._session.url:
-            raise ValueError(
-                f"{reference} is on {session.url}, not on {self._session.url}; download it first, "
-                f"or write {reference!r} if the two are one daemon"
-            )
-        return reference
 
     def _frame(self, frame: Frame) -> str:
         if id(frame) not in self._uploads:

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import numpy as np
 
-from ._arrays import Reference, download, fetch_streams, with_mask
+from ._arrays import download, fetch_streams, with_mask
 from ._errors import JobError
 from ._frames import Tabular
 from ._inputs import SPELLED_NUMBERS, Inputs, Outputs
+from ._reference import Reference
 from ._session import Session
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -54,7 +55,7 @@ class Job(Outputs, Generic[R_co]):
         self._result_type = result_type
         self.record = record
         self.id: int = record["id"]
-        self._reference = f"job_{self.id}"
+        self._reference = Reference.to(f"job_{self.id}", session, f"/jobs/{self.id}", record)
 
     def __repr__(self) -> str:
         return f"<clerkd.Job {self.id} {self.record['kind']} {self.status}>"
@@ -67,7 +68,7 @@ class Job(Outputs, Generic[R_co]):
 
     def output(self, name: str) -> str:
         """Names an output as the input of another job, which then waits for this one."""
-        return Reference(f"{self._reference}:{name}")
+        return self._reference.column(name)
 
     def done(self) -> bool:
         """Whether the job has ended, one way or another."""
