@@ -5,13 +5,19 @@
 
 enum {
     BRIEF_MS = 25,
+    NOT_SHORT_MS = 5000,
     MOST_LEAD_MS = 1000 /* so that a burst of short tasks stalls a long one no longer */
 };
+
+static bool is_worth_awaiting(const struct turn *elder, const struct turn *turn)
+{
+    return elder->terms.is_short && elder->used_ms < NOT_SHORT_MS && turn_is_ahead(elder, turn);
+}
 
 static bool may_begin(const struct turns *turns, const struct turn *turn)
 {
     for (const struct turn *elder = turns->first; elder != turn; elder = elder->next) {
-        if (turn->terms.begins_alone ||
+        if (turn->terms.begins_alone || (turn->begins_again && is_worth_awaiting(elder, turn)) ||
             (elder->is_heavy && !turn->terms.is_short && turn_is_ahead(elder, turn)))
             return false;
     }
@@ -136,6 +142,14 @@ static void stop(struct turn *turn, enum error_code reason)
         end_wait(turn);
 }
 
+static void offer_memory_to_elders(const struct turn *turn)
+{
+    for (struct turn *elder = turn->turns->first; elder != turn; elder = elder->next) {
+        if (elder->waiting_for == WAIT_MEMORY)
+            end_wait(elder);
+    }
+}
+
 static void join_line(struct turns *turns, struct turn *turn)
 {
     struct turn **link = &turns->first;
@@ -180,13 +194,30 @@ void turn_end(struct turn *turn)
     struct turn **link = &turns->first;
     pthread_mutex_lock(&turns->lock);
     let_go(turns);
-    for (; *link != turn; link = &(*link)->next) {
-        if ((*link)->waiting_for == WAIT_MEMORY)
-            end_wait(*link);
-    }
+    offer_memory_to_elders(turn);
+    while (*link != turn)
+        link = &(*link)->next;
     *link = turn->next;
     hand_on_and_unlock(turns);
     pthread_cond_destroy(&turn->woken);
+}
+
+bool turn_await_short_elders(struct turn *turn)
+{
+    struct turns *turns = turn->turns;
+    bool waits = false;
+    pthread_mutex_lock(&turns->lock);
+    for (const struct turn *elder = turns->first; elder != turn; elder = elder->next)
+        waits |= !turn->stop && is_worth_awaiting(elder, turn);
+    if (waits) {
+        let_go(turns);
+        offer_memory_to_elders(turn);
+        turn->begins_again = true;
+        turn->has_begun = turn->had_elders = turn->is_heavy = false;
+    }
+    hand_on_and_unlock(turns);
+    turn_take(turn);
+    return waits;
 }
 
 void turns_abandon(struct turns *turns, uint64_t task_id)

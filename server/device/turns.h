@@ -44,7 +44,7 @@ struct turn {
     struct turn *next;
     struct turns *turns;
     pthread_cond_t woken;
-    bool has_begun, is_heavy;
+    bool has_begun, begins_again, is_heavy;
     double used_ms; /* of the device */
     double lead_ms; /* over the short tasks that have passed it */
 };
@@ -66,6 +66,8 @@ void turn_take(struct turn *turn);
 /* Both in one, for work that is no task. It is stopped as soon as one arrives. */
 bool turn_take_if_idle(struct turns *turns, struct turn *turn);
 void turn_end(struct turn *turn);
+/* For a task that ran short of memory, and now holds none. False at once if there are none. */
+bool turn_await_short_elders(struct turn *turn);
 /* Ends a task's waits, and has its next checkpoint fail. From any thread. */
 void turns_abandon(struct turns *turns, uint64_t task_id);
 

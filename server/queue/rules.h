@@ -33,9 +33,10 @@
  *      and sends back any of those that is long, and less urgent or else equally so and not
  *      writing its outputs.
  *  11. A long task does not begin while one ahead of it waits with over a quarter of the memory.
- *  12. A job that ran short beside older tasks is queued again, for a device without long tasks.
- *      Until then, long jobs behind it start only where they interrupt another. If it runs short
- *      by itself, it fails.
+ *  12. A job that ran short beside older tasks begins again once the short ones ahead of it have
+ *      ended, or had seconds of the device. Failing that it is queued again, for a device without
+ *      long tasks. Until then, long jobs behind it start only where they interrupt another. If it
+ *      runs short by itself, it fails.
  *
  * Crashes
  *  13. The tasks of a lost worker are queued again. The crash counts against a job only if that

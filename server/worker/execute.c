@@ -237,21 +237,54 @@ static bool describe(struct attempt *attempt, struct error *error)
     return bytes_check(&attempt->json, error) && bytes_check(&attempt->steps, error);
 }
 
+static void begin_attempt(struct work *work, size_t index)
+{
+    struct attempt *attempt = &work->attempts[index];
+    struct error refusal;
+    *attempt = (struct attempt){.task_job = &work->execution->task->jobs[index],
+                                .outcome = &work->outcomes[index],
+                                .job = &attempt->parsed.job};
+    *attempt->outcome = (struct outcome){0};
+    if (!task_job_parse(&attempt->parsed, attempt->task_job, &work->folder, &refusal)) {
+        attempt->job->error = refusal;
+        attempt->computed = true;
+    }
+}
+
+static bool lacked_memory(const struct attempt *attempt)
+{
+    return attempt->job->error.code == ERROR_DEVICE_MEMORY;
+}
+
+/* Short tasks soon give their memory back, where the queue would wait for the long ones too. */
+static void retry_after_short_elders(struct work *work)
+{
+    struct execution *execution = work->execution;
+    bool any_lacked = false;
+    for (size_t i = 0; i < execution->task->job_count; i++) {
+        if (lacked_memory(&work->attempts[i])) {
+            results_clear(work->attempts[i].job, execution->device, false);
+            any_lacked = true;
+        }
+    }
+    if (!any_lacked || !turn_await_short_elders(&execution->turn))
+        return;
+    for (size_t i = 0; i < execution->task->job_count; i++) {
+        if (lacked_memory(&work->attempts[i])) {
+            task_job_free(&work->attempts[i].parsed);
+            begin_attempt(work, i);
+        }
+    }
+    run_the_rest(work);
+}
+
 static bool run_attempts(struct work *work, struct bytes *result, struct error *error)
 {
     const struct task *task = work->execution->task;
-    for (size_t i = 0; i < task->job_count; i++) {
-        struct attempt *attempt = &work->attempts[i];
-        struct error refusal;
-        attempt->task_job = &task->jobs[i];
-        attempt->outcome = &work->outcomes[i];
-        attempt->job = &attempt->parsed.job;
-        if (!task_job_parse(&attempt->parsed, attempt->task_job, &work->folder, &refusal)) {
-            attempt->job->error = refusal;
-            attempt->computed = true;
-        }
-    }
+    for (size_t i = 0; i < task->job_count; i++)
+        begin_attempt(work, i);
     (task->job_count > 1 ? run_batch : run_the_rest)(work);
+    retry_after_short_elders(work);
     for (struct attempt *each = work->attempts; each < work->attempts + task->job_count; each++) {
         if (!describe(each, error))
             return false;

@@ -21,7 +21,7 @@ from chores import (
 )
 from faults import start_faulty
 from harness import ENDED, SANITIZED_BINARY, device_of, on_gpu, until
-from machines import ONE_THREAD
+from machines import ONE_THREAD, await_progress
 
 CRAMPED = ("--device-memory", "32M")
 # Its slices take what memory there is, for ever.
@@ -135,6 +135,26 @@ def test_a_job_that_finds_no_memory_holds_up_no_urgent_one(start):
     cancel(daemon, hoarder)
     assert daemon.wait(needy)["status"] == "succeeded"
     cancel(daemon, behind)
+
+
+def test_a_job_that_finds_no_memory_beside_a_short_one_waits_for_no_long_one(start, tmp_path):
+    daemon = start_faulty(start, tmp_path, *CRAMPED, binary=SANITIZED_BINARY)
+    sort = {"kind": "sort", "keys": NEEDY["keys"]}
+    expected = daemon.run(**sort)
+    daemon.jobs([small()])
+    endless = start_endless(daemon)
+    await_progress(daemon, endless, least=1e-9)
+    daemon.script.columns_wait = 1  # so the first keeps its memory
+    records = daemon.post("/jobs", [sort] * 3).expect(202)
+    until(lambda: latest(daemon, records[-1])["attempts"])
+    assert answer(daemon.job(**small())) == [1, 3]
+    daemon.script.columns_wait = 0
+    for record in records:
+        assert until(lambda r=record: latest(daemon, r)["finished_at"])
+        assert_same(daemon.result(latest(daemon, record)), expected)
+    assert [latest(daemon, record)["attempts"] for record in records] == [1] * 3
+    cancel(daemon, endless)
+    until(lambda: has_no_orphans(daemon.data))
 
 
 @pytest.mark.parametrize("priority", [0, -1])
