@@ -71,6 +71,11 @@ static bool is_held_back(const struct scheduler *scheduler, struct heads heads,
         if (heads.jobs[i].company == COMPANY_NONE && suits(scheduler, bid, &heads.jobs[i]))
             return true;
     }
+    for (const struct split *split = scheduler->splits; split; split = split->next) {
+        if (split->job.company == COMPANY_NONE && comes_before(&split->job, job) &&
+            suits(scheduler, bid, &split->job))
+            return true;
+    }
     return false;
 }
 

@@ -44,6 +44,13 @@ static bool is_active(const struct assignment *assignment)
     return assignment->waiting_for != WAIT_COMPILER && assignment->waiting_for != WAIT_DISK;
 }
 
+/* A long job that began meanwhile would keep the next part off the device. */
+static bool keeps_place(const struct assignment *assignment, const struct ready_job *job)
+{
+    return assignment->split && assignment->lead.priority == job->priority &&
+           assignment->lead.id < job->id;
+}
+
 /* A batch never is: the jobs that gather behind it make the next one worth its launch. */
 double rules_overdue_at(const struct assignment *assignment)
 {
@@ -66,7 +73,7 @@ static struct crowd survey(const struct scheduler *scheduler, const struct runne
         crowd.more_urgent += is_active(each) && other->priority > job->priority;
         if (other->priority < job->priority || sort_of(other) != sort_of(job))
             continue;
-        crowd.active += is_active(each);
+        crowd.active += is_active(each) || keeps_place(each, job);
         crowd.overdue += is_active(each) && rules_overdue_at(each) <= scheduler->clock;
         crowd.compiling += each->waiting_for == WAIT_COMPILER;
         crowd.writing += each->waiting_for == WAIT_DISK;

@@ -13,7 +13,7 @@
  *      starts beside any long one, and beside one active task of its own sort: one is computed
  *      while the other is committed. A few lone jobs that have proved not to be short do not count.
  *   4. A task that waits holds up nobody, as long as few enough are waiting. A device has one part
- *      of a split job at a time.
+ *      of a split job at a time, and that does hold up the younger long jobs of its priority.
  *   5. A CPU leaves to the GPUs any job that they could run. It takes only parts of split jobs,
  *      which a GPU with nothing left takes over, and batches that would share a GPU with long jobs.
  *   6. Between devices, the less busy wins, then a GPU, then the one that holds more of the inputs.

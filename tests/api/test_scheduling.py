@@ -19,9 +19,9 @@ from chores import (
     start_endless,
     worker_pid,
 )
-from faults import start_faulty
+from faults import prepare_faults, start_faulty
 from harness import ENDED, SANITIZED_BINARY, device_of, on_gpu, until
-from machines import ONE_THREAD, await_progress
+from machines import ONE_THREAD, await_progress, parts_of
 
 CRAMPED = ("--device-memory", "32M")
 # Its slices take what memory there is, for ever.
@@ -188,6 +188,22 @@ def test_a_job_that_waited_for_a_build_does_not_wait_for_a_younger_one(start, tm
     daemon.script.builds_wait = 0
     until(lambda: latest(daemon, elder)["status"] == "succeeded")
     assert cancel(daemon, hoarder)["status"] == "cancelled"
+
+
+def test_a_split_job_that_waited_for_a_build_does_not_wait_for_younger_ones(start, tmp_path):
+    script, env = prepare_faults(tmp_path)
+    env |= {"POCL_DEVICES": "pthread pthread", **ONE_THREAD}
+    daemon = start("--device", "cpu", *CRAMPED, data=tmp_path / "faulty", env=env)
+    if len(daemon.get("/devices")["devices"]) != 2:
+        pytest.skip("needs PoCL")
+    script.builds_wait = 1
+    split = daemon.submit("bingo", cards=10**7)
+    until(lambda: awaits_compiler(daemon, split))
+    hoarders = daemon.post("/jobs", [HOARDER] * 2).expect(202)
+    script.builds_wait = 0
+    until(lambda: latest(daemon, split)["status"] == "succeeded")
+    assert parts_of(latest(daemon, split)) > 2
+    assert [cancel(daemon, each)["status"] for each in hoarders] == ["cancelled"] * 2
 
 
 def test_a_build_holds_up_only_the_jobs_that_need_it(faulty):
