@@ -155,10 +155,13 @@ static bool bring_up(struct supervisor *supervisor, struct error *error)
 
     pthread_mutex_lock(&supervisor->lock);
     set_status(supervisor, WORKER_IDLE);
-    supervisor->started = true;
-    pthread_cond_broadcast(&supervisor->changed);
     pthread_mutex_unlock(&supervisor->lock);
     options->hooks.set_ready(options->hooks.owner, true);
+
+    pthread_mutex_lock(&supervisor->lock);
+    supervisor->started = true; /* only now, so that the first job finds every device */
+    pthread_cond_broadcast(&supervisor->changed);
+    pthread_mutex_unlock(&supervisor->lock);
     return true;
 }
 
