@@ -180,12 +180,28 @@ bool turn_take_if_idle(struct turns *turns, struct turn *turn)
     return is_idle;
 }
 
-void turn_take(struct turn *turn)
+static void take(struct turn *turn)
 {
     pthread_mutex_lock(&turn->turns->lock);
     while (turn->turns->holder != turn)
         pthread_cond_wait(&turn->woken, &turn->turns->lock);
     pthread_mutex_unlock(&turn->turns->lock);
+}
+
+/* Only a task that may_begin can hold back says that it waits, since each report costs a commit. */
+void turn_begin(struct turn *turn)
+{
+    pthread_mutex_lock(&turn->turns->lock);
+    turn->is_held_back =
+        turn->turns->holder != turn && (!turn->terms.is_short || turn->begins_again);
+    pthread_mutex_unlock(&turn->turns->lock);
+    if (turn->is_held_back)
+        turn->report(turn);
+    take(turn);
+    if (turn->is_held_back) {
+        turn->is_held_back = false;
+        turn->report(turn);
+    }
 }
 
 void turn_end(struct turn *turn)
@@ -216,7 +232,7 @@ bool turn_await_short_elders(struct turn *turn)
         turn->has_begun = turn->had_elders = turn->is_heavy = false;
     }
     hand_on_and_unlock(turns);
-    turn_take(turn);
+    turn_begin(turn);
     return waits;
 }
 
@@ -244,7 +260,7 @@ void turn_yield(struct turn *turn)
     pthread_mutex_lock(&turn->turns->lock);
     let_go(turn->turns);
     hand_on_and_unlock(turn->turns);
-    turn_take(turn);
+    take(turn);
 }
 
 void turn_step_aside(struct turn *turn, enum turn_wait reason, bool is_heavy)
@@ -276,7 +292,7 @@ void turn_await_recall(struct turn *turn)
 void turn_step_back(struct turn *turn)
 {
     turn->report(turn);
-    turn_take(turn);
+    take(turn);
 }
 
 /* Even an equal, which could hold its elder up for hours, unless it has come to its outputs. */

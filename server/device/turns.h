@@ -30,7 +30,7 @@ struct turn_terms {
 struct turn {
     uint64_t task_id; /* 0 for work that is no task */
     struct turn_terms terms;
-    /* Called on the task's thread, at checkpoints and when `waiting_for` has changed. */
+    /* Called on the task's thread, at checkpoints and when it starts or stops waiting. */
     void (*report)(struct turn *turn);
 
     /* For the task to read. */
@@ -39,6 +39,7 @@ struct turn {
     _Atomic enum error_code stop; /* why it should end at once */
     uint64_t arrival;             /* lower for an older task */
     bool had_elders;              /* when it began */
+    bool is_held_back;            /* from beginning */
 
     /* Private. */
     struct turn *next;
@@ -61,8 +62,8 @@ struct turns {
 
 /* Joins the line. It neither waits, nor need be called on the task's own thread. */
 void turn_arrive(struct turns *turns, struct turn *turn);
-/* Waits for the device. */
-void turn_take(struct turn *turn);
+/* Waits for its first turn on the device. */
+void turn_begin(struct turn *turn);
 /* Both in one, for work that is no task. It is stopped as soon as one arrives. */
 bool turn_take_if_idle(struct turns *turns, struct turn *turn);
 void turn_end(struct turn *turn);

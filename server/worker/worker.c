@@ -58,7 +58,7 @@ static void report_progress(struct turn *turn)
     struct errand *errand = CONTAINER_OF(turn, struct errand, execution.turn);
     const struct execution *execution = &errand->execution;
     double done = ((double)execution->repetition + turn->progress) / (double)execution->repetitions;
-    enum turn_wait waiting_for = turn->waiting_for;
+    enum turn_wait waiting_for = turn->is_held_back ? WAIT_MEMORY : turn->waiting_for;
     errand->progress = MAX(errand->progress, done);
     if (waiting_for == errand->reported_wait &&
         clock_ms() - errand->reported_at < PROGRESS_INTERVAL_MS)
@@ -79,7 +79,7 @@ static void run_errand(struct errand *errand)
 {
     struct bytes result = {0};
     struct error error;
-    turn_take(&errand->execution.turn);
+    turn_begin(&errand->execution.turn);
     if (!execute_task(&errand->execution, &result, &error))
         give_up(error.message);
     if (device_is_lost(errand->worker->device))

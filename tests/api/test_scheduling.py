@@ -279,6 +279,21 @@ def test_the_device_goes_on_while_outputs_are_written(faulty):
     until(lambda: has_no_orphans(faulty.data))
 
 
+def test_a_wait_behind_large_outputs_does_not_count_towards_a_timeout(start, tmp_path):
+    daemon = start_faulty(start, tmp_path, *CRAMPED)
+    job = {"kind": "scan", "values": daemon.upload(large_values(size=1_500_000))["id"], "repeat": 2}
+    daemon.jobs([job, small()])
+    daemon.script.columns_wait = 1
+    writer, timed = daemon.post("/jobs", [job, long_job(timeout_s=0.5)]).expect(202)
+    until(lambda: latest(daemon, timed)["attempts"])
+    assert daemon.get(f"/jobs/{timed['id']}?wait=1")["status"] == "running"
+    cancel(daemon, timed)
+    endless = daemon.submit(**ENDLESS, timeout_s=0.1)
+    daemon.script.columns_wait = 0
+    assert daemon.wait(writer)["status"] == "succeeded"
+    assert daemon.wait(endless)["error"]["code"] == "timed_out"
+
+
 class History:
     """Does things to a daemon at random, and notes what should come of each job."""
 
