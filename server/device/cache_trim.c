@@ -14,6 +14,7 @@
 #include "device/internal.h"
 
 enum {
+    IN_USE_S = 600, /* PoCL aborts if a program's folder goes while it compiles a kernel there */
     STALE_S = 3600
 };
 
@@ -74,8 +75,10 @@ void cache_trim(const char *folder, uint64_t most_programs)
         entries[i] = (struct cache_entry){programs.gl_pathv[i], last_use(programs.gl_pathv[i])};
     if (entries)
         qsort(entries, count, sizeof *entries, compare_uses);
-    for (size_t i = 0; entries && i < count - most_programs; i++)
-        nftw(entries[i].path, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+    for (size_t i = 0; entries && i < count - most_programs; i++) {
+        if (entries[i].used_at < (double)time(NULL) - IN_USE_S)
+            nftw(entries[i].path, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+    }
     free(entries);
     globfree(&programs);
 }

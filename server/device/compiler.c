@@ -46,6 +46,7 @@ static void build_unlocked(struct device *device, const struct bytes *head, uint
     alarm(device->options
               ->build_patience_s); /* other tasks' reports would hide a hang from the supervisor */
     program_drop_excess(device);
+    disk_cache_restore(device);
     struct program *program = program_build(device, head, error);
     alarm(0);
     if (compiler->builds++ % BUILDS_PER_TRIM == 0)

@@ -1,10 +1,6 @@
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "base/log.h"
 #include "device/internal.h"
 
 static bool connect_device(struct device *device, struct error *error)
@@ -18,21 +14,11 @@ static bool connect_device(struct device *device, struct error *error)
     return opencl_check(status, "create a command queue", error);
 }
 
-static int open_cache(const char *cache_path)
-{
-    char path[PATH_MAX];
-    struct error error;
-    snprintf(path, sizeof path, "%s/programs", cache_path);
-    int folder = file_make_folder(path, &error);
-    if (folder < 0)
-        log_warning("programs will not be cached: %s", error.message);
-    return folder;
-}
-
 struct device *device_open(const struct device_options *options, _Atomic uint64_t *witness,
                            struct error *error)
 {
     struct census census;
+    int cache_folder = disk_cache_open(options); /* first, since loading the drivers needs it */
     census_take(options, &census);
     if (options->index >= census.count) {
         error_fill(error, ERROR_UNAVAILABLE, "", "the driver no longer offers this device");
@@ -51,7 +37,7 @@ struct device *device_open(const struct device_options *options, _Atomic uint64_
         .gpu_shape = found->info.is_gpu || options->force_gpu_shape,
         /* NVIDIA never suspends a started group for good, and PoCL runs each to its end. */
         .forward_progress = found->info.ptx_arch >= 70 || (found->is_pocl && !found->info.is_gpu),
-        .cache_folder = open_cache(options->cache_path),
+        .cache_folder = cache_folder,
         .driver_caches = found->is_pocl,
         .compiler = {.lock = PTHREAD_MUTEX_INITIALIZER, .asked = PTHREAD_COND_INITIALIZER},
         .turns = {.lock = PTHREAD_MUTEX_INITIALIZER, .witness = witness},

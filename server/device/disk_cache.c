@@ -1,16 +1,42 @@
 /* A file of the cache is its contents and then their hash, so torn ones show. */
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "device/internal.h"
 
 enum {
     HASH_BYTES = sizeof(uint64_t)
 };
+
+int disk_cache_open(const struct device_options *options)
+{
+    char path[PATH_MAX];
+    struct error error;
+    snprintf(path, sizeof path, "%s/programs", options->cache_path);
+    int folder = file_make_folder(path, &error);
+    if (folder < 0)
+        log_warning("programs will not be cached: %s", error.message);
+    return folder;
+}
+
+/* The descriptor keeps its number, since another thread may be using it. */
+void disk_cache_restore(struct device *device)
+{
+    int folder = device->cache_folder < 0 ? -1 : disk_cache_open(device->options);
+    if (folder < 0)
+        return;
+    if (dup3(folder, device->cache_folder, O_CLOEXEC) < 0)
+        log_warning("programs may not be cached: %s", strerror(errno));
+    close(folder);
+}
 
 bool disk_cache_read(struct device *device, const char *name, struct bytes *contents)
 {

@@ -119,6 +119,9 @@ void program_release_all(struct run *run);
 bool compiler_start(struct device *device, struct error *error);
 
 /* Built programs and their measurements. It is only a cache: its failures are not errors. */
+int disk_cache_open(const struct device_options *options);
+/* Makes the folder again if it has been deleted. PoCL builds nothing without it. */
+void disk_cache_restore(struct device *device);
 bool disk_cache_read(struct device *device, const char *name, struct bytes *contents);
 void disk_cache_write(struct device *device, const char *name, const void *data, size_t size);
 void cache_trim(const char *folder, uint64_t most_programs);
