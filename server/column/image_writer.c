@@ -4,11 +4,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "column/npy_header.h"
 
 #define PENDING_BYTES (COLUMN_SMALL_BYTES - sizeof(uint64_t)) /* leaves room for one hash */
 #define WRITE_BACK_BYTES (2 * MIB)
+#define POLITE_SYNC_BYTES (8 * MIB)
+#define POLITE_MS 1000
+
+static _Atomic double polite_until;
+
+void image_writers_give_way(void)
+{
+    polite_until = clock_ms() + POLITE_MS;
+}
 
 static void note_hash(struct image_writer *writer, uint64_t hash)
 {
@@ -42,6 +52,16 @@ static void start_write_back(struct image_writer *writer)
     writer->sent_to_disk = end;
 }
 
+/* A disk's flush takes along all that it has been sent, so a commit would wait for that too. */
+static bool sync_if_polite(struct image_writer *writer, struct error *error)
+{
+    if (writer->skips_sync || writer->written - writer->synced < POLITE_SYNC_BYTES ||
+        clock_ms() > polite_until)
+        return true;
+    writer->synced = writer->written;
+    return file_sync(writer->fd, error);
+}
+
 static bool write_out(struct image_writer *writer, const char *data, size_t length,
                       struct error *error)
 {
@@ -59,6 +79,8 @@ static bool write_out(struct image_writer *writer, const char *data, size_t leng
         if (writer->written % COLUMN_BLOCK_BYTES == 0)
             end_block(writer);
         start_write_back(writer);
+        if (!sync_if_polite(writer, error))
+            return false;
     }
     return true;
 }

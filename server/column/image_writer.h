@@ -16,7 +16,7 @@ struct image_writer {
     uint64_t file;
     int fd;
     XXH3_state_t *block_hash;
-    uint64_t written, sent_to_disk;
+    uint64_t written, sent_to_disk, synced;
 };
 
 bool image_writer_append(struct image_writer *writer, const void *data, size_t length,
@@ -27,3 +27,6 @@ bool image_writer_pad(struct image_writer *writer, struct error *error);
 bool image_writer_finish(struct image_writer *writer, struct column *column, struct error *error);
 /* Removes the file too, unless the writer has finished. */
 void image_writer_free(struct image_writer *writer);
+
+/* Says that short jobs are about. For a second, this process syncs its large files as they grow. */
+void image_writers_give_way(void);

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "column/image_writer.h"
 #include "queue/rules.h"
 
 struct scheduler *scheduler_create(struct store *store, const struct scheduler_options *options,
@@ -111,6 +112,8 @@ static void conclude_assignments(struct scheduler *scheduler, bool committed)
         if (assignment->state == ASSIGNMENT_CLAIMED) {
             assignment->state = ASSIGNMENT_SENT;
             assignment->sent_at = assignment->heard_at = scheduler->clock;
+            if (assignment->lead.company >= COMPANY_SHORT)
+                image_writers_give_way();
             assignment->runner->send(assignment->runner, assignment->task_id, &assignment->encoded);
         }
         bytes_free(&assignment->encoded);
