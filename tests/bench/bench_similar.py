@@ -2,10 +2,8 @@
 
 import importlib.util
 import json
-import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +13,6 @@ from answers import assert_same
 from hamming import answer, fingerprints
 
 SECONDS = 5
-QUIET = {"TQDM_DISABLE": "1"}
 TANIMOTO = {"metric": "tanimoto", "min_similarity": 0.7}
 
 
@@ -84,17 +81,11 @@ def torch_pairs(bench, codes):
 
 
 def fpsim2_pairs(bench, codes):
-    """With several threads it now and then crashes, so it has three tries."""
     np.save(bench.scratch / "codes.npy", codes)
     script = Path(__file__).with_name("fpsim2_pairs.py")
-    command = [sys.executable, "-Wignore", script, bench.scratch / "codes.npy"]
-    for _ in range(3):
-        done = subprocess.run(command, stdout=subprocess.PIPE, env=os.environ | QUIET)
-        if done.returncode != -signal.SIGSEGV:
-            break
-        bench.say("FPSim2", "crashed")
-    done.check_returncode()
-    count, ms = done.stdout.split()
+    count, ms = subprocess.check_output(
+        [sys.executable, "-Wignore", script, bench.scratch / "codes.npy"]
+    ).split()
     return int(count), float(ms)
 
 

@@ -3,6 +3,7 @@
 It has a process of its own because PyTables and the tests' tables.py have one name.
 """
 
+import multiprocessing
 import os
 import statistics
 import sys
@@ -10,6 +11,7 @@ import timeit
 
 import numpy as np
 from FPSim2 import FPSim2Engine
+from FPSim2.FPSim2 import GenericSearch, get_bounds_range
 from FPSim2.io import create_db_file
 
 
@@ -25,14 +27,26 @@ def engine_of(codes, path):
     return engine
 
 
+def count_pairs(first, step):
+    """The loop of its symmetric_distance_matrix, over some of the rows."""
+    count, fps = 0, ENGINE.fps
+    for row in range(first, len(fps), step):
+        low, high = get_bounds_range(fps[row], 0.7, 0, 0, ENGINE.popcnt_bins, "tanimoto")
+        count += len(GenericSearch(fps[row], fps, 0.7, 0, 0, max(row + 1, low), high))
+    return count
+
+
 def main():
-    engine = engine_of(np.load(sys.argv[1]), sys.argv[1] + ".h5")
+    """A process to each core: its own threads are slower, and now and then crash."""
+    cores = len(os.sched_getaffinity(0))
+    with multiprocessing.get_context("fork").Pool(cores) as pool:
 
-    def search():
-        return engine.symmetric_distance_matrix(0.7, n_workers=len(os.sched_getaffinity(0)))
+        def search():
+            return sum(pool.starmap(count_pairs, [(first, cores) for first in range(cores)]))
 
-    print(search().nnz // 2, statistics.median(timeit.repeat(search, number=1, repeat=3)) * 1e3)
+        print(search(), statistics.median(timeit.repeat(search, number=1, repeat=3)) * 1e3)
 
 
 if __name__ == "__main__":
+    ENGINE = engine_of(np.load(sys.argv[1]), sys.argv[1] + ".h5")
     main()
