@@ -4,6 +4,7 @@ import contextlib
 import multiprocessing
 import socket
 import sys
+import timeit
 
 import numpy as np
 from harness import ROOT
@@ -12,6 +13,7 @@ sys.path.insert(0, str(ROOT / "clients/python"))
 import clerkd  # noqa: E402
 
 LEAST_BYTES = 1 << 29  # so that no cache holds them
+ROUNDS = 31  # of each in turn, since single times differ by half
 
 
 def serve(listener, values):
@@ -43,9 +45,9 @@ def run(bench):
 
     def compare(what, ours, bare):
         room.fill(0)
-        got, ms = bench.clock(ours)
-        assert np.array_equal(got, values)
-        bare_ms = bench.clock(bare)[1]
+        assert np.array_equal(ours(), values)
+        rounds = [[timeit.timeit(each, number=1) for each in (ours, bare)] for _ in range(ROUNDS)]
+        ms, bare_ms = np.median(rounds, axis=0) * 1e3
         note = f"{ms:.0f} ms; a bare socket {bare_ms:.0f} ms ({ms / bare_ms:.2f} times as long)"
         bench.say(f"download {values.nbytes >> 20} MiB {what}", note)
 
