@@ -48,7 +48,7 @@ SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-
 SOURCES = $(filter-out server/codecs/arrow/%,$(wildcard server/*.c server/*/*.c server/*/*/*.c))
 EMBEDDED = schema.sql $(wildcard server/store/*.sql) $(wildcard kernels/*.cl kernels/*/*.cl kernels/shared/*.h)
 
-.PHONY: all help run test test-system soak lint format install uninstall clean
+.PHONY: all help run test test-large test-system soak lint format install uninstall clean
 .PHONY: build-packages test-packages lint-packages
 .DELETE_ON_ERROR:
 
@@ -114,13 +114,19 @@ build/duckdb/ready: | test-packages
 		$(PYTHON) -m pip install --quiet --no-deps --only-binary :all: --upgrade --target $(@D) duckdb==2.0.1
 	@mkdir -p $(@D) && touch $@
 
-test: build/clerkd build/clerkd-asan build/faults.so build/duckdb/ready test-packages
-	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests --ignore tests/system
+PYTEST = $(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile
+LARGE_TESTS = $(wildcard tests/*/test_*large.py)
+
+test test-large: build/clerkd build/clerkd-asan build/faults.so build/duckdb/ready test-packages
+test:
+	$(PYTEST) tests $(addprefix --ignore ,tests/system $(LARGE_TESTS))
+test-large:
+	$(PYTEST) $(LARGE_TESTS)
 
 # The slower tests of the product as a whole, each of which needs some large tool.
 test-system: build/clerkd build/clerkd-asan build/clerkd-tsan build/nginx build/duckdb/ready \
 		test-packages
-	$(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile tests/system \
+	$(PYTEST) tests/system \
 		$(patsubst %,--ignore tests/system/test_%.py,python_frames arrow_frames examples)
 
 soak: build/clerkd test-packages

@@ -21,7 +21,7 @@ from chores import (
 )
 from faults import prepare_faults, start_faulty
 from harness import ENDED, SANITIZED_BINARY, device_of, on_gpu, until
-from machines import ONE_THREAD, await_progress, parts_of
+from machines import ONE_THREAD, parts_of
 
 CRAMPED = ("--device-memory", "32M")
 # Its slices take what memory there is, for ever.
@@ -143,7 +143,6 @@ def test_a_job_that_finds_no_memory_beside_a_short_one_waits_for_no_long_one(sta
     expected = daemon.run(**sort)
     daemon.jobs([small()])
     endless = start_endless(daemon)
-    await_progress(daemon, endless, least=1e-9)
     daemon.script.columns_wait = 1  # so the first keeps its memory
     records = daemon.post("/jobs", [sort] * 3).expect(202)
     until(lambda: latest(daemon, records[-1])["attempts"])
