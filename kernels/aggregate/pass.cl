@@ -137,7 +137,7 @@ kernel void pass(ulong offset, ulong first, ulong end, ulong stretch,
                  global struct place *restrict fronts, COLUMNS)
 {
     const struct pass_settings own = *settings;
-    global struct place *front = fronts + get_group_id(0) * own.places;
+    global struct place *front = fronts + get_group_id(0) * (own.places + FRONT_GAP);
     global ulong *cells = targets + FIRST_CELL;
     uint2 strays = 0;
     for (uint i = 0; i < own.places; i++)

@@ -86,6 +86,8 @@ struct hashing {
     uint32_t patience; /* the slots that a key may try */
 };
 
+#define FRONT_GAP 16 /* places after each core's front, so that no two share a cache line */
+
 /* Whatever a pass needs that is better not part of its program, which then serves other tables. */
 struct pass_settings {
     struct hashing groups, distinct;

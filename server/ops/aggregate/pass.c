@@ -150,7 +150,7 @@ static struct buffer *make_fronts(struct run *run, struct groups *groups, const 
     if (groups->slot_rule == SLOT_BY_SORT)
         wanted = MIN(wanted, SORTED_PLACES);
     settings->places = power_of_two_within(MIN(wanted, MIN(room, CPU_FRONT_BYTES) / place_bytes));
-    return run_alloc(run, units * settings->places * place_bytes);
+    return run_alloc(run, units * (settings->places + FRONT_GAP) * place_bytes);
 }
 
 enum {
