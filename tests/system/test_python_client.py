@@ -33,6 +33,13 @@ def test_the_main_job(client):
     assert client.pair_match(np.array([0, 3, 2, 1]), k=1).count == 4
 
 
+def test_codes_as_bytes_are_refused_with_a_mend_that_works(client):
+    codes = [b"\x00\x01", b"\x00\x07"]
+    with pytest.raises(TypeError, match=r"\.hex\(\)"):
+        client.pair_match(codes, top=1)
+    assert client.pair_match([code.hex() for code in codes], top=1).distance.tolist() == [2, 2]
+
+
 def test_what_is_on_another_daemon_is_no_input(start):
     with clerkd.Client(start().url) as home, clerkd.Client(start().url) as other:
         table, job = home.upload(b"x\n2\n1\n"), home.sort.submit([2, 1])

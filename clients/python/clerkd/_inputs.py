@@ -219,8 +219,13 @@ class Inputs:
             if id(value) not in self._uploads:
                 self._keep(value, upload(self._session, value, None, {}))
             return self._uploads[id(value)].array.id
+        if isinstance(value, bytes):
+            raise TypeError("a job cannot hold bytes; give codes in a list, each as its .hex()")
         if not hasattr(value, "__array__") and not has_arrow_interface(value):
-            raise TypeError(f"a job cannot hold a {type(value).__name__}; give an array or a list")
+            raise TypeError(
+                f"a job cannot hold a {type(value).__name__}; give a list of numbers or texts, "
+                "or np.array() of the whole input"
+            )
         return self._column(value)
 
     def _frame(self, frame: Frame) -> str:
