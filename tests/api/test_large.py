@@ -309,7 +309,7 @@ def test_jobs_of_many_inputs_keep_no_memory(start):
     step = {"kind": "join", "a": "wide", "b": "wide", "on": "c0"}
     memory = Memory(daemon)
     daemon.post("/jobs", [step] * 64).expect(202)
-    assert memory.kept() < 20 * MB
+    until(lambda: memory.kept() < 6 * MB, seconds=10)  # the reply goes out first
     daemon.post("/jobs", {"kind": "pipeline", "steps": [step] * 32}).expect(202)
 
 
