@@ -160,6 +160,14 @@ static void note_health(struct writer *writer, const struct error *failure)
     pthread_mutex_unlock(&writer->lock);
 }
 
+/* A commit with nothing to write succeeds on any disk. */
+static bool shows_health(struct writer *writer, const struct write *writes)
+{
+    struct error ignored;
+    return writes || change_count(writer->store->writer) > 0 || writer_check(writer, &ignored) ||
+           store_check_room(writer->store, &ignored);
+}
+
 static void commit(struct writer *writer, struct write *writes)
 {
     struct db *db = writer->store->writer;
@@ -170,7 +178,10 @@ static void commit(struct writer *writer, struct write *writes)
         store_release_reserve(writer->store);
         ok = transact(writer, writes, SCOPE_OLD_WORK, &error);
     }
-    note_health(writer, ok ? NULL : &error);
+    if (!ok || shows_health(writer, writes))
+        note_health(writer, ok ? NULL : &error);
+    else
+        writer->next_turn = MIN(writer->next_turn, clock_ms() + RETRY_MS);
     if (!ok && writes)
         transact(writer, writes, SCOPE_OLD_WRITES, &error);
     if (!ok)

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import itertools
+import time
 
 import numpy as np
 import pytest
@@ -114,9 +115,10 @@ def test_a_full_disk_refuses_new_work_and_recovers(start, tmp_path):
 def test_when_not_even_the_reserve_helps(start, tmp_path):
     daemon = start_faulty(start, tmp_path)
     blocker = start_endless(daemon)
-    waiting = daemon.submit(**small())
+    waiting = daemon.submit(**small(priority=-1))
     daemon.script.free_bytes = -PLENTY
     daemon.post(f"/jobs/{blocker['id']}/cancel").error(507)
+    time.sleep(0.7)  # past a retry, which has nothing to write
     assert "free space" in daemon.request("GET", "/health").error(503)["message"]
     daemon.script.free_bytes = PLENTY
     until(lambda: daemon.request("GET", "/health").status == 200)
