@@ -112,7 +112,7 @@ static void conclude_assignments(struct scheduler *scheduler, bool committed)
         if (assignment->state == ASSIGNMENT_CLAIMED) {
             assignment->state = ASSIGNMENT_SENT;
             assignment->sent_at = assignment->heard_at = scheduler->clock;
-            if (assignment->lead.company >= COMPANY_SHORT)
+            if (rules_terms(&assignment->lead).is_short)
                 image_writers_give_way();
             assignment->runner->send(assignment->runner, assignment->task_id, &assignment->encoded);
         }
