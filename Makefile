@@ -104,7 +104,7 @@ run: all
 	@$(SAY) "Starting clerkd; Ctrl-C stops it. In another terminal, try: build/clerk devices"
 	build/clerkd
 
-build/faults.so: tests/support/faults.c | build-packages
+build/%.so: tests/support/%.c | build-packages
 	@mkdir -p $(@D)
 	$(CC) $(C_FLAGS) $(CFLAGS) -shared -fPIC $< -o $@
 
@@ -125,7 +125,7 @@ test-large:
 
 # The slower tests of the product as a whole, each of which needs some large tool.
 test-system: build/clerkd build/clerkd-asan build/clerkd-tsan build/nginx build/duckdb/ready \
-		test-packages
+		build/one_call_at_a_time.so test-packages
 	$(PYTEST) tests/system \
 		$(patsubst %,--ignore tests/system/test_%.py,python_frames arrow_frames examples)
 
