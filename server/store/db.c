@@ -213,6 +213,13 @@ bool db_check(const struct db *db, struct error *error)
     return false;
 }
 
+bool db_has_written(struct db *db)
+{
+    int pages = 0, unused;
+    sqlite3_db_status(db->handle, SQLITE_DBSTATUS_CACHE_WRITE, &pages, &unused, true);
+    return pages > 0;
+}
+
 void db_clear(struct db *db)
 {
     db->error.code = ERROR_NONE;

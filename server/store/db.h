@@ -107,6 +107,9 @@ static inline bool db_has_refused(const struct db *db)
     return db->error.code == ERROR_TOO_LARGE || db->error.code == ERROR_INTERNAL;
 }
 
+/* Whether any page has gone to the disk since this was last asked. */
+bool db_has_written(struct db *db);
+
 bool db_check(const struct db *db, struct error *error);
 /* Forgets the error, and rolls back any open transaction. */
 void db_clear(struct db *db);

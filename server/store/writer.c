@@ -34,6 +34,7 @@ struct writer {
     struct writer_hooks hooks;
     pthread_t thread;
     double next_turn; /* when the hooks want a transaction */
+    bool has_written; /* in the last one */
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t posted;
@@ -109,6 +110,7 @@ static bool try_once(struct writer *writer, struct write *writes, enum transacti
 
     bool ok = db_check(db, error);
     db_clear(db);
+    writer->has_written = db_has_written(db);
     if (ok)
         discard_doomed_files(writer->store);
     else
@@ -161,10 +163,10 @@ static void note_health(struct writer *writer, const struct error *failure)
 }
 
 /* A commit with nothing to write succeeds on any disk. */
-static bool shows_health(struct writer *writer, const struct write *writes)
+static bool shows_health(struct writer *writer)
 {
     struct error ignored;
-    return writes || change_count(writer->store->writer) > 0 || writer_check(writer, &ignored) ||
+    return writer->has_written || writer_check(writer, &ignored) ||
            store_check_room(writer->store, &ignored);
 }
 
@@ -178,7 +180,7 @@ static void commit(struct writer *writer, struct write *writes)
         store_release_reserve(writer->store);
         ok = transact(writer, writes, SCOPE_OLD_WORK, &error);
     }
-    if (!ok || shows_health(writer, writes))
+    if (!ok || shows_health(writer))
         note_health(writer, ok ? NULL : &error);
     else
         writer->next_turn = MIN(writer->next_turn, clock_ms() + RETRY_MS);

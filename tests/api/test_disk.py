@@ -120,6 +120,10 @@ def test_when_not_even_the_reserve_helps(start, tmp_path):
     daemon.post(f"/jobs/{blocker['id']}/cancel").error(507)
     time.sleep(0.7)  # past a retry, which has nothing to write
     assert "free space" in daemon.request("GET", "/health").error(503)["message"]
+    daemon.post("/jobs", small()).error(507)  # nor has the commit of a refusal
+    daemon.request("GET", "/health").error(503)
+    daemon.request("DELETE", "/jobs/999").error(404)
+    daemon.request("GET", "/health").error(503)
     daemon.script.free_bytes = PLENTY
     until(lambda: daemon.request("GET", "/health").status == 200)
     daemon.post(f"/jobs/{blocker['id']}/cancel").expect(200)
