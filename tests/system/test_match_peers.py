@@ -1,9 +1,15 @@
 """pair_match beside RDKit and faiss, on generated molecules and codes."""
 
+import sys
+
 import numpy as np
 import pytest
 from answers import assert_same
 from hamming import answer, near_copies
+from harness import ROOT
+
+sys.path.insert(0, str(ROOT / "clients/python"))
+from clerkd import Client  # noqa: E402
 
 faiss = pytest.importorskip("faiss")
 Chem = pytest.importorskip("rdkit.Chem")
@@ -45,6 +51,14 @@ def test_pairs_and_clusters_are_rdkits(clerkd, molecules, table, least):
         cluster[list(members)] = members[0]
     clusters = {"cluster": cluster, "size": np.bincount(cluster)[cluster]}
     assert_same(clerkd.run("pair_match", **job, output="clusters"), clusters)
+
+
+def test_python_takes_rdkits_own_vectors(release, molecules, table):
+    with Client(release.url) as client:
+        for stored in (molecules, client.upload(np.array(molecules))):
+            found = client.pair_match(molecules[7], stored, metric="tanimoto", top=10)
+            assert_same(found.j, np.argsort(-table[7], kind="stable")[:10])
+            assert_same(found.similarity, table[7][found.j])
 
 
 @pytest.mark.parametrize(

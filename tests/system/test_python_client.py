@@ -33,11 +33,29 @@ def test_the_main_job(client):
     assert client.pair_match(np.array([0, 3, 2, 1]), k=1).count == 4
 
 
-def test_codes_as_bytes_are_refused_with_a_mend_that_works(client):
-    codes = [b"\x00\x01", b"\x00\x07"]
-    with pytest.raises(TypeError, match=r"\.hex\(\)"):
-        client.pair_match(codes, top=1)
-    assert client.pair_match([code.hex() for code in codes], top=1).distance.tolist() == [2, 2]
+@pytest.mark.parametrize("rows, width", [(5, 1), (5, 3), (20, 32), (300, 32), (1001, 1)])
+def test_codes_may_be_bytes(client, rng, rows, width):
+    codes = rng.integers(0, 256, (rows, width), np.uint8)
+    digests = [code.tobytes() for code in codes]
+    distances = np.unpackbits(codes ^ codes[2], axis=1).sum(1)
+    for query in (digests[2], bytearray(digests[2]), digests[2:3]):
+        for stored in (digests, client.upload(codes), [each.hex() for each in digests]):
+            found = client.pair_match(query, stored, top=rows)
+            assert_array_equal(found.j, distances.argsort(kind="stable"))
+            assert_array_equal(found.distance, np.sort(distances))
+
+
+def test_a_few_codes_travel_inside_their_job(client):
+    found = client.pair_match([b"\x01\xff", b"\x03\xff"], top=1)
+    assert found.distance.tolist() == [1, 1]
+    assert found.job.record["request"]["values"]["dtype"] == "uint8"
+
+
+def test_bytes_that_are_no_codes_are_refused(client):
+    with pytest.raises(TypeError, match="code 1 has 3 bytes and code 0 has 2"):
+        client.pair_match([b"ab", b"abc"], top=1)
+    with pytest.raises(TypeError, match=r"\.decode\(\)"):
+        client.sort([b"b", b"a"])
 
 
 def test_what_is_on_another_daemon_is_no_input(start):

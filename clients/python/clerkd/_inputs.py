@@ -220,7 +220,9 @@ class Inputs:
                 self._keep(value, upload(self._session, value, None, {}))
             return self._uploads[id(value)].array.id
         if isinstance(value, bytes):
-            raise TypeError("a job cannot hold bytes; give codes in a list, each as its .hex()")
+            raise TypeError(
+                "bytes can only be all the codes of pair_match(); use .decode() or .hex()"
+            )
         if not hasattr(value, "__array__") and not has_arrow_interface(value):
             raise TypeError(
                 f"a job cannot hold a {type(value).__name__}; give a list of numbers or texts, "

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from ._codes import Codes, as_codes
 from ._inputs import Input, as_side, as_table
 from ._jobs import Result
 
@@ -53,8 +54,8 @@ class PairMatchResult(Result):
 
 
 def pair_match(
-    values: Input,
-    other: Input | None = None,
+    values: Codes,
+    other: Codes | None = None,
     *,
     metric: Literal["hamming", "tanimoto"] | None = None,
     top: Integer | None = None,
@@ -71,6 +72,7 @@ def pair_match(
     **common: Unpack[Common],
 ) -> Fields:
     """Finds the nearest bit codes, or pairs and clusters of them, by Hamming or Tanimoto."""
+    values, other = as_codes(values), as_codes(other)
     return fields_of(locals())
 
 
