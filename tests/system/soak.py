@@ -16,7 +16,10 @@ from mix import EVERYTHING
 
 
 def footprint(pid):
-    """Megabytes of the process's own memory, and open descriptors."""
+    """
+    Megabytes of the process's own memory, and open descriptors. Most of the front's is free space
+    that malloc keeps for each thread, which drifts by a few MB while the heap in use is flat.
+    """
     status = Path(f"/proc/{pid}/status").read_text()
     return int(re.search(r"RssAnon:\s*(\d+)", status)[1]) / 1024, len(os.listdir(f"/proc/{pid}/fd"))
 
