@@ -9,7 +9,7 @@ from hamming import answer, near_copies
 from harness import ROOT
 
 sys.path.insert(0, str(ROOT / "clients/python"))
-from clerkd import Client  # noqa: E402
+import clerkd as python_client  # noqa: E402
 
 faiss = pytest.importorskip("faiss")
 Chem = pytest.importorskip("rdkit.Chem")
@@ -53,12 +53,32 @@ def test_pairs_and_clusters_are_rdkits(clerkd, molecules, table, least):
     assert_same(clerkd.run("pair_match", **job, output="clusters"), clusters)
 
 
-def test_python_takes_rdkits_own_vectors(release, molecules, table):
-    with Client(release.url) as client:
-        for stored in (molecules, client.upload(np.array(molecules))):
-            found = client.pair_match(molecules[7], stored, metric="tanimoto", top=10)
-            assert_same(found.j, np.argsort(-table[7], kind="stable")[:10])
-            assert_same(found.similarity, table[7][found.j])
+@pytest.fixture
+def client(release):
+    with python_client.Client(release.url) as made:
+        yield made
+
+
+def test_python_takes_rdkits_own_vectors(client, molecules, table):
+    for stored in (molecules, np.array(molecules), python_client.codes(iter(molecules))):
+        found = client.pair_match(molecules[7], stored, metric="tanimoto", top=10)
+        assert_same(found.j, np.argsort(-table[7], kind="stable")[:10])
+        assert_same(found.similarity, table[7][found.j])
+
+
+def test_vectors_of_an_odd_width_are_not_padded(client):
+    bits = "011" + "0" * 163 + "1"
+    vector = DataStructs.CreateFromBitString(bits)
+    assert python_client.codes(vector).tolist() == [[bit == "1" for bit in bits]]
+    assert client.pair_match(vector, [bits], notation="binary", top=1).distance.tolist() == [0]
+
+
+def test_vectors_that_would_be_misread_are_refused(client, molecules):
+    with pytest.raises(TypeError, match="another order"):
+        client.pair_match(DataStructs.BitVectToBinaryText(molecules[0]), molecules, top=1)
+    sparse = generators.GetMorganGenerator().GetSparseFingerprint(Chem.MolFromSmiles("CCO"))
+    with pytest.raises(TypeError, match="fpSize"):
+        client.pair_match([sparse, sparse], top=1)
 
 
 @pytest.mark.parametrize(

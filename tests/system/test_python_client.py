@@ -38,8 +38,12 @@ def test_codes_may_be_bytes(client, rng, rows, width):
     codes = rng.integers(0, 256, (rows, width), np.uint8)
     digests = [code.tobytes() for code in codes]
     distances = np.unpackbits(codes ^ codes[2], axis=1).sum(1)
-    for query in (digests[2], bytearray(digests[2]), digests[2:3]):
-        for stored in (digests, client.upload(codes), [each.hex() for each in digests]):
+    for query in (digests[2], (digests[2],), digests[2:3]):
+        for stored in (
+            digests,
+            client.upload(clerkd.codes(digests)),
+            [each.hex() for each in digests],
+        ):
             found = client.pair_match(query, stored, top=rows)
             assert_array_equal(found.j, distances.argsort(kind="stable"))
             assert_array_equal(found.distance, np.sort(distances))
@@ -51,11 +55,29 @@ def test_a_few_codes_travel_inside_their_job(client):
     assert found.job.record["request"]["values"]["dtype"] == "uint8"
 
 
-def test_bytes_that_are_no_codes_are_refused(client):
-    with pytest.raises(TypeError, match="code 1 has 3 bytes and code 0 has 2"):
-        client.pair_match([b"ab", b"abc"], top=1)
-    with pytest.raises(TypeError, match=r"\.decode\(\)"):
-        client.sort([b"b", b"a"])
+def test_a_collection_of_bytes_grows_by_one(client):
+    client.upload(clerkd.codes([b"ab", b"zz"]), "digests")
+    client.append("digests", clerkd.codes(b"ac"))
+    assert client.pair_match(b"ac", "digests", top=3).j.tolist() == [2, 0, 1]
+
+
+def test_a_bytearray_is_a_list_of_numbers(client):
+    assert client.pair_match(bytearray([0, 3, 2, 1]), k=1).count == 4
+
+
+@pytest.mark.parametrize(
+    "values, fields, words",
+    [
+        ([b"ab", b"abc"], {}, "code 1 has 24 bits and code 0 has 16"),
+        ([b"ab", None], {}, "these are NoneType, bytes"),
+        (["6162", b"ab"], {}, "clerkd.codes"),
+        (b"", {}, "these have 0"),
+        ([b"1100", b"0011"], {"notation": "binary"}, "notation is for text"),
+    ],
+)
+def test_bytes_that_are_no_codes_are_refused(client, values, fields, words):
+    with pytest.raises(TypeError, match=words):
+        client.pair_match(values, top=1, **fields)
 
 
 def test_what_is_on_another_daemon_is_no_input(start):

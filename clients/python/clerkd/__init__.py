@@ -8,6 +8,7 @@ Only the names in `__all__` are public; the modules that hold them may change.
 
 from ._arrays import Array
 from ._client import Client, Kind
+from ._codes import codes
 from ._errors import Error, JobError, RequestError, UnreachableError, UploadWarning
 from ._inputs import Input, Intermediate
 from ._jobs import Job, Result
@@ -51,4 +52,5 @@ __all__ = [
     "Step",
     "UnreachableError",
     "UploadWarning",
+    "codes",
 ]

@@ -84,7 +84,10 @@ def send_file(
     session: Session, file: Any, name: str | None, options: Mapping[str, object], append: bool
 ) -> Array:
     if isinstance(file, list | tuple):
-        raise TypeError("make the list a NumPy array first, which settles its dtype")
+        raise TypeError(
+            "make the list a NumPy array first, which settles its dtype; "
+            "clerkd.codes() does so for bit codes"
+        )
     if isinstance(file, bytes):
         return send(session, file, name, options, append)
     with open(file, "rb") as opened:

@@ -2,48 +2,89 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._inputs import INLINE_ELEMENTS, Input
 
+MAX_BITS = 4096
 
+
+@runtime_checkable
 class BitVector(Protocol):
+    def GetNumBits(self) -> int: ...
+
     def ToBitString(self) -> str: ...
 
 
-Codes: TypeAlias = Input | bytes | BitVector
+Code: TypeAlias = bytes | BitVector
+Codes: TypeAlias = Input | Code
 
 
-def is_bytes(code: object) -> bool:
-    return isinstance(code, bytes | bytearray)
+def form_of(given: object) -> type | None:
+    """Whether this is bytes or a bit vector, or else a list that begins with one."""
+    first = given[0] if isinstance(given, list | tuple) and given else given
+    # By its class, since a step or a result makes up attributes for its outputs.
+    return next((form for form in (bytes, BitVector) if issubclass(type(first), form)), None)
 
 
-def is_bit_vector(code: object) -> bool:
-    return hasattr(type(code), "ToBitString")
+def width_of(items: Sequence[Any]) -> int:
+    """In bits. It is checked before any are read, since a sparse vector has billions."""
+    forms = set(map(type, items))
+    if len(forms) != 1 or not isinstance(items[0], bytes | BitVector):
+        names = ", ".join(sorted(form.__name__ for form in forms)) or "none"
+        raise TypeError(f"codes must be all bytes or all bit vectors, and these are {names}")
+    widths = [8 * len(code) if isinstance(code, bytes) else code.GetNumBits() for code in items]
+    for index, width in enumerate(widths):
+        if width != widths[0]:
+            raise TypeError(f"code {index} has {width} bits and code 0 has {widths[0]}")
+    if not 0 < widths[0] <= MAX_BITS:
+        raise TypeError(
+            f"codes may have 1 to {MAX_BITS} bits, and these have {widths[0]}; "
+            "in RDKit, use GetFingerprint with such an fpSize"
+        )
+    return int(widths[0])
 
 
-def stack(rows: Sequence[bytes], unit: str) -> NDArray[np.uint8]:
-    width = len(rows[0])
-    for index, row in enumerate(rows):
-        if len(row) != width:
-            raise TypeError(
-                f"code {index} has {len(row)} {unit} and code 0 has {width}; give all one width"
-            )
-    return np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), width)
+def packed(code: Code, size: int) -> bytes:
+    if isinstance(code, bytes):
+        return code
+    return int(code.ToBitString().ljust(8 * size, "0"), 2).to_bytes(size, "big")
 
 
-def as_codes(given: Any) -> Any:
-    """One such code, or a list of them, as the rows of an array. Any other input stays as it is."""
-    codes = [given] if is_bytes(given) or is_bit_vector(given) else given
-    if not isinstance(codes, Sequence) or not codes:
+def codes(given: Code | Iterable[Code]) -> NDArray[Any]:
+    """An array with a row for each bytes or RDKit bit vector, to upload, append or match."""
+    items = [given] if isinstance(given, bytes | BitVector) else list(given)
+    width = width_of(items)
+    size = -(-width // 8)
+    joined = b"".join(packed(code, size) for code in items)
+    rows = np.frombuffer(joined, np.uint8).reshape(-1, size)
+    # Padding would let MACCS keys of 166 and of 167 bits pass for one width.
+    return np.unpackbits(rows, axis=1, count=width).view(bool) if width % 8 else rows
+
+
+def as_input(given: Any) -> Any:
+    if not form_of(given):
         return given
-    if all(map(is_bytes, codes)):
-        rows = stack(codes, "bytes")
-        return rows if rows.size > INLINE_ELEMENTS else {"dtype": "uint8", "data": rows.tolist()}
-    if all(map(is_bit_vector, codes)):
-        return stack([code.ToBitString().encode() for code in codes], "bits") == ord("1")
-    return given
+    rows = codes(given)
+    is_small = rows.dtype == np.uint8 and rows.size <= INLINE_ELEMENTS
+    return {"dtype": "uint8", "data": rows.tolist()} if is_small else rows
+
+
+def as_sides(values: Any, other: Any, notation: str | None) -> tuple[Any, Any]:
+    """The two inputs of pair_match, unless their bytes could well mean something else."""
+    forms = {form_of(values), form_of(other)}
+    if forms == {bytes, BitVector}:
+        raise TypeError(
+            "RDKit's own bytes have their bits in another order than its vectors; give vectors on "
+            "both sides, or clerkd.codes() of bytes that are in the order of numpy.packbits"
+        )
+    if bytes in forms and notation:
+        raise TypeError(
+            "notation is for text; decode() bytes that spell codes, or give clerkd.codes() of "
+            "those that are codes"
+        )
+    return as_input(values), as_input(other)

@@ -172,7 +172,7 @@ def from_present(items: list[Any]) -> NDArray[Any] | TypedList:
     names = ", ".join(sorted(each.__name__ for each in types))
     raise TypeError(
         f"the values must be all text, all numbers or all dates, and these are {names}. "
-        "Convert them with astype or cast, and write a missing one as None"
+        "Convert them with astype, cast or clerkd.codes(), and write a missing one as None"
     )
 
 

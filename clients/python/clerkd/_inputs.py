@@ -220,13 +220,11 @@ class Inputs:
                 self._keep(value, upload(self._session, value, None, {}))
             return self._uploads[id(value)].array.id
         if isinstance(value, bytes):
-            raise TypeError(
-                "bytes can only be all the codes of pair_match(); use .decode() or .hex()"
-            )
+            raise TypeError("give bytes as clerkd.codes() if they are bit codes, or decode() them")
         if not hasattr(value, "__array__") and not has_arrow_interface(value):
             raise TypeError(
                 f"a job cannot hold a {type(value).__name__}; give a list of numbers or texts, "
-                "or np.array() of the whole input"
+                "np.array() of the whole input, or clerkd.codes() of bit vectors"
             )
         return self._column(value)
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from ._codes import Codes, as_codes
+from ._codes import Codes, as_sides
 from ._inputs import Input, as_side, as_table
 from ._jobs import Result
 
@@ -72,7 +72,7 @@ def pair_match(
     **common: Unpack[Common],
 ) -> Fields:
     """Finds the nearest bit codes, or pairs and clusters of them, by Hamming or Tanimoto."""
-    values, other = as_codes(values), as_codes(other)
+    values, other = as_sides(values, other, notation)
     return fields_of(locals())
 
 
