@@ -117,7 +117,8 @@ build/duckdb/ready: | test-packages
 PYTEST = $(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile
 LARGE_TESTS = $(wildcard tests/*/test_*large.py)
 
-test test-large: build/clerkd build/clerkd-asan build/faults.so build/duckdb/ready test-packages
+test test-large: build/clerkd build/clerkd-asan build/faults.so build/pretend.so \
+		build/duckdb/ready test-packages
 test:
 	$(PYTEST) tests $(addprefix --ignore ,tests/system $(LARGE_TESTS))
 test-large:
@@ -125,7 +126,7 @@ test-large:
 
 # The slower tests of the product as a whole, each of which needs some large tool.
 test-system: build/clerkd build/clerkd-asan build/clerkd-tsan build/nginx build/duckdb/ready \
-		build/one_call_at_a_time.so test-packages
+		build/one_call_at_a_time.so build/pretend.so test-packages
 	$(PYTEST) tests/system \
 		$(patsubst %,--ignore tests/system/test_%.py,python_frames arrow_frames examples)
 

@@ -13,16 +13,11 @@ from pretend import AMD, NVIDIA
 NVIDIA_FILES = ["nvidiactl", "nvidia0", "nvidia-uvm"]
 
 
-@pytest.fixture(scope="module")
-def shim(tmp_path_factory, release):
+@pytest.fixture
+def machine(release, tmp_path):
     if on_gpu(release):
         pytest.skip("needs PoCL alone")
-    return pretend.build(tmp_path_factory.mktemp("shim"))
-
-
-@pytest.fixture
-def machine(shim, tmp_path):
-    return functools.partial(pretend.machine, shim, tmp_path / "root")
+    return functools.partial(pretend.machine, tmp_path / "root")
 
 
 def only_unused(daemon):

@@ -1,19 +1,12 @@
 """Makes this machine look like one with other GPUs: see pretend.c."""
 
-import subprocess
-from pathlib import Path
+from harness import ROOT
 
 NVIDIA, AMD, ASPEED = "0x10de", "0x1002", "0x1a03"
+SHIM = ROOT / "build/pretend.so"
 
 
-def build(folder):
-    flags = ["-D_GNU_SOURCE", "-DCL_TARGET_OPENCL_VERSION=120", "-shared", "-fPIC"]
-    shim = folder / "pretend.so"
-    subprocess.run(["cc", *flags, Path(__file__).with_suffix(".c"), "-o", shim], check=True)
-    return shim
-
-
-def machine(shim, root, cards=(), files=(), gpu_lacks=None):
+def machine(root, cards=(), files=(), gpu_lacks=None):
     """The environment for these cards and device files, and perhaps a GPU that OpenCL offers."""
     for number, (vendor, driver) in enumerate([*cards, (ASPEED, "ast")]):
         card = root / f"sys/bus/pci/devices/0000:0{number}:00.0"
@@ -26,4 +19,4 @@ def machine(shim, root, cards=(), files=(), gpu_lacks=None):
         (root / "dev" / name).parent.mkdir(parents=True, exist_ok=True)
         (root / "dev" / name).touch()
     gpu = {"POCL_DEVICES": "pthread basic", "PRETEND_DEVICE": gpu_lacks} if gpu_lacks else {}
-    return {"LD_PRELOAD": str(shim), "PRETEND_ROOT": str(root), **gpu}
+    return {"LD_PRELOAD": str(SHIM), "PRETEND_ROOT": str(root), **gpu}

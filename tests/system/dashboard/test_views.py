@@ -61,7 +61,7 @@ def test_an_empty_daemon_offers_examples_and_then_follows_the_work(browser, star
 
 
 def test_the_overview_says_why_a_gpu_is_unused(browser, start, tmp_path):
-    env = pretend.machine(pretend.build(tmp_path), tmp_path / "root", gpu_lacks="atomics")
+    env = pretend.machine(tmp_path / "root", gpu_lacks="atomics")
     browser.open(start(env=env), "/")
     browser.wait_for("Not using Pretend <GPU>: the kernels need 64-bit atomics")
 
