@@ -8,7 +8,6 @@ import re
 import shutil
 import sqlite3
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -16,8 +15,6 @@ from harness import ROOT, until
 from machines import Program, free_port
 from manual import ADDRESS, PAGES, Example, broken_links, examples, session, shows
 from pyarrow import csv, parquet
-
-sys.path.insert(0, str(ROOT / "clients/python"))
 
 # Examples that take more than a daemon and a shell: page, how the block starts, and who runs it.
 ELSEWHERE = [

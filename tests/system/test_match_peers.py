@@ -1,15 +1,10 @@
 """pair_match beside RDKit and faiss, on generated molecules and codes."""
 
-import sys
-
+import clerkd as python_client
 import numpy as np
 import pytest
 from answers import assert_same
 from hamming import answer, near_copies
-from harness import ROOT
-
-sys.path.insert(0, str(ROOT / "clients/python"))
-import clerkd as python_client  # noqa: E402
 
 faiss = pytest.importorskip("faiss")
 Chem = pytest.importorskip("rdkit.Chem")

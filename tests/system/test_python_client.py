@@ -4,11 +4,11 @@ import inspect
 import os
 import pickle
 import re
-import sys
 import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
+import clerkd
 import numpy as np
 import pytest
 from answers import assert_same
@@ -16,9 +16,6 @@ from folds import grouped
 from harness import DTYPES, ROOT, until
 from numpy.testing import assert_array_equal
 from relay import FAULT_AT_EACH_STEP, Relay, dead_url, restart_in_place, start_locked
-
-sys.path.insert(0, str(ROOT / "clients/python"))
-import clerkd  # noqa: E402
 
 
 @pytest.fixture(autouse=True)

@@ -8,6 +8,7 @@ import decimal
 import subprocess
 import sys
 
+import clerkd
 import duckdb
 import numpy as np
 import pandas as pd
@@ -18,9 +19,6 @@ import pytest
 from answers import assert_same
 from harness import ROOT
 from polars.testing import assert_frame_equal
-
-sys.path.insert(0, str(ROOT / "clients/python"))
-import clerkd  # noqa: E402
 
 ODD = 2**53 + 1  # the first integer that a float rounds
 FORMS = {
