@@ -81,16 +81,29 @@ static inline struct binary binary_rest(struct binary binary, ulong floor)
     return binary;
 }
 
-/* The float in units of 2^floor. Whatever reaches out of the window is noted in `strays`. */
-static inline struct wide fixed_term(struct value value, ulong floor, uint window, uint argument,
-                                     uint2 *strays)
+/* The float in units of 2^floor, with the bits that reach out of the window noted in `strays`. */
+static inline struct wide clipped_term(struct value value, ulong floor, uint window, uint argument,
+                                       uint2 *strays)
 {
     struct binary binary = binary_of(value);
     uint up = max(binary.exponent + EXPONENT_BIAS - (int)floor, 0);
     ulong digits = binary.digits >> bits_under(binary, floor);
     strays->x |= (uint)(binary_rest(binary, floor).digits != 0) << argument;
-    strays->y |= (uint)(value.present && up + 53 > window) << argument;
+    strays->y |= (uint)(up + 53 > window) << argument;
     return wide_negate_if(wide_of(digits << up, digits >> 1 >> (63 - up)), value.bits >> 63);
+}
+
+/* The same, in half the steps for the usual value: none, 0, or one well within the window. */
+static inline struct wide fixed_term(struct value value, ulong floor, uint window, uint argument,
+                                     uint2 *strays)
+{
+    uint up = (uint)(value.bits >> 52 & 0x7FF) - 1075 + EXPONENT_BIAS - (uint)floor;
+    bool counts = value.present & (value.bits << 1 != 0);
+    if (counts & (up > window - 53))
+        return clipped_term(value, floor, window, argument, strays);
+    long size = counts ? (value.bits & ((1UL << 52) - 1)) | 1UL << 52 : 0;
+    long digits = (long)value.bits < 0 ? -size : size;
+    return wide_of((ulong)digits << up, digits >> 1 >> (63 - up));
 }
 
 /* For later passes, in which a group has its own window, or none. Higher bits have been counted. */
