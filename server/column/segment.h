@@ -5,11 +5,12 @@
 
 #include "column/scratch.h"
 #include "column/series.h"
+#include "column/united_words.h"
 
 struct segment {
     const struct column *column;
     uint64_t first, end;     /* its rows in the prefix */
-    uint32_t *codes;         /* for text: the series' code for each of its own */
+    uint32_t *codes;         /* for text: its stretch of the united words' codes */
     struct dictionary words; /* its own, once they have been checked */
 };
 
@@ -21,8 +22,8 @@ struct lazy_rows {
 
 struct series {
     struct column *columns;
-    struct dictionary words; /* once they have been united */
-    pthread_mutex_t lock;    /* guards the lazy rows */
+    struct united_words *united; /* once they have been */
+    pthread_mutex_t lock;        /* guards the lazy rows */
     struct lazy_rows elements, validity;
     size_t count;
     struct segment segments[];
@@ -50,4 +51,4 @@ static inline const struct segment *segment_at(const struct series *series, uint
 /* Gives a joined column of text its dictionary, unless it has that. */
 bool series_unite_words(const struct column *column, struct error *error);
 /* The same, which also makes its description exact. */
-bool series_describe_text(struct column *column, struct error *error);
+bool series_describe_text(struct column *column, bool remembers, struct error *error);

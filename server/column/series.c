@@ -154,9 +154,10 @@ static const uint8_t *give_validity(const struct column *column, uint64_t first,
 static bool give_dictionary(const struct column *column, struct dictionary *words,
                             struct error *error)
 {
-    bool ok = series_unite_words(column, error);
-    *words = column->series->words;
-    return ok;
+    if (!series_unite_words(column, error))
+        return false;
+    *words = column->series->united->dictionary;
+    return true;
 }
 
 const struct column *series_segment_at(const struct column *column, uint64_t row, uint64_t *first)
@@ -187,10 +188,8 @@ void series_close_segments(struct column *segments, size_t count)
 static void close_series(struct column *column)
 {
     struct series *series = column->series;
-    for (size_t i = 0; i < series->count; i++)
-        free(series->segments[i].codes);
     series_close_segments(series->columns, series->count);
-    dictionary_free(&series->words);
+    united_words_release(series->united);
     scratch_clear(&series->elements.contents);
     scratch_clear(&series->validity.contents);
     free(series->elements.is_ready);
@@ -198,9 +197,9 @@ static void close_series(struct column *column)
     free(series);
 }
 
-bool series_join_lazily(struct column *column, const struct column_info *prefix,
-                        struct column *segments, size_t count, struct column_folder *folder,
-                        struct error *error)
+static bool line_up(struct column *column, const struct column_info *prefix,
+                    struct column *segments, size_t count, struct column_folder *folder,
+                    struct error *error)
 {
     static const struct column_methods methods = {
         .rows = give_rows,
@@ -242,11 +241,13 @@ bool series_join_lazily(struct column *column, const struct column_info *prefix,
 }
 
 bool series_join(struct column *column, const struct column_info *prefix, struct column *segments,
-                 size_t count, struct column_folder *folder, struct error *error)
+                 size_t count, enum series_words words, struct column_folder *folder,
+                 struct error *error)
 {
-    if (!series_join_lazily(column, prefix, segments, count, folder, error))
+    if (!line_up(column, prefix, segments, count, folder, error))
         return false;
-    if (prefix->dtype != DTYPE_TEXT || series_describe_text(column, error))
+    if (prefix->dtype != DTYPE_TEXT || words == WORDS_WHEN_READ ||
+        series_describe_text(column, words == WORDS_REMEMBERED, error))
         return true;
     column_close(column);
     return false;

@@ -7,20 +7,24 @@
 
 #include "column/column.h"
 
+/* When the words of a series of text are united, which takes long. */
+enum series_words {
+    WORDS_NOW,
+    WORDS_REMEMBERED, /* now, unless this process has them from last time */
+    /*
+     * For one who may read text by its segments. The first read of the whole must be one thread's,
+     * and the info's count, bounds and order of words stay rough.
+     */
+    WORDS_WHEN_READ,
+};
+
 /*
  * Takes over `segments`, which are open and on the heap, whatever the outcome. The last may have
  * more rows than the prefix. Rows that are asked for across segments may need scratch in `folder`.
  */
 bool series_join(struct column *column, const struct column_info *prefix, struct column *segments,
-                 size_t count, struct column_folder *folder, struct error *error);
-/*
- * The same for one who may read text by its segments, since uniting their words takes long. That
- * waits for the first read of the whole, which must be one thread's, and the info's count, bounds
- * and order of words stay rough.
- */
-bool series_join_lazily(struct column *column, const struct column_info *prefix,
-                        struct column *segments, size_t count, struct column_folder *folder,
-                        struct error *error);
+                 size_t count, enum series_words words, struct column_folder *folder,
+                 struct error *error);
 /* For a caller that fails before it has them all. */
 void series_close_segments(struct column *segments, size_t count);
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "column/hash.h"
 #include "column/segment.h"
 #include "column/widening.h"
 
@@ -41,10 +42,6 @@ static bool select_words(struct segment *segment, struct dictionary *words, stru
 {
     static const uint64_t starts[2];
     struct dictionary own = {.count = words_in(segment), .starts = starts, .text = ""};
-    free(segment->codes);
-    segment->codes = calloc(words_in(segment) + 1UL, sizeof *segment->codes);
-    if (!segment->codes)
-        return error_memory(error);
     if (segment->column->info.words > 0 && !column_dictionary(segment->column, &own, error))
         return false;
     if (!mark_words(segment, segment->end - segment->first, NULL, segment->codes, error))
@@ -52,15 +49,22 @@ static bool select_words(struct segment *segment, struct dictionary *words, stru
     return dictionary_select(&own, segment->codes, words, error);
 }
 
+/* A segment has one to spare, so that even one without words has a first. */
+static uint64_t count_codes(const struct segment *segments, size_t count)
+{
+    uint64_t all = 0;
+    for (size_t i = 0; i < count; i++)
+        all += words_in(&segments[i]) + 1UL;
+    return all;
+}
+
 /* Where about half of the words lie on either side, so that a large dictionary is merged seldom. */
 static size_t split_by_words(const struct segment *segments, size_t count)
 {
-    uint64_t all = 0, before = words_in(segments) + 1UL;
-    for (size_t i = 0; i < count; i++)
-        all += words_in(&segments[i]) + 1UL;
+    uint64_t all = count_codes(segments, count), before = count_codes(segments, 1);
     size_t split = 1;
     for (; split + 1 < count && 2 * before < all; split++)
-        before += words_in(&segments[split]) + 1UL;
+        before += count_codes(&segments[split], 1);
     return split;
 }
 
@@ -127,37 +131,78 @@ static bool find_order(const struct column *column, bool *sorted, struct error *
     return true;
 }
 
+static void adopt(struct series *series, struct united_words *united)
+{
+    uint32_t *codes = united->codes;
+    series->united = united;
+    for (struct segment *each = series->segments; each < series->segments + series->count; each++) {
+        each->codes = codes;
+        codes += count_codes(each, 1);
+    }
+}
+
 bool series_unite_words(const struct column *column, struct error *error)
 {
     struct series *series = column->series;
-    return series->words.starts ||
-           unite_words(series->segments, series->count, &series->words, error);
+    if (series->united)
+        return true;
+    struct united_words *united =
+        united_words_new(count_codes(series->segments, series->count), error);
+    if (!united)
+        return false;
+    adopt(series, united);
+    if (unite_words(series->segments, series->count, &united->dictionary, error))
+        return true;
+    united_words_release(united);
+    series->united = NULL;
+    return false;
 }
 
-bool series_describe_text(struct column *column, struct error *error)
+static uint64_t fingerprint_of(const struct series *series)
+{
+    uint64_t hash = 0;
+    for (const struct segment *each = series->segments; each < series->segments + series->count;
+         each++) {
+        uint64_t parts[] = {hash, each->end, words_in(each), each->column->info.checksum};
+        hash = XXH3_64bits(parts, sizeof parts);
+    }
+    return hash;
+}
+
+bool series_describe_text(struct column *column, bool remembers, struct error *error)
 {
     struct series *series = column->series;
     struct column_info *info = &column->info;
-    if (!series_unite_words(column, error))
+    uint64_t fingerprint = fingerprint_of(series);
+    struct united_words *known = remembers ? united_words_recall(info->series, fingerprint) : NULL;
+    if (known)
+        adopt(series, known);
+    else if (!series_unite_words(column, error) ||
+             !find_order(column, &series->united->are_rows_sorted, error))
         return false;
-    info->words = series->words.count;
-    info->word_bytes = series->words.starts[info->words];
+    else if (remembers)
+        united_words_remember(series->united, info->series, fingerprint);
+
+    info->words = series->united->dictionary.count;
+    info->word_bytes = series->united->dictionary.starts[info->words];
     info->min.u = 0;
     info->max.u = MAX(info->words, 1) - 1;
-    return find_order(column, &info->sorted, error);
+    info->sorted = series->united->are_rows_sorted;
+    return true;
 }
 
 bool series_codes_since(const struct column *column, uint64_t rows, uint32_t *codes,
                         struct error *error)
 {
     const struct series *series = column->series;
-    memset(codes, 0, series->words.count * sizeof *codes);
+    uint32_t words = series->united->dictionary.count;
+    memset(codes, 0, words * sizeof *codes);
     for (const struct segment *each = series->segments;
          each < series->segments + series->count && each->first < rows; each++) {
         if (!mark_words(each, MIN(rows, each->end) - each->first, each->codes, codes, error))
             return false;
     }
-    for (uint32_t code = 0, next = 0; code < series->words.count; code++) {
+    for (uint32_t code = 0, next = 0; code < words; code++) {
         if (codes[code])
             codes[next++] = code;
     }

@@ -31,8 +31,8 @@ static bool open_prefix(const struct named_column *prefix, const struct named_co
         }
         column_drop_descriptor(&segments[i]);
     }
-    return (input->is_read_on_host ? series_join_lazily : series_join)(
-        &input->column, &prefix->info, segments, count, folder, error);
+    enum series_words words = input->is_read_on_host ? WORDS_WHEN_READ : WORDS_REMEMBERED;
+    return series_join(&input->column, &prefix->info, segments, count, words, folder, error);
 }
 
 struct named_place {

@@ -132,7 +132,7 @@ static bool merge(struct column_folder *folder, struct appended_column *column, 
         all.missing += widening_missing(&segments[i].info, &all);
     }
     column->tail = (struct bytes){0};
-    if (!series_join(&joined, &all, segments, count, folder, error))
+    if (!series_join(&joined, &all, segments, count, WORDS_NOW, folder, error))
         return false;
     bool ok = column_copy(&joined, folder, &column->merged, error);
     column_close(&joined);

@@ -280,7 +280,7 @@ static bool open_prefix(struct db *db, struct column_folder *folder,
     struct column *segments = (struct column *)opened.data;
     size_t count = opened.length / sizeof *segments;
     if (ok)
-        return series_join(column, &stored->info, segments, count, folder, error);
+        return series_join(column, &stored->info, segments, count, WORDS_NOW, folder, error);
     series_close_segments(segments, count);
     return false;
 }

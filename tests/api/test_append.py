@@ -173,6 +173,21 @@ def test_an_array_that_was_put_and_used_can_grow(server):
     assert server.get(f"/arrays/{first['id']}")["name"] is None
 
 
+def test_remembered_words_serve_only_their_own_rows(server):
+    """There are more arrays than a worker remembers, and each is asked at two lengths."""
+    cases = []
+    for n in range(40):
+        pieces = [f"m{n},1\n" * 9, f"z,1\nm{n},1\n", f"a{n},1\n"]
+        _, arrays = grow(server, [f"word,one\n{piece}".encode() for piece in pieces])
+        cases += [(arrays[1]["id"], {f"m{n}": 10, "z": 1})] * 2
+        cases += [(arrays[2]["id"], {f"a{n}": 1, f"m{n}": 10, "z": 1})] * 2
+    job = {"kind": "query", "by": ["word"], "select": {"n": "count()"}}
+    cases += cases[::-1]
+    for (_, counts), record in zip(cases, server.jobs([job | {"table": t} for t, _ in cases])):
+        result = record["result"]
+        assert list(zip(result["word"]["data"], result["n"]["data"])) == list(counts.items())
+
+
 def test_order_is_known_across_pieces(server):
     ascending, _ = grow(server, [np.arange(9000), np.arange(9000, 9005)])
     folded, _ = grow(server, [np.arange(9000), np.arange(5)])
