@@ -12,6 +12,7 @@ import numpy as np
 from harness import Daemon, npy_bytes, until
 
 SECONDS = 10
+RUNS = 5
 GAP_S = 0.01  # between a client's look-ups
 CODES = 1 << 16
 # Few enough for its progress to show, and too many to end.
@@ -77,6 +78,25 @@ class Mix:
         assert record["result"]["j"]["data"] == [row]
         return ms
 
+    def behind_a_sort(self):
+        """A less urgent job starts once the sort has left the device, so its wait shows when."""
+        jobs = [
+            {"kind": "sort", "keys": self.keys, "priority": 1},
+            {"kind": "count_if", "values": self.keys, "where": "x >= 0"},
+        ]
+        waits = []
+        for _ in range(1 + RUNS):
+            started = time.perf_counter()
+            sort, count = self.daemon.post("/jobs", jobs).expect(202)
+            assert self.daemon.result(self.daemon.wait(count))["count"] == self.bench.size
+            counted = time.perf_counter()
+            assert self.daemon.wait(sort)["status"] == "succeeded"
+            waits.append([counted - started, time.perf_counter() - started])
+            self.daemon.request("DELETE", f"/jobs/{sort['id']}").expect(204)
+        count_ms, sort_ms = np.median(waits[1:], axis=0) * 1e3
+        text = f"wait {count_ms:.1f} ms, and {sort_ms:.0f} ms for the sort"
+        self.bench.say(f"a count behind a sort of {4 * self.bench.size >> 20:,} MiB", text)
+
     def measure(self, name, loads, seconds=SECONDS):
         """The look-ups are as urgent as the most urgent load, and no more."""
         stopping, done, times = threading.Event(), dict.fromkeys(loads, 0), []
@@ -116,6 +136,7 @@ def run(bench):
             "uploads": mix.uploads,
             "new expressions": mix.expression,
         }
+        mix.behind_a_sort()
         mix.measure("look-ups alone", {}, seconds=SECONDS / 5)
         for unit, load in loads.items():
             mix.measure(f"look-ups beside {unit}", {unit: load})
