@@ -240,9 +240,10 @@ void column_drop_descriptor(struct column *column)
 
 void column_close(struct column *column)
 {
-    if (column->methods) {
+    if (column->is_borrowed) {
+        column->is_borrowed = false;
+    } else if (column->methods) {
         column->methods->close(column);
-        column->methods = NULL;
     } else if (!column->info.file) {
         free((void *)column->image);
     } else if (column->image) {
@@ -250,6 +251,7 @@ void column_close(struct column *column)
                COLUMN_HEADER_BYTES + column_image_bytes(&column->info));
         column_drop_descriptor(column);
     }
+    column->methods = NULL;
     column->image = NULL;
 }
 

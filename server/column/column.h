@@ -87,6 +87,8 @@ struct column {
     /* In place of an image, for one that series.h has joined. */
     const struct column_methods *methods;
     struct series *series;
+
+    bool is_borrowed; /* it is a copy of one that stays open for longer, and that alone is closed */
 };
 
 static inline bool column_is_open(const struct column *column)

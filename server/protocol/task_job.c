@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "column/series.h"
-
+#include "column/widening.h"
 #include "kinds/kinds.h"
 
 bool named_column_open(const struct named_column *named, const struct column_folder *folder,
@@ -35,6 +35,42 @@ static bool open_prefix(const struct named_column *prefix, const struct named_co
     return series_join(&input->column, &prefix->info, segments, count, words, folder, error);
 }
 
+static bool serves(const struct shared_column *shared, const struct input *input)
+{
+    const struct column_info *own = &shared->column.info, *wanted = &input->info;
+    return own->file == wanted->file && own->series == wanted->series &&
+           own->rows == wanted->rows && column_types_agree(own, wanted) &&
+           own->keeps_blanks == wanted->keeps_blanks &&
+           shared->is_read_on_host == input->is_read_on_host;
+}
+
+static bool open_input(struct input *input, const struct named_column *named,
+                       const struct named_column *end, struct task_inputs *inputs,
+                       struct error *error)
+{
+    struct shared_column *shared = inputs->shared, *unused = shared + inputs->shared_count;
+    while (shared < unused && !serves(shared, input))
+        shared++;
+    if (shared == unused) {
+        if (named->info.series ? !open_prefix(named, end, inputs->folder, input, error)
+                               : !named_column_open(named, inputs->folder, &input->column, error))
+            return false;
+        if (!input_is_large_array(input) || inputs->shared_count == COUNT_OF(inputs->shared))
+            return true;
+        *shared = (struct shared_column){input->column, input->is_read_on_host};
+        inputs->shared_count++;
+    }
+    input->column = shared->column;
+    input->column.is_borrowed = true;
+    return true;
+}
+
+void task_inputs_close(struct task_inputs *inputs)
+{
+    while (inputs->shared_count > 0)
+        column_close(&inputs->shared[--inputs->shared_count].column);
+}
+
 struct named_place {
     const char *name;
     uint32_t place; /* among the task's inputs */
@@ -46,7 +82,7 @@ static int compare_names(const void *a, const void *b)
 }
 
 static bool bind_input(struct input *input, const struct task_job *task_job,
-                       const struct named_place *by_name, struct column_folder *folder,
+                       const struct named_place *by_name, struct task_inputs *inputs,
                        struct error *error)
 {
     const struct named_place wanted = {.name = input->path};
@@ -57,10 +93,9 @@ static bool bind_input(struct input *input, const struct task_job *task_job,
     const struct named_column *named = &task_job->inputs[found->place];
     const struct named_column *end = task_job->inputs + task_job->input_count;
     input_bind(input, &named->info, NULL);
-    if (!folder)
+    if (!inputs)
         return true;
-    if (named->info.series ? !open_prefix(named, end, folder, input, error)
-                           : !named_column_open(named, folder, &input->column, error))
+    if (!open_input(input, named, end, inputs, error))
         return error_blame(error, input->path);
     input->info = input->column.info; /* joining counts a prefix's words */
     return true;
@@ -68,7 +103,7 @@ static bool bind_input(struct input *input, const struct task_job *task_job,
 
 /* A pipeline of wide tables has too many inputs to search them all for each. */
 static bool bind_inputs(struct job *job, const struct task_job *task_job,
-                        struct column_folder *folder, struct error *error)
+                        struct task_inputs *inputs, struct error *error)
 {
     struct named_place *by_name = calloc(task_job->input_count + 1UL, sizeof *by_name);
     if (!by_name)
@@ -79,7 +114,7 @@ static bool bind_inputs(struct job *job, const struct task_job *task_job,
     bool ok = true;
     for (struct input *input = job->first_input; ok && input; input = input->next) {
         if (input->origin == INPUT_PENDING)
-            ok = bind_input(input, task_job, by_name, folder, error);
+            ok = bind_input(input, task_job, by_name, inputs, error);
     }
     free(by_name);
     return ok;
@@ -106,7 +141,7 @@ static bool list_table(struct table_lister *lister, const struct input *table,
 }
 
 bool task_job_parse(struct parsed_job *parsed, const struct task_job *task_job,
-                    struct column_folder *folder, struct error *error)
+                    struct task_inputs *inputs, struct error *error)
 {
     const struct span *text = &task_job->request;
     struct job *job = &parsed->job;
@@ -115,7 +150,7 @@ bool task_job_parse(struct parsed_job *parsed, const struct task_job *task_job,
     if (!parsed->request ||
         !job_parse(job, kind_of_request, &tables.lister, parsed->request, NULL, error))
         return false;
-    return bind_inputs(job, task_job, folder, error) && job_plan(job, error);
+    return bind_inputs(job, task_job, inputs, error) && job_plan(job, error);
 }
 
 void task_job_free(struct parsed_job *parsed)

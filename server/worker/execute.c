@@ -25,6 +25,7 @@ struct attempt {
 struct work {
     struct execution *execution;
     struct column_folder folder;
+    struct task_inputs inputs;
     struct compute_order order;
     struct attempt *attempts;
     struct outcome *outcomes;
@@ -245,7 +246,7 @@ static void begin_attempt(struct work *work, size_t index)
                                 .outcome = &work->outcomes[index],
                                 .job = &attempt->parsed.job};
     *attempt->outcome = (struct outcome){0};
-    if (!task_job_parse(&attempt->parsed, attempt->task_job, &work->folder, &refusal)) {
+    if (!task_job_parse(&attempt->parsed, attempt->task_job, &work->inputs, &refusal)) {
         attempt->job->error = refusal;
         attempt->computed = true;
     }
@@ -308,6 +309,7 @@ bool execute_task(struct execution *execution, struct bytes *result, struct erro
     struct work work = {
         .execution = execution,
         .folder = {.fd = execution->folder_fd, .next_file = task->id},
+        .inputs.folder = &work.folder,
         .order = {.device = execution->device,
                   .folder = &work.folder,
                   .turn = &execution->turn,
@@ -330,6 +332,7 @@ bool execute_task(struct execution *execution, struct bytes *result, struct erro
         bytes_free(&attempt->steps);
         free(work.outcomes[i].outputs);
     }
+    task_inputs_close(&work.inputs);
     free(work.attempts);
     free(work.outcomes);
     free(work.group);

@@ -57,7 +57,7 @@ static bool try_job(struct device *device, const char *request)
     struct parsed_job parsed;
     struct job *job = &parsed.job;
     struct error error = {0};
-    if (task_job_parse(&parsed, &task_job, &nowhere, &error)) {
+    if (task_job_parse(&parsed, &task_job, NULL, &error)) {
         compute_jobs(&order, &job, 1);
         error = job->error;
     }
