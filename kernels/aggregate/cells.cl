@@ -117,26 +117,42 @@ struct front {
     uint tags[PLACES];
 };
 
+/* Both return the next carry. */
 static inline uint limb_add(local uint *limb, uint term, uint carry)
 {
     uint both = term + carry;
-    return both == 0 ? carry : atomic_add(limb, both) + both < both;
+    return (atomic_add(limb, both) + both < both) | (both < carry);
 }
 
-static inline uint limbs_add(local struct front *front, uint cell, uint place, ulong term,
-                             uint carry)
+static inline uint limb_add_if_any(local uint *limb, uint term, uint carry)
 {
-    carry = limb_add(&front->as.limbs[2 * cell][place], term, carry);
-    return limb_add(&front->as.limbs[2 * cell + 1][place], term >> 32, carry);
+    return term + carry == 0 ? carry : limb_add(limb, term, carry);
+}
+
+#define LIMB(cell, n) (&front->as.limbs[2 * (cell) + n][place])
+
+static inline void limbs_add(local struct front *front, uint cell, uint place, ulong term)
+{
+    limb_add_if_any(LIMB(cell, 1), term >> 32, limb_add_if_any(LIMB(cell, 0), term, 0));
+}
+
+/* A float's digits nearly always reach into the middle two, where a test would only cost time. */
+static inline void limbs_add_wide(local struct front *front, uint cell, uint place,
+                                  struct wide term)
+{
+    uint carry = limb_add_if_any(LIMB(cell, 0), term.low, 0);
+    carry = limb_add(LIMB(cell, 1), term.low >> 32, carry);
+    carry = limb_add(LIMB(cell, 2), term.high, carry);
+    limb_add_if_any(LIMB(cell, 3), term.high >> 32, carry);
 }
 
 static inline ulong limbs_read(local struct front *front, uint cell, uint place)
 {
-    return upsample(front->as.limbs[2 * cell + 1][place], front->as.limbs[2 * cell][place]);
+    return upsample(*LIMB(cell, 1), *LIMB(cell, 0));
 }
 
-#define FRONT_ADD(cell, term) limbs_add(front, cell, place, term.low, 0)
-#define FRONT_WIDE(cell, term) limbs_add(front, cell + 1, place, term.high, FRONT_ADD(cell, term))
+#define FRONT_ADD(cell, term) limbs_add(front, cell, place, term.low)
+#define FRONT_WIDE(cell, term) limbs_add_wide(front, cell, place, term)
 #define FRONT_MAX(cell, term)                           \
     if (term.low > SEEN(&front->as.cells[cell][place])) \
     atom_max(&front->as.cells[cell][place], term.low)
