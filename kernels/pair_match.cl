@@ -3,8 +3,8 @@
  * padded with zeros: 1, 2, 4, or a multiple of 8. The CPU shape has a GROUP_SIZE of 1.
  */
 
-#include "pair_match/contest.cl"
 #include "pair_match/distinct.cl"
+#include "pair_match/judge.cl"
 #include "pair_match/plain.cl"
 
 #if !TANIMOTO

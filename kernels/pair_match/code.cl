@@ -7,15 +7,14 @@
 
 #define BITS (32 * WORDS)
 
-/* Reads a word that others change atomically. OpenCL 1.2 has no atomic load, but these chips do. */
-static inline uint peek(global uint *word)
-{
+/* These read what others change atomically. OpenCL 1.2 has no atomic load, but these chips do. */
 #if PTX_ARCH || REAL_CPU
-    return *(volatile global uint *)word;
+#define peek(word) (*(volatile global uint *)(word))
+#define peek_long(word) (*(volatile global ulong *)(word))
 #else
-    return atomic_or(word, 0);
+#define peek(word) atomic_or(word, 0)
+#define peek_long(word) atom_add(word, 0UL)
 #endif
-}
 
 /* PoCL spells popcount out in shifts and masks, where its compiler would use the instruction. */
 #if REAL_CPU && !GPU_SHAPE

@@ -59,7 +59,7 @@ static inline int sink_limit(const struct sink *sink, uint i, uint j)
 {
     if (sink->query.goal == GOAL_CONTESTS)
         return contest_limit(contest_of(sink->found, i), sink->query.first_column, j);
-    ulong best = sink->query.goal == GOAL_NEAREST ? atom_add(&sink->found[i], 0UL) : 0;
+    ulong best = sink->query.goal == GOAL_NEAREST ? peek_long(&sink->found[i]) : 0;
     return best ? (int)(~best >> 32) - ((uint)~best < j) : (int)sink->query.most;
 }
 

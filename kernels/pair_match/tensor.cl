@@ -116,6 +116,12 @@ struct rows {
                            other */
 };
 
+/* Where one warp can hold all of a tile's rows, each does, and they share out the columns. */
+static inline bool is_thin(struct tile tile)
+{
+    return tile.end_row - tile.first_row <= BANDS * 16;
+}
+
 /* Its pairs are numbered by column, then by band, and from 16 for the bands' lower rows. */
 static inline uint pair_row(uint first, uint pair)
 {
@@ -144,7 +150,7 @@ static inline void load_bands(struct rows *rows, const struct sink *sink, struct
                               global const uint *a, global const ushort *weights)
 {
     uint last = sink->query.rows - 1;
-    rows->first = tile.first_row + warp_index() * BANDS * 16 + OWN_ROW;
+    rows->first = tile.first_row + (is_thin(tile) ? 0 : warp_index() * BANDS * 16) + OWN_ROW;
 #pragma unroll
     for (int band = 0; band < BANDS; band++) {
         uint top = rows->first + band * 16, bottom = top + 8;
@@ -315,10 +321,11 @@ static inline uint sift(const struct rows *rows, local const struct stage *stage
 /* Once sifting has kept nearly everything, the rest of the stage goes without. */
 static inline void search_stage(struct sink *sink, struct rows *rows,
                                 local const struct stage *stage, global const uint *a,
-                                global const uint *b, uint first, uint count)
+                                global const uint *b, uint first, uint count, bool is_shared)
 {
     bool crowded = false;
-    for (uint next = 0; next < count; next += 8 * SIFTED) {
+    uint next = is_shared ? warp_index() * 8 * SIFTED : 0;
+    for (; next < count; next += (is_shared ? GROUP_WARPS : 1) * 8 * SIFTED) {
         uint suspects = crowded ? (1U << SIFTED) - 1 : sift(rows, stage, next);
         crowded = SIFTED > 1 && popcount(suspects) > SIFTED * 5 / 8;
         for (; suspects; suspects &= suspects - 1) {
@@ -342,17 +349,18 @@ match_tensor(TILES, global const ushort *a_weights, global const ushort *b_weigh
     struct rows rows;
     a = code_at(a, sink.query.first_row);
     b = code_at(b, sink.query.first_column);
-    load_bands(&rows, &sink, tile, a, a_weights);
+    b_weights += sink.query.first_column;
+    load_bands(&rows, &sink, tile, a, a_weights + sink.query.first_row);
     for (uint first = tile.first_column; first < tile.end_column; first += STAGE_COLUMNS) {
         fill_stage(&stage, b, b_weights, sink.query.slope, first, tile.end_column);
         uint staged = min(tile.end_column - first, (uint)STAGE_COLUMNS);
-        search_stage(&sink, &rows, &stage, a, b, first, staged);
+        search_stage(&sink, &rows, &stage, a, b, first, staged, is_thin(tile));
     }
     sink_close(&sink, &scratch);
 }
 
-kernel void weigh_codes(ROWS, global const uint *codes, uint offset, global ushort *weights)
+kernel void weigh_codes(ROWS, global const uint *codes, global ushort *weights)
 {
     for (uint row = OWN_FIRST; row < OWN_END; row += GROUP_SIZE)
-        weights[row] = (ushort)code_weight(code_at(codes, offset + row));
+        weights[row] = (ushort)code_weight(code_at(codes, row));
 }

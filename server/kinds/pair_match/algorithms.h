@@ -16,6 +16,11 @@ struct varying_bits {
 bool all_pairs_run(struct match_block *block);
 bool multi_index_run(struct match_block *block, const struct varying_bits *varying);
 
+/* The steps of all_pairs_run, for one who compares a block's parts in turn. */
+void all_pairs_begin(struct match_block *block);
+bool all_pairs_compare(struct match_block *part);
+void all_pairs_end(struct match_block *block);
+
 /* Of the pairs in a block: how many pieces they agree on, on average, as misses and as matches. */
 struct agreement {
     double misses, matches;

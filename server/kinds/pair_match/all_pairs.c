@@ -4,7 +4,8 @@
 
 enum {
     GPU_TILE_COLUMNS = 1 << 13,
-    CONTEST_TILE_COLUMNS = 64, /* its first rounds are short, and nearly every pair enters */
+    THINNEST_TILE_COLUMNS = 8,
+    TILES_PER_UNIT = 16,
     CPU_TILE_WORDS = 1 << 17,
     FEW_ROWS = 16 /* too few to repay transposing the columns */
 };
@@ -25,7 +26,18 @@ static uint64_t count_tiles(const struct match_block *block, const struct pair_t
     return (strips - 1) * strips / 2 * (tiling->columns / tiling->rows) + height;
 }
 
-/* Wide tiles load their rows less often, but there must be enough of them to fill the device. */
+static void narrow_tiles(const struct match_block *block, struct pair_tiling *tiling,
+                         uint32_t narrowest, uint32_t tiles_per_unit)
+{
+    uint64_t enough = block->search->run->info->units * tiles_per_unit;
+    while (tiling->columns > narrowest && count_tiles(block, tiling) < enough)
+        tiling->columns /= 2;
+}
+
+/*
+ * Wide tiles load their rows less often, but there must be enough of them to fill the device. A
+ * contest's first rounds are short, and nearly every pair enters.
+ */
 static void size_tiles(const struct match_block *block, struct pair_tiling *tiling)
 {
     const struct run *run = block->search->run;
@@ -33,19 +45,35 @@ static void size_tiles(const struct match_block *block, struct pair_tiling *tili
     tiling->rows = launch_tile_rows(run, match);
     tiling->columns =
         run->gpu_shape ? GPU_TILE_COLUMNS : CPU_TILE_WORDS >> bit_length(match->words - 1);
-    bool may_narrow = run->gpu_shape && block->asked.goal == GOAL_CONTESTS;
-    uint32_t narrowest = may_narrow ? CONTEST_TILE_COLUMNS : MAX(tiling->rows, SHEET_COLUMNS);
-    while (tiling->columns > narrowest && count_tiles(block, tiling) < run->info->units * 16)
-        tiling->columns /= 2;
+    narrow_tiles(block, tiling, MAX(tiling->rows, SHEET_COLUMNS), TILES_PER_UNIT);
+    if (run->gpu_shape && block->asked.goal == GOAL_CONTESTS)
+        narrow_tiles(block, tiling, THINNEST_TILE_COLUMNS, 2);
 }
 
 static struct buffer *weigh(const struct match_block *block, const struct device_column *codes,
-                            uint32_t first, uint32_t count)
+                            uint32_t count)
 {
     struct buffer *weights = run_alloc(block->search->run, (uint64_t)count * sizeof(uint16_t));
     launch_rows(block, ((struct row_launch){"weigh_codes", .end = count}),
-                arg_buffer(codes->buffer), arg_u32(first), arg_buffer(weights));
+                arg_buffer(codes->buffer), arg_buffer(weights));
     return weights;
+}
+
+void all_pairs_begin(struct match_block *block)
+{
+    struct run *run = block->search->run;
+    if (!run->gpu_shape)
+        return;
+    block->b_weights = weigh(block, &block->b, block->area.columns);
+    block->a_weights = block->area.same ? run_hold(run, block->b_weights)
+                                        : weigh(block, &block->a, block->area.rows);
+}
+
+void all_pairs_end(struct match_block *block)
+{
+    run_release(block->search->run, block->a_weights);
+    run_release(block->search->run, block->b_weights);
+    block->a_weights = block->b_weights = NULL;
 }
 
 static uint64_t sheets_bytes(const struct match_block *block)
@@ -69,12 +97,9 @@ static struct pair_tiling prepare(const struct match_block *block)
 {
     const struct run *run = block->search->run;
     struct area area = block->area;
-    if (run->gpu_shape) {
-        struct buffer *a = weigh(block, &block->a, block->asked.first_row, area.rows);
-        struct buffer *b =
-            area.same ? a : weigh(block, &block->b, block->asked.first_column, area.columns);
-        return (struct pair_tiling){"match_tensor", .prepared = {a, b}, 2};
-    }
+    if (run->gpu_shape)
+        return (struct pair_tiling){"match_tensor",
+                                    .prepared = {block->a_weights, block->b_weights}, 2};
     if (block->search->match->output->takes_every_pair || area.rows < FEW_ROWS ||
         sheets_bytes(block) > run_memory_left(run))
         return (struct pair_tiling){.kernel = "match_plain"};
@@ -99,21 +124,36 @@ static bool launch_tiles(const struct match_block *block, const struct pair_tili
                            launch_group_size(run), arguments, 6 + tiling->prepared_count);
 }
 
-bool all_pairs_run(struct match_block *block)
+/* So many that all the tiles of a small part go in one launch. */
+static uint64_t first_slice(const struct run *run, const struct pair_tiling *tiling)
 {
-    struct run *run = block->search->run;
-    struct pair_tiling tiling = prepare(block);
-    size_tiles(block, &tiling);
-    uint64_t tiles = count_tiles(block, &tiling);
-    struct pace pace = pace_begin(run->info->units * (run->info->is_gpu ? 12 : 2), 1 << 20);
+    if (!run->info->is_gpu)
+        return run->info->units * 2;
+    return run->info->units * TILES_PER_UNIT * (tiling->columns < GPU_TILE_COLUMNS ? 2 : 1);
+}
+
+bool all_pairs_compare(struct match_block *part)
+{
+    struct run *run = part->search->run;
+    struct pair_tiling tiling = prepare(part);
+    size_tiles(part, &tiling);
+    uint64_t tiles = count_tiles(part, &tiling);
+    struct pace pace = pace_begin(first_slice(run, &tiling), 1 << 20);
     for (uint64_t first = 0, count; first < tiles && run_ok(run); first += count) {
         count = MIN(pace.step, tiles - first);
-        block->done = (double)(first + count) / (double)tiles;
-        if (launch_tiles(block, &tiling, first, count) && first + count < tiles)
-            pace_checkpoint(run, &pace, count, block->done);
+        part->done = (double)(first + count) / (double)tiles;
+        if (launch_tiles(part, &tiling, first, count) && first + count < tiles)
+            pace_checkpoint(run, &pace, count, part->done);
     }
-    run_release(run, tiling.prepared[0]);
-    if (!block->area.same)
-        run_release(run, tiling.prepared[1]);
+    if (!run->gpu_shape)
+        run_release(run, tiling.prepared[0]);
     return run_ok(run);
+}
+
+bool all_pairs_run(struct match_block *block)
+{
+    all_pairs_begin(block);
+    all_pairs_compare(block);
+    all_pairs_end(block);
+    return run_ok(block->search->run);
 }

@@ -23,6 +23,7 @@ struct match_block {
     struct area area;
     double done;               /* from 0 to 1 */
     struct device_column a, b; /* the codes of the rows and of the columns, which may be the same */
+    struct buffer *a_weights, *b_weights; /* how many bits each has set, for all_pairs on a GPU */
     struct match_query asked;
     struct buffer *query, *found; /* the first is `asked`, on the device */
 };

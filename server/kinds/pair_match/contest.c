@@ -13,6 +13,9 @@ enum {
     GPU_BAND_ROWS = 1 << 16,
     CPU_BAND_ROWS = 1 << 12,
     CPU_ROUND_BYTES = 8 << 20, /* of columns, so that they are still cached when transposed */
+    SPARE_SLOTS = 96,
+    FEW_ROWS = 128, /* on a GPU their rounds are nearly all overhead, which more slots save */
+    FEW_ROWS_SPARE_SLOTS = 4096,
     SAMPLED_BARS = 64,
     LEAST_LOAD = 4 /* an empty round says little about the next */
 };
@@ -35,6 +38,7 @@ struct contest_band {
     uint32_t first_row, rows; /* in the block */
     uint64_t places, leaders; /* for ranks: all, and those of the leaders */
     uint32_t least_room;
+    uint32_t growth; /* a round may be so many times all before it, if the columns are shuffled */
     struct contest_board *board;
     struct buffer *found;
 };
@@ -51,13 +55,16 @@ static uint64_t board_bytes(uint32_t rows)
 }
 
 /* Among the same codes a row meets itself, and is struck out afterwards. */
-static struct match_contest open_contest(const struct contestant *contestant, bool same)
+static struct match_contest open_contest(const struct contestant *contestant,
+                                         const struct match_block *block)
 {
-    uint32_t wanted = MIN(contestant->wanted + same, contestant->columns);
+    uint32_t wanted = MIN(contestant->wanted + block->area.same, contestant->columns);
+    bool has_few = block->search->run->gpu_shape && block->area.rows <= FEW_ROWS;
     return (struct match_contest){
         .bar = ~((contestant->answer->match->most + UINT64_C(1)) << 32),
         .wanted = wanted,
-        .room = MIN(4 * wanted + 96, contestant->columns),
+        .room =
+            MIN(4 * wanted + (has_few ? FEW_ROWS_SPARE_SLOTS : SPARE_SLOTS), contestant->columns),
         .end_column = contestant->columns,
     };
 }
@@ -69,7 +76,7 @@ static void fill_band(struct contest_band *band, struct contest_place *next, uin
     uint64_t room = MIN(MIN(search->spare_bytes, search->run->info->largest_buffer), 256 * MIB);
     struct match_contest *contests = band->board->contests;
     for (; band->rows < most_rows; step(next)) {
-        struct match_contest contest = open_contest(next->contestant, band->block->area.same);
+        struct match_contest contest = open_contest(next->contestant, band->block);
         uint64_t ranks = band->places + band->leaders + 2 * contest.wanted + contest.room;
         if (band->rows > 0 && board_bytes(band->rows + 1) + ranks * sizeof(uint64_t) > room)
             break;
@@ -78,6 +85,7 @@ static void fill_band(struct contest_band *band, struct contest_place *next, uin
         band->places += contest.wanted + contest.room;
         band->leaders += contest.wanted;
         band->least_room = MIN(band->least_room, contest.room);
+        band->growth = MIN(band->growth, MAX(contest.room / (2 * contest.wanted + 24), 3));
     }
     for (uint32_t row = 0; row < band->rows; row++)
         contests[row].first += board_bytes(band->rows) / sizeof(uint64_t);
@@ -108,9 +116,9 @@ static uint64_t run_round(struct contest_band *band, uint32_t first, uint32_t co
                                             .first_row = band->first_row,
                                             .first_column = first,
                                             .slope = choose_slope(band)});
-    all_pairs_run(&round);
-    launch_rows(&round, ((struct row_launch){"judge_round", .end = band->rows, .cost = 256}),
-                arg_buffer(band->found), arg_u32(first + count));
+    all_pairs_compare(&round);
+    run_launch(run, round.search->program, "judge_round", band->rows, launch_group_size(run),
+               arg_buffer(band->found), arg_u32(first + count));
     run_read(run, band->found, 0, board_bytes(MIN(band->rows, SAMPLED_BARS)), band->board);
     run_fill(run, band->found, 0, sizeof band->board->total, 0);
     run_release(run, round.query);
@@ -134,7 +142,9 @@ static void run_rounds(struct contest_band *band)
         for (uint64_t again = load; run_checkpoint(run, 1) && again > WHOLE_ROOM;)
             again = run_round(band, seen, length);
         seen += length;
-        length = MAX(3 * seen, length * (WHOLE_ROOM / 2) / MAX(load, LEAST_LOAD));
+        length = MAX(band->growth * seen, length * (WHOLE_ROOM / 2) / MAX(load, LEAST_LOAD));
+        if (area.columns - seen < length + length / 4)
+            length += length / 4; /* rather than leave a scrap for a round of its own */
     }
     run->stage = stage;
 }
@@ -199,17 +209,20 @@ bool contest_run(struct match_block *block, struct contestant *contestants)
     if (!board)
         return error_memory(&run->error);
     struct contest_place next = {contestants};
+    all_pairs_begin(block);
     for (uint32_t done = 0; done < rows && run_ok(run);) {
         struct contest_band band = {.block = block,
                                     .first = next,
                                     .first_row = done,
                                     .least_room = UINT32_MAX,
+                                    .growth = UINT32_MAX,
                                     .board = board};
         fill_band(&band, &next, MIN(most_rows, rows - done));
         run_enter_stage(run, stage, (double)done / rows, (double)(done + band.rows) / rows);
         run_band(&band);
         done += band.rows;
     }
+    all_pairs_end(block);
     run->stage = stage;
     free(board);
     return run_ok(run);
