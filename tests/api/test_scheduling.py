@@ -118,6 +118,8 @@ def test_crashes_count_against_the_job_that_was_at_work(faulty):
 
 def test_a_job_that_finds_no_memory_holds_up_no_urgent_one(start):
     daemon = start(*CRAMPED)
+    if on_gpu(daemon):
+        pytest.skip("a GPU takes each slice in one launch, and holds no memory between them")
     hoarder = daemon.submit(**HOARDER)
     until(lambda: daemon.get("/devices")["devices"][0]["memory_used_bytes"] > 16 << 20)
 
