@@ -171,12 +171,24 @@ struct buffer *run_upload(struct run *run, const void *data, uint64_t bytes)
     return run_write(run, buffer, 0, bytes, data) ? buffer : NULL;
 }
 
+static bool is_any_writing(const struct device *device)
+{
+    for (size_t i = 0; i < OUTLETS; i++) {
+        if (device->outlets[i].is_taken)
+            return true;
+    }
+    return false;
+}
+
 bool run_read(struct run *run, struct buffer *buffer, uint64_t offset, uint64_t bytes, void *data)
 {
     if (!run_ok(run) || bytes == 0)
         return run_ok(run);
     if (bytes > DIRECT_BYTES)
         return transfer_receive(run, buffer, offset, bytes, copy_to_host, &data);
+    /* NVIDIA's driver keeps other threads out while a read waits for a kernel. */
+    if (!run->state->outlet && is_any_writing(run->device) && !run_drain(run))
+        return false;
     cl_event event;
     cl_int status = clEnqueueReadBuffer(queue_of(run), buffer->handle, CL_TRUE, offset, bytes, data,
                                         0, NULL, &event);
