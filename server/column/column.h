@@ -154,5 +154,8 @@ int column_create_file(struct column_folder *folder, uint64_t *file, struct erro
 bool column_check_room(const struct column_folder *folder, uint64_t bytes, struct error *error);
 /* Comes before each write to such a file, whose length is seldom known. It checks now and then. */
 bool column_watch_room(struct column_folder *folder, uint64_t bytes, struct error *error);
-/* Does nothing for file 0. A failure is logged, and left to the next sweep. */
+/*
+ * Does not wait for its blocks to be freed, and does nothing for file 0. A failure is logged, and
+ * left to the next sweep.
+ */
 void column_remove_file(const struct column_folder *folder, uint64_t file);

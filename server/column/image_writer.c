@@ -4,21 +4,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/courtesy.h"
 #include "base/file.h"
 #include "column/npy_header.h"
 
 #define PENDING_BYTES (COLUMN_SMALL_BYTES - sizeof(uint64_t)) /* leaves room for one hash */
 #define WRITE_BACK_BYTES (2 * MIB)
 #define POLITE_SYNC_BYTES (8 * MIB)
-#define POLITE_MS 1000
-
-static _Atomic double polite_until;
-
-void image_writers_give_way(void)
-{
-    polite_until = clock_ms() + POLITE_MS;
-}
 
 static void note_hash(struct image_writer *writer, uint64_t hash)
 {
@@ -56,7 +48,7 @@ static void start_write_back(struct image_writer *writer)
 static bool sync_if_polite(struct image_writer *writer, struct error *error)
 {
     if (writer->skips_sync || writer->written - writer->synced < POLITE_SYNC_BYTES ||
-        clock_ms() > polite_until)
+        !courtesy_is_due())
         return true;
     writer->synced = writer->written;
     return file_sync(writer->fd, error);

@@ -27,6 +27,3 @@ bool image_writer_pad(struct image_writer *writer, struct error *error);
 bool image_writer_finish(struct image_writer *writer, struct column *column, struct error *error);
 /* Removes the file too, unless the writer has finished. */
 void image_writer_free(struct image_writer *writer);
-
-/* Says that short jobs are about. For a second, this process syncs its large files as they grow. */
-void image_writers_give_way(void);

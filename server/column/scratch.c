@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/janitor.h"
 
 static bool grow_on_heap(struct scratch *scratch, uint64_t bytes, struct error *error)
 {
@@ -85,6 +86,6 @@ void scratch_clear(struct scratch *scratch)
 {
     drop_memory(scratch);
     if (scratch->has_file)
-        close(scratch->fd);
+        janitor_close(scratch->fd);
     *scratch = (struct scratch){.folder = scratch->folder};
 }

@@ -1,10 +1,10 @@
 #include "column/spool.h"
 
-#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/janitor.h"
 
 #define TAIL_BYTES (64 * KIB)
 #define LARGE_BYTES (16 * MIB)
@@ -51,21 +51,12 @@ bool spool_read(const struct spool *spool, uint64_t offset, size_t length, void 
     return file_read_at(spool->fd, destination, filed, offset, error);
 }
 
-static void *close_file(void *fd)
-{
-    close((int)(intptr_t)fd);
-    return NULL;
-}
-
-/* The system takes a while to free a large file, and nobody need wait for that. */
 static void drop_file(const struct spool *spool)
 {
-    pthread_t thread;
-    void *fd = (void *)(intptr_t)spool->fd; // NOLINT(*-int-to-ptr)
-    if (spool->filed >= LARGE_BYTES && pthread_create(&thread, NULL, close_file, fd) == 0)
-        pthread_detach(thread);
+    if (spool->filed >= LARGE_BYTES)
+        janitor_close(spool->fd);
     else
-        close_file(fd);
+        close(spool->fd);
 }
 
 void spool_clear(struct spool *spool)

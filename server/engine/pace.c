@@ -1,9 +1,11 @@
 #include "engine/pace.h"
 
 #include "base/clock.h"
+#include "base/courtesy.h"
 
 enum {
     SLICE_MS = 25,
+    COURTEOUS_SLICE_MS = 8,
     MOST_GROWTH = 8 /* a short slice's time is a poor guide, and the next may be denser */
 };
 
@@ -18,8 +20,8 @@ bool pace_checkpoint(struct run *run, struct pace *pace, uint64_t units, double 
 {
     if (!run_checkpoint(run, progress))
         return false;
-    double now = clock_ms();
-    double fitting = (double)units * SLICE_MS / MAX(now - pace->started - run->yielded_ms, 0.001);
+    double now = clock_ms(), slice_ms = courtesy_is_due() ? COURTEOUS_SLICE_MS : SLICE_MS;
+    double fitting = (double)units * slice_ms / MAX(now - pace->started - run->yielded_ms, 0.001);
     fitting = MIN(fitting, (double)pace->step * MOST_GROWTH);
     pace->step = MAX((uint64_t)MIN(fitting, (double)pace->most), pace->least);
     pace->started = now;

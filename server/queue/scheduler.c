@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "column/image_writer.h"
+#include "base/courtesy.h"
 #include "queue/rules.h"
 
 struct scheduler *scheduler_create(struct store *store, const struct scheduler_options *options,
@@ -113,7 +113,7 @@ static void conclude_assignments(struct scheduler *scheduler, bool committed)
             assignment->state = ASSIGNMENT_SENT;
             assignment->sent_at = assignment->heard_at = scheduler->clock;
             if (rules_terms(&assignment->lead).is_short)
-                image_writers_give_way();
+                courtesy_ask();
             assignment->runner->send(assignment->runner, assignment->task_id, &assignment->encoded);
         }
         bytes_free(&assignment->encoded);

@@ -3,7 +3,6 @@
 
 #include <pthread.h>
 
-#include "base/pool.h"
 #include "store/db.h"
 #include "store/store.h"
 
@@ -12,7 +11,6 @@ struct store {
     int folder_fd; /* holds the lock */
     struct column_folder columns;
     struct db *writer;
-    struct pool *janitor;
 
     pthread_mutex_t readers_lock;
     struct db *idle_readers;
@@ -24,8 +22,6 @@ struct store {
 
 /* Gives up the disk space that was set aside. False if there was none. */
 bool store_release_reserve(struct store *store);
-/* Removes a file without waiting for its blocks to be freed. */
-void store_discard_file(struct store *store, uint64_t file);
 
 /* Refuses another program's database, or a newer release's; else gives its format, 0 if empty. */
 bool schema_check(struct db *db, int64_t *format, struct error *error);

@@ -26,34 +26,6 @@
 
 #define RESERVE_BYTES (8 * MIB)
 
-struct closing {
-    struct chore chore;
-    int fd;
-};
-
-static void close_file(struct chore *chore)
-{
-    struct closing *closing = CONTAINER_OF(chore, struct closing, chore);
-    close(closing->fd);
-    free(closing);
-}
-
-/* Freeing gigabytes takes a while, and happens when the last descriptor closes. */
-void store_discard_file(struct store *store, uint64_t file)
-{
-    char name[COLUMN_FILE_NAME_SIZE];
-    column_file_name(file, name);
-    struct closing *closing = malloc(sizeof *closing);
-    int fd = closing ? openat(store->columns.fd, name, O_RDONLY | O_CLOEXEC) : -1;
-    column_remove_file(&store->columns, file);
-    if (fd < 0) {
-        free(closing);
-        return;
-    }
-    *closing = (struct closing){.chore.run = close_file, .fd = fd};
-    pool_post(store->janitor, &closing->chore);
-}
-
 static bool is_orphan(struct db *db, uint64_t file)
 {
     bool has_row =
@@ -73,7 +45,7 @@ static bool sweep(struct store *store, uint64_t first, uint64_t count, struct db
         if (!column_file_number(*name, &file) || file - first >= count)
             continue;
         if (!db || is_orphan(db, file))
-            store_discard_file(store, file);
+            column_remove_file(&store->columns, file);
     }
     free(names);
     return !db || db_check(db, error);
@@ -226,9 +198,6 @@ static bool open_folder(struct store *store, const char *path, struct error *err
         return false;
     if (!check_database_present(store, error))
         return false;
-    store->janitor = pool_start(1, error);
-    if (!store->janitor)
-        return false;
     return recover(store, error);
 }
 
@@ -263,7 +232,6 @@ void store_close(struct store *store)
         db_close(db);
     }
     db_close(store->writer);
-    pool_stop(store->janitor);
     const int fds[] = {store->reserve_fd, store->columns.fd, store->folder_fd};
     for (size_t i = 0; i < COUNT_OF(fds); i++) {
         if (fds[i] >= 0)

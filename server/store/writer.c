@@ -79,7 +79,7 @@ static void discard_doomed_files(struct store *store)
 {
     const struct bytes *doomed = &store->writer->doomed_files;
     for (size_t i = 0; i < doomed->length / sizeof(uint64_t); i++)
-        store_discard_file(store, ((const uint64_t *)doomed->data)[i]);
+        column_remove_file(&store->columns, ((const uint64_t *)doomed->data)[i]);
 }
 
 static const struct job_change *changes_of(const struct db *db)

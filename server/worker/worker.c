@@ -14,9 +14,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/courtesy.h"
 #include "base/log.h"
 #include "base/thread.h"
-#include "column/image_writer.h"
 #include "protocol/process.h"
 #include "worker/execute.h"
 #include "worker/prebuild.h"
@@ -82,7 +82,7 @@ static void run_errand(struct errand *errand)
     struct error error;
     turn_begin(&errand->execution.turn);
     if (errand->execution.turn.terms.is_short && errand->execution.turn.had_elders)
-        image_writers_give_way();
+        courtesy_ask();
     if (!execute_task(&errand->execution, &result, &error))
         give_up(error.message);
     if (device_is_lost(errand->worker->device))
