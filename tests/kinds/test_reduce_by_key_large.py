@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from answers import assert_same, assert_same_bits
 from folds import OPS, assert_outcome, awkward, grouped, mostly_ones
-from harness import DTYPES, device_of, on_gpu
+from harness import DTYPES, SANITIZED_BINARY, device_of, on_gpu
 
 KIND = "reduce_by_key"
 # Around the largest small job, the tiles of each device and shape, and a GPU's block of tiles.
@@ -157,6 +157,20 @@ def test_floats_have_the_same_bits_however_they_are_sliced(start, rng, shape):
     assert_same_bits(roomy.run(KIND, **job), cramped.run(KIND, **job))
     error = cramped.failure(KIND, keys=values, values=keys)
     assert error["code"] == "device_memory" and str(8 << 20) in error["message"]
+
+
+@SHAPES
+def test_floats_have_the_same_bits_where_only_a_sort_fits(start, release, rng, shape):
+    size = 200_000
+    keys = rng.integers(-90_000, 90_000, size) / 2
+    odd = rng.random(size) < 0.1
+    keys[odd] = rng.choice([0.0, -0.0, np.nan, -np.nan], odd.sum())
+    values = rng.normal(size=size) * 10.0 ** rng.integers(-20, 20, size)
+    job = {"keys": keys, "values": values, "op": ["sum", "mean", "min"], "where": "x < 1e18"}
+    cramped = start(*shape, "--device-memory", "12M", binary=SANITIZED_BINARY)
+    record = cramped.job(KIND, **job)
+    assert record["algorithm"] == "sort"
+    assert_same_bits(cramped.result(record), release.run(KIND, **job))
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -1,7 +1,13 @@
 /* A reduce_by_key job as an aggregation, which is what a query would make of it. */
 #include "ops/aggregate/aggregate.h"
 
+#include "engine/batch.h"
 #include "kinds/reduce_by_key/reduce_by_key.h"
+#include "ops/group/runs.h"
+
+enum {
+    SHARE_BYTES_PER_GROUP = 2048 /* several times what the widest takes, to leave room for rows */
+};
 
 struct translation {
     struct variable variables[TABLE_MAX_COLUMNS];
@@ -47,20 +53,29 @@ static struct variable variable_of(struct input *input, const char *name)
     return variable;
 }
 
-/* The feed has the plan's inputs: the keys, the values, and then what `where` looks at. */
-static bool translate_inputs(const struct job *job, struct translation *made, struct error *error)
+/*
+ * The feed has the plan's inputs: the keys, the values, and then what `where` looks at. Or it has
+ * the keys and values of a `share` of the rows, which `where` has kept already.
+ */
+static bool translate_inputs(const struct job *job, const struct device_table *share,
+                             struct translation *made, struct error *error)
 {
     const struct reduce_plan *plan = job->plan;
     const struct filter *filter = &plan->filter;
-    size_t count = plan->column_count + filter->count;
+    size_t count = plan->column_count + (share ? 0 : filter->count);
     for (size_t i = 0; i < count; i++) {
         const char *name =
             i < plan->column_count ? NULL : filter->variables[i - plan->column_count].name;
         if (plan->inputs[i])
             made->variables[i] = variable_of(plan->inputs[i], name);
     }
-    made->feed =
-        (struct feed){.variables = made->variables, .read_count = count, .rows = plan->rows};
+    made->feed = (struct feed){
+        .variables = made->variables,
+        .read_count = count,
+        .rows = share ? table_rows(share) : plan->rows,
+        .columns = share ? share->columns : NULL,
+        .column_count = share ? share->count : 0,
+    };
 
     for (size_t i = 0; i < plan->column_count; i++) {
         struct expression *column =
@@ -69,7 +84,7 @@ static bool translate_inputs(const struct job *job, struct translation *made, st
             !expression_compile_for_rows(column, DIALECT_SQL, made->variables, count, error))
             return false;
     }
-    if (!filter->expression)
+    if (share || !filter->expression)
         return true;
     made->formulas[0] = expression_parse(job_text(job, "where"), "where", error);
     return made->formulas[0] && expression_compile_for_rows(made->formulas[0], DIALECT_NUMPY,
@@ -92,11 +107,12 @@ static void translate_ops(const struct job *job, struct translation *made)
         .nan_spreads = !job_boolean(job, "skip_nan"),
         .sum_starts_at_zero = true,
         .sum_stays_unsigned = true,
+        .whole_rows = plan->rows,
     };
 }
 
-bool reduce_aggregate(struct run *run, const struct job *job, uint64_t most_groups,
-                      struct device_table *groups)
+static bool aggregate(struct run *run, const struct job *job, const struct device_table *share,
+                      uint64_t most_groups, struct device_table *groups)
 {
     const struct reduce_plan *plan = job->plan;
     const struct grouping *grouping = &plan->grouping;
@@ -105,7 +121,7 @@ bool reduce_aggregate(struct run *run, const struct job *job, uint64_t most_grou
     translate_ops(job, &made);
     made.aggregation.most_groups = most_groups;
     *groups = (struct device_table){.count = grouping->key_count + grouping->aggregate_count};
-    bool is_done = translate_inputs(job, &made, &run->error) &&
+    bool is_done = translate_inputs(job, share, &made, &run->error) &&
                    aggregate_rows(run, &made.aggregation, &made.feed,
                                   groups->columns + grouping->key_count, groups->columns, &count);
     for (size_t i = 0; i < COUNT_OF(made.formulas); i++)
@@ -118,4 +134,40 @@ bool reduce_aggregate(struct run *run, const struct job *job, uint64_t most_grou
     if (!is_done)
         table_release(run, groups);
     return is_done;
+}
+
+bool reduce_aggregate(struct run *run, const struct job *job, uint64_t most_groups,
+                      struct device_table *groups)
+{
+    return aggregate(run, job, NULL, most_groups, groups);
+}
+
+static struct device_table copy_rows(struct run *run, struct device_table table, uint64_t first,
+                                     uint64_t end)
+{
+    for (size_t i = 0; i < table.count; i++)
+        table.columns[i].info.rows = end;
+    return table_concatenate(run, &table, first, NULL);
+}
+
+bool reduce_aggregate_sorted(struct run *run, struct job *job, const struct device_table *table)
+{
+    const struct reduce_plan *plan = job->plan;
+    uint64_t rows = table_rows(table);
+    struct buffer *marks = runs_mark_heads(run, &plan->grouping, table);
+    const uint8_t *is_head = batch_fetch(run, marks, rows);
+    run_release(run, marks);
+
+    struct stage whole = run->stage;
+    uint64_t most_groups = MAX(run_memory_left(run) / SHARE_BYTES_PER_GROUP, 1);
+    for (uint64_t first = 0, end = 0; first < rows && is_head && run_ok(run); first = end) {
+        for (uint64_t count = 0; count < most_groups && ++end < rows;)
+            count += is_head[end];
+        run_enter_stage(run, whole, (double)first / (double)rows, (double)end / (double)rows);
+        struct device_table share = copy_rows(run, *table, first, end), groups;
+        if (run_checkpoint(run, 0) && aggregate(run, job, &share, 0, &groups))
+            output_table(run, job, &groups);
+        table_release(run, &share);
+    }
+    return run_ok(run);
 }

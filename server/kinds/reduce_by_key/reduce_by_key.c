@@ -77,22 +77,24 @@ static bool group_neighbours(struct run *run, struct job *job)
     return run_ok(run);
 }
 
-/*
- * Sorting is the quicker way with many keys far apart. It is chosen if it fits, and if the answer
- * is exact, since a float's bits must not depend on that.
- */
-static uint64_t most_groups_unsorted(const struct run *run, const struct reduce_plan *plan)
+/* Folding and aggregating give the same answer, unless it has floats. */
+static bool is_exact(const struct grouping *grouping)
 {
-    const struct grouping *grouping = &plan->grouping;
-    struct footprint footprint = {.row_bytes = SORT_ROW_BYTES, .widest = sizeof(union scalar)};
-    for (size_t i = 0; i < plan->column_count + plan->filter.count; i++)
-        footprint.row_bytes += plan->inputs[i] ? 3 * dtype_size(plan->inputs[i]->info.dtype) : 0;
     bool is_exact = true;
     for (const struct aggregate *each = grouping->aggregates;
          each < grouping->aggregates + grouping->aggregate_count; each++)
         is_exact &= each->fold.op == FOLD_COUNT || !dtype_is_float(each->fold.result);
+    return is_exact;
+}
+
+/* Sorting and folding is the quicker way with many keys far apart, if it fits. */
+static uint64_t most_groups_unsorted(const struct run *run, const struct reduce_plan *plan)
+{
+    struct footprint footprint = {.row_bytes = SORT_ROW_BYTES, .widest = sizeof(union scalar)};
+    for (size_t i = 0; i < plan->column_count + plan->filter.count; i++)
+        footprint.row_bytes += plan->inputs[i] ? 3 * dtype_size(plan->inputs[i]->info.dtype) : 0;
     bool fits = plan->rows <= slicer_rows_that_fit(run, footprint);
-    return is_exact && fits ? MIN(plan->rows / 4, UINT16_MAX) : 0;
+    return is_exact(&plan->grouping) && fits ? MIN(plan->rows / 4, UINT16_MAX) : 0;
 }
 
 static bool group_all(struct run *run, struct job *job)
@@ -122,6 +124,8 @@ static bool group_all(struct run *run, struct job *job)
     run_enter_stage(run, whole, 0, 0.8);
     table_replace(run, &table, sort_table(run, &table, plan->grouping.key_count, false));
     run_enter_stage(run, whole, 0.8, 1);
+    if (aggregates && !is_exact(&plan->grouping))
+        return reduce_aggregate_sorted(run, job, &table);
     struct runs runs = runs_begin(run, &plan->grouping, table.columns[0].info.dtype);
     return fold_runs(run, job, &runs, &table, true);
 }

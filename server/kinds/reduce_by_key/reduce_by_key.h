@@ -5,7 +5,7 @@
  *     runs    equal keys are neighbours already                              ops/group/runs.h
  *     slots   a table with an entry for each key, as a query has             aggregate.c
  *             or, for a product or a `combine` of few keys, in row order     ops/group/slots.h
- *     sort    the rest; a stable sort, and then as for runs
+ *     sort    the rest; a stable sort, and then as for runs, or if floats did not fit, as for slots
  *
  * plan.c checks a request and works out what to read and how to fold it.
  */
@@ -40,5 +40,7 @@ bool reduce_can_aggregate(const struct grouping *grouping);
 /* Gives the job's outputs. False as for aggregate_rows, which explains `most_groups` too. */
 bool reduce_aggregate(struct run *run, const struct job *job, uint64_t most_groups,
                       struct device_table *groups);
+/* Outputs the very same from the kept rows in the order of their keys, some groups at a time. */
+bool reduce_aggregate_sorted(struct run *run, struct job *job, const struct device_table *table);
 
 bool reduce_run_batch(struct run *run, struct job **jobs, size_t count);

@@ -39,6 +39,7 @@ struct aggregation {
     bool sum_starts_at_zero;
     bool sum_stays_unsigned; /* else only that of a uint64 does, so that sums can be subtracted */
     uint64_t most_groups;    /* if not 0, keys that must be hashed are given up on above so many */
+    uint64_t whole_rows;     /* if the feed has only some of a table's groups: that table's rows */
 
     /* If there are any, what aggregate_part gave stands for the first pass. */
     const struct partial *partials;

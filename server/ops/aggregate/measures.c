@@ -181,7 +181,8 @@ void measures_plan(struct groups *groups, struct pass *first)
 {
     const struct aggregation *aggregation = groups->aggregation;
     uint32_t rows = pass_term(first, CELL_ADD, "wide_of(1, 0)");
-    groups->settings.window = MIN(WIDEST_WINDOW, SUM_BITS - bit_length(groups->feed->rows));
+    uint64_t most_terms = MAX(groups->feed->rows, aggregation->whole_rows);
+    groups->settings.window = MIN(WIDEST_WINDOW, SUM_BITS - bit_length(most_terms));
     for (size_t i = 0; i < aggregation->call_count; i++) {
         const struct aggregate_call *call = &aggregation->calls[i];
         groups->measures[i] = (struct measure){

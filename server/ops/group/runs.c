@@ -53,6 +53,18 @@ static struct buffer *mark_heads(struct run *run, const struct runs *runs)
     return marks;
 }
 
+struct buffer *runs_mark_heads(struct run *run, const struct grouping *grouping,
+                               const struct device_table *table)
+{
+    struct runs runs = {
+        .grouping = grouping,
+        .same_key_constants = pairwise_constants(run, &grouping->same_key),
+        .slice = *table,
+        .rows = table_rows(table),
+    };
+    return mark_heads(run, &runs);
+}
+
 void runs_feed(struct run *run, struct runs *runs, struct device_table *slice, bool is_last)
 {
     if (runs->left_over.count > 0) {

@@ -42,3 +42,7 @@ uint64_t runs_row_bytes(const struct runs *runs, uint64_t key_bytes);
 void runs_feed(struct run *run, struct runs *runs, struct device_table *slice, bool is_last);
 /* Each aggregate of the runs that end in the slice, and then the keys of those that begin in it. */
 bool runs_next(struct run *run, struct runs *runs, struct device_table *results);
+
+/* For a whole table: a byte for each row, which is set if it starts a run other than the first. */
+struct buffer *runs_mark_heads(struct run *run, const struct grouping *grouping,
+                               const struct device_table *table);
