@@ -6,6 +6,7 @@
 import datetime as dt
 import gzip
 import io
+import re
 import subprocess
 import sys
 from decimal import Decimal
@@ -403,6 +404,27 @@ def test_a_file_that_is_cut_off_is_refused(server, writer):
 
 def test_two_streams_are_not_taken_for_the_first(server):
     assert "more bytes follow" in refusal(server, as_ipc(native_table()) * 2)["message"]
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_files_end_to_end_are_not_taken_for_the_first(server, writer):
+    first, second = (WRITERS[writer](pa.table({"x": rows})) for rows in ([1, 2], [3, 4]))
+    for content in (first + second, first + second + first):
+        assert re.search("end to end|more bytes follow", refusal(server, content)["message"])
+
+
+def test_files_within_values_are_values(server):
+    def as_feather(table):
+        sink = io.BytesIO()
+        with pa.ipc.new_file(sink, table.schema) as writer:
+            writer.write_table(table)
+        return sink.getvalue()
+
+    for write in (as_feather, lambda table: as_parquet(table, compression="none")):
+        blob = write(pa.table({"x": [1]}))
+        for value in (blob * 2, b"\xffPAR1PAR1 ARROW1ARROW1"):
+            table = stored(server, server.upload(write(pa.table({"x": [value]}))))
+            assert table["x"].to_pylist() == [value.hex()]
 
 
 def test_page_checksums_are_verified(server, rng):

@@ -162,6 +162,9 @@ static bool is_in_doubt(const struct field *field)
 
 void describe_file(const struct library_file *file, uint64_t max_rows)
 {
+    if (library_is_joined(file))
+        program_fail(ERROR_BAD_FILE, "the upload is several files joined end to end; append them "
+                                     "one by one, as clerk upload FILE... --append NAME does");
     struct ArrowSchema schema;
     library_schema(file, &schema);
     size_t count = (size_t)schema.n_children;

@@ -10,6 +10,7 @@
 #include <parquet/arrow/writer.h>
 #include <parquet/column_reader.h>
 
+#include <cstring>
 #include <span>
 
 extern "C" {
@@ -245,6 +246,49 @@ void read_parquet_footer(library_file &file)
     file.schema = arrow::schema(fields, file.schema->metadata());
 }
 
+// Where the last of two marks in a row begins; 0 if there are none.
+int64_t find_seam(std::string_view bytes, std::string mark)
+{
+    std::string seam = mark + mark;
+    const char *last = nullptr, *end = bytes.data() + bytes.size();
+    for (const char *at = bytes.data();
+         (at = static_cast<const char *>(memmem(at, end - at, seam.data(), seam.size())));)
+        last = at += mark.size();
+    return last ? last - bytes.data() : 0;
+}
+
+bool is_joined_parquet(const library_file &file)
+{
+    // A file that starts at the seam needs room for its pages and footer, so little is searched.
+    int64_t room = std::max<int64_t>(file.bytes->size() - file.parquet->size(), 0);
+    for (int part = 0; part < file.parquet->num_row_groups(); part++) {
+        auto group = file.parquet->RowGroup(part);
+        for (int column = 0; column < group->num_columns(); column++)
+            room -=
+                std::clamp<int64_t>(group->ColumnChunk(column)->total_compressed_size(), 0, room);
+    }
+    int64_t seam = find_seam(std::string_view(*file.bytes).substr(0, room), "PAR1");
+    try {
+        auto before = arrow::SliceBuffer(file.bytes, 0, seam);
+        return seam && parquet::ReadMetaData(std::make_shared<arrow::io::BufferReader>(before));
+    } catch (const parquet::ParquetException &) {
+        return false; // the marks are in a value
+    }
+}
+
+bool is_joined_ipc(const library_file &file)
+{
+    std::string_view bytes(*file.bytes);
+    int64_t seam = bytes.starts_with("ARROW1") ? find_seam(bytes, "ARROW1") : 0;
+    if (!seam)
+        return false;
+    // If the marks are in a value, the last batch would lie past the end of what follows them.
+    auto rest = std::make_shared<arrow::io::BufferReader>(arrow::SliceBuffer(file.bytes, seam));
+    auto reader = arrow::ipc::RecordBatchFileReader::Open(rest).ValueOr(nullptr);
+    int batches = reader ? reader->num_record_batches() : 0;
+    return reader && (batches == 0 || reader->ReadRecordBatch(batches - 1).ok());
+}
+
 void write_parquet(arrow::RecordBatchReader &batches, std::shared_ptr<arrow::io::OutputStream> out)
 {
     parquet::WriterProperties::Builder properties;
@@ -283,6 +327,11 @@ library_file *library_open(const void *data, size_t size, bool is_parquet)
     else
         file->schema = read_ipc(*file, {})->schema();
     return file;
+}
+
+bool library_is_joined(const library_file *file)
+{
+    return file->parquet ? is_joined_parquet(*file) : is_joined_ipc(*file);
 }
 
 void library_schema(const library_file *file, ArrowSchema *schema)

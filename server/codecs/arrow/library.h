@@ -9,6 +9,9 @@ struct library_file;
 
 /* The bytes must stay. Without `is_parquet` they are Arrow IPC, as a file or a stream. */
 struct library_file *library_open(const void *data, size_t size, bool is_parquet);
+/* Whether it is files end to end. Arrow would read the first one's rows by the last one's footer.
+ */
+bool library_is_joined(const struct library_file *file);
 void library_schema(const struct library_file *file, struct ArrowSchema *schema);
 /* Negative if the file does not say. */
 int64_t library_rows(const struct library_file *file);
