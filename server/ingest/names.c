@@ -93,7 +93,8 @@ void names_expect_codes(const struct import *import, struct given_dtype *dtypes)
 {
     const struct bytes *names = import->request->code_columns;
     for (size_t at = 0; names && at < names->length; at += strlen(names->data + at) + 1) {
-        size_t index = find_name(import->ingested, names->data + at);
+        bool is_lone = !names->data[at] && import->ingested->count == 1;
+        size_t index = is_lone ? 0 : find_name(import->ingested, names->data + at);
         if (index < import->ingested->count && !dtypes[index].given)
             dtypes[index] = (struct given_dtype){true, true, DTYPE_TEXT};
     }

@@ -334,10 +334,11 @@ bool append_list_code_columns(struct store *store, const char *name, struct byte
         for (const struct array_column *each = array.columns; each < array.columns + array.count;
              each++) {
             const struct spelling *spelling = &each->info.spelling;
-            if (each->name && spelling->shortest >= FEWEST_CODE_DIGITS &&
+            const char *listed = array.count == 1 ? "" : each->name;
+            if (listed && spelling->shortest >= FEWEST_CODE_DIGITS &&
                 spelling->shortest == spelling->longest &&
                 spelling_has_only(spelling, "0123456789ABCDEFabcdef"))
-                bytes_append(names, each->name, strlen(each->name) + 1);
+                bytes_append(names, listed, strlen(listed) + 1);
         }
         arrays_free(&array);
     }

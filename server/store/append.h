@@ -26,6 +26,9 @@ struct append_request {
 bool append_rows(struct store *store, struct writer *writer, const struct append_request *request,
                  struct error *error);
 
-/* Lists an array's columns of hex codes, each name with its NUL. A free name has none. */
+/*
+ * Lists an array's columns of hex codes, each name with its NUL. A column that is alone matches
+ * without a name, and is listed as "". A free name has none.
+ */
 bool append_list_code_columns(struct store *store, const char *name, struct bytes *names,
                               struct error *error);

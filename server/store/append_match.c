@@ -181,11 +181,25 @@ static bool may_be_read_as(const struct column_info *old, const struct column_in
     return old->dtype == DTYPE_BOOL && is_csv && (are_bits || fresh->dtype == DTYPE_TEXT);
 }
 
+/* Alone they are missing numbers, but among text, NA and null are words. */
+static bool check_missing_words(const struct column_info *old, const struct column_info *fresh,
+                                const struct new_array *rows, struct error *error)
+{
+    bool are_words = reports(rows, WAS_READ_AS("csv")) && fresh->dtype == DTYPE_FLOAT64 &&
+                     fresh->rows > 0 && column_has_no_values(fresh) && !column_is_blank(fresh);
+    if (!are_words || old->dtype != DTYPE_TEXT || column_has_no_values(old))
+        return true;
+    return error_invalid(error, "",
+                         "it is text, and the new rows have only cells such as NA, which were read "
+                         "as missing numbers");
+}
+
 static bool match_types(const struct array *old, const struct new_array *rows,
                         struct append_match *match, struct error *error)
 {
     const struct array_column *column = match->old;
-    if (widening_describe(&column->info, &match->fresh->info, &match->both, error))
+    if (check_missing_words(&column->info, &match->fresh->info, rows, error) &&
+        widening_describe(&column->info, &match->fresh->info, &match->both, error))
         return true;
     error_prepend(error, "cannot append to %s%s%.200s", old->name, column->name ? ":" : "",
                   column->name ? column->name : "");

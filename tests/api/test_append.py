@@ -303,6 +303,25 @@ def test_blank_pieces_are_read_as_in_one_upload(server, sizes, cells):
         assert data(server, grown) == data(server, one)
 
 
+@pytest.mark.parametrize("cell", ["NA", '"null"', '" "'])
+def test_words_that_pass_for_missing_numbers_are_not_lost_to_text(server, cell):
+    name, _ = grow(server, ["n,country\n1,NO\n"])
+    more = f"n,country\n2,{cell}\n"
+    assert "add dtype.country=text" in post(server, name, more).error()["message"]
+    post(server, name, more, "?dtype.country=text").expect(201)
+    assert data(server, f"{name}:country") == ["NO", cell.strip('"')]
+    name, _ = grow(server, ["n,country\n1,47\n", more])
+    assert data(server, f"{name}:country") == [47, None]
+
+
+@pytest.mark.parametrize("old_header", ["", "hash\n"])
+@pytest.mark.parametrize("header", ["", "hash\n"])
+def test_a_lone_column_of_hex_takes_codes_that_look_like_numbers(server, old_header, header):
+    codes = ["00ff00ff00ff00ff", "1234567890123456"]
+    name, _ = grow(server, [f"{old_header}{codes[0]}\n", f"{header}{codes[1]}\n"])
+    assert data(server, name) == codes
+
+
 def test_nulls_stay_apart_from_blanks(server):
     blank, null, text = "n,note\n1,\n", '{"n": 1, "note": null}\n', "n,note\n1,x\n"
     name, _ = grow(server, [blank, text, null, blank])
