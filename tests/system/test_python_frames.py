@@ -253,6 +253,42 @@ def test_a_named_index_is_not_dropped_in_silence(client):
         assert client.upload(sums).to_arrow().column_names == ["n", "m"]
 
 
+def test_an_index_of_dates_or_labels_is_not_dropped_in_silence(client, recwarn):
+    frame = pd.DataFrame({"n": [1, 2], "m": [3, 4]})
+    client.upload(frame.iloc[[1, 0]])
+    assert not [each for each in recwarn if each.category is clerkd.UploadWarning]
+    for index in (pd.date_range("2024-01-01", periods=2), ["a", "b"], [[1, 1], [1, 2]]):
+        with pytest.warns(clerkd.UploadWarning, match="is left out; reset_index"):
+            client.upload(frame.set_axis(index))
+
+
+@pytest.mark.filterwarnings("ignore:.*holds durations")
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_objects_in_a_frame_arrive_exactly_or_are_refused(client, dtype):
+    def send(*items):
+        column = pd.Series([*items, None], dtype=object)
+        if dtype == "category":
+            column = pd.Categorical.from_codes([0, 1, -1], pd.Index(items, dtype=object))
+        return client.upload(pd.DataFrame({"a": 1, "b": column})).to_arrow()["b"].to_pylist()[:-1]
+
+    noon = datetime.datetime(2024, 1, 1, 12)
+    for items in [(np.float16(1.5), 2049), (pd.Timestamp(1), noon), ("a", "b")]:
+        assert send(*items) == list(items)
+    assert send(pd.Timedelta(1), datetime.timedelta(seconds=1)) == [1, 10**9]
+    for items in [
+        (np.uint64(2**64 - 1), 0.5),
+        (np.longdouble(1) / 3, 0.5),
+        (noon.date(), noon),
+        (noon.replace(tzinfo=datetime.timezone.utc), noon),
+        (
+            datetime.time(1, tzinfo=datetime.timezone.utc),
+            datetime.time(2, tzinfo=datetime.timezone.utc),
+        ),
+    ]:
+        with pytest.raises(TypeError, match="column b"):
+            send(*items)
+
+
 @pytest.mark.filterwarnings("ignore:.*holds decimals")
 def test_what_numpy_would_change_is_kept(client):
     for data, expected in [

@@ -6,6 +6,7 @@ once it is needed.
 
 from __future__ import annotations
 
+import datetime
 import importlib
 import importlib.util
 import io
@@ -17,7 +18,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import UploadWarning
-from ._exact import declared_type, holds_floats, is_series, nulls_of
+from ._exact import as_float, declared_type, holds_floats, is_series, nulls_of
+
+TIME_CLASSES = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta)
 
 
 def library(name: str, purpose: str) -> Any:
@@ -88,17 +91,25 @@ def needs_arrow(data: Any) -> bool:
 
 
 def warn_of_index(frame: Any) -> None:
-    names = frame.index.names if is_from("pandas", frame) else []
-    if named := [str(name) for name in names if name is not None]:
-        text = f"the index {', '.join(named)} is left out; reset_index() makes it a column"
+    """Only integers without a name can be mere positions."""
+    if not is_from("pandas", frame):
+        return
+    named = ", ".join(str(name) for name in frame.index.names if name is not None)
+    if named or len(frame.index) > 0 and frame.index.dtype.kind not in "iu":
+        index = f"the index {named or f'of {frame.index.dtype}'}"
+        text = f"{index} is left out; reset_index() makes it a column"
         warnings.warn(text, UploadWarning, stacklevel=2)
 
 
 def column_from_pandas(pa: Any, name: str, series: Any) -> Any:
     try:
-        column = pa.array(series, from_pandas=True)
-        if declared_type(series) == "object" and pa.types.is_temporal(column.type):
-            column = times_from_objects(pa, series, column)
+        if declared_type(series) != "object":
+            column = pa.array(series, from_pandas=True)
+        elif hasattr(series.dtype, "categories"):
+            codes, values = series.array.codes, column_from_objects(pa, series.dtype.categories)
+            column = pa.DictionaryArray.from_arrays(codes, values, mask=codes < 0)
+        else:
+            column = column_from_objects(pa, series)
     except (ValueError, TypeError, OverflowError, NotImplementedError) as error:
         raise TypeError(f"column {name}: {error}; convert it with astype") from None
     if getattr(column.type, "extension_name", "").startswith("pandas."):
@@ -106,17 +117,39 @@ def column_from_pandas(pa: Any, name: str, series: Any) -> Any:
     return column
 
 
-def times_from_objects(pa: Any, series: Any, column: Any) -> Any:
-    """pyarrow goes by the first object, and would cut the others to its type."""
-    sorts = {(type(each), getattr(each, "tzinfo", None) is None) for each in series.dropna()}
+def column_from_objects(pa: Any, series: Any) -> Any:
+    """pyarrow goes by some of the objects, and would cut the others to their type."""
+    column = pa.array(series, from_pandas=True)
+    if pa.types.is_temporal(column.type):
+        return pa.array(series, type_of_times(pa, series.dropna(), column.type), from_pandas=True)
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        types = set(map(type, series.dropna()))
+        if len(types) > 1 or np.longdouble in types:
+            return pa.array([as_python_number(each) for each in series], from_pandas=True)
+    return column
+
+
+def as_python_number(item: object) -> object:
+    if isinstance(item, np.floating):
+        return as_float(item)
+    return int(item) if isinstance(item, np.integer) else item
+
+
+def type_of_times(pa: Any, times: Any, guessed: Any) -> Any:
+    def sort_of(time: object) -> tuple[object, bool]:
+        base = next((each for each in TIME_CLASSES if isinstance(time, each)), type(time))
+        return base, getattr(time, "tzinfo", None) is not None
+
+    sorts = set(map(sort_of, times))
     if len(sorts) > 1:
         raise TypeError("it mixes dates, times with a zone and times without")
-    has_nanoseconds = any(getattr(each, "nanosecond", 0) for each in series.dropna())
-    return (
-        pa.array(series, pa.timestamp("ns", column.type.tz), from_pandas=True)
-        if has_nanoseconds
-        else column
-    )
+    if (datetime.time, True) in sorts:
+        raise TypeError("a time of day would lose its zone")
+    if any(getattr(each, "nanosecond", 0) for each in times):
+        return pa.timestamp("ns", guessed.tz)
+    if pa.types.is_duration(guessed) and any(getattr(each, "nanoseconds", 0) for each in times):
+        return pa.duration("ns")
+    return guessed
 
 
 def as_arrow_table(pa: Any, data: Any, unnamed: str) -> Any:
