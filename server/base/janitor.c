@@ -1,18 +1,30 @@
 #include "base/janitor.h"
 
 #include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/pool.h"
 #include "base/util.h"
+
+#define LARGE_BYTES MIB
+#define MOST_PENDING 256 /* each holds a descriptor */
 
 struct closing {
     struct chore chore;
     int fd;
 };
 
+struct catching_up {
+    struct chore chore;
+    sem_t done;
+};
+
 static struct pool *janitor;
+static atomic_uint pending;
 
 static void start_janitor(void)
 {
@@ -20,22 +32,49 @@ static void start_janitor(void)
     janitor = pool_start(1, &ignored);
 }
 
+static bool is_for_janitor(int fd)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    struct stat file;
+    if (pending >= MOST_PENDING || fstat(fd, &file) != 0 || (uint64_t)file.st_size < LARGE_BYTES)
+        return false;
+    pthread_once(&once, start_janitor);
+    return janitor;
+}
+
 static void close_file(struct chore *chore)
 {
     struct closing *closing = CONTAINER_OF(chore, struct closing, chore);
     close(closing->fd);
     free(closing);
+    pending--;
 }
 
 void janitor_close(int fd)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_janitor);
-    struct closing *closing = janitor ? malloc(sizeof *closing) : NULL;
+    struct closing *closing = is_for_janitor(fd) ? malloc(sizeof *closing) : NULL;
     if (!closing) {
         close(fd);
         return;
     }
     *closing = (struct closing){.chore.run = close_file, .fd = fd};
+    pending++;
     pool_post(janitor, &closing->chore);
+}
+
+static void say_done(struct chore *chore)
+{
+    sem_post(&CONTAINER_OF(chore, struct catching_up, chore)->done);
+}
+
+void janitor_catch_up(void)
+{
+    struct catching_up last = {.chore.run = say_done};
+    if (pending == 0)
+        return;
+    sem_init(&last.done, 0, 0);
+    pool_post(janitor, &last.chore);
+    while (sem_wait(&last.done) != 0)
+        continue;
+    sem_destroy(&last.done);
 }

@@ -92,7 +92,7 @@ int column_create_file(struct column_folder *folder, uint64_t *file, struct erro
     return fd;
 }
 
-bool column_check_room(const struct column_folder *folder, uint64_t bytes, struct error *error)
+static bool has_room(const struct column_folder *folder, uint64_t bytes, struct error *error)
 {
     struct statvfs disk;
     if (fstatvfs(folder->fd, &disk) != 0 || disk.f_blocks == 0)
@@ -106,6 +106,15 @@ bool column_check_room(const struct column_folder *folder, uint64_t bytes, struc
                      "disk has %" PRIu64 " free, of which %" PRIu64 " are kept for the records; "
                      "free some space, or delete arrays and jobs",
                      bytes, room, spared);
+}
+
+bool column_check_room(const struct column_folder *folder, uint64_t bytes, struct error *error)
+{
+    struct error passing;
+    if (has_room(folder, bytes, &passing))
+        return true;
+    janitor_catch_up();
+    return has_room(folder, bytes, error);
 }
 
 bool column_watch_room(struct column_folder *folder, uint64_t bytes, struct error *error)

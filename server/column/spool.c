@@ -7,7 +7,6 @@
 #include "base/janitor.h"
 
 #define TAIL_BYTES (64 * KIB)
-#define LARGE_BYTES (16 * MIB)
 #define WINDOW_BYTES (4 * CURSOR_LOOKAHEAD)
 
 static bool file_bytes(struct spool *spool, const void *data, size_t length, struct error *error)
@@ -51,18 +50,10 @@ bool spool_read(const struct spool *spool, uint64_t offset, size_t length, void 
     return file_read_at(spool->fd, destination, filed, offset, error);
 }
 
-static void drop_file(const struct spool *spool)
-{
-    if (spool->filed >= LARGE_BYTES)
-        janitor_close(spool->fd);
-    else
-        close(spool->fd);
-}
-
 void spool_clear(struct spool *spool)
 {
     if (spool->has_file)
-        drop_file(spool);
+        janitor_close(spool->fd);
     bytes_free(&spool->tail);
     *spool = (struct spool){.folder = spool->folder};
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/janitor.h"
 #include "engine/compute.h"
 #include "engine/results.h"
 #include "protocol/task_job.h"
@@ -324,15 +325,19 @@ bool execute_task(struct execution *execution, struct bytes *result, struct erro
     bool allocated = work.attempts && work.outcomes && work.group && work.group_jobs;
     bool ok = allocated ? run_attempts(&work, result, error) : error_memory(error);
 
+    bool lacked_disk = false;
     for (size_t i = 0; allocated && i < count; i++) {
         struct attempt *attempt = &work.attempts[i];
         results_clear(attempt->job, execution->device, ok && !attempt->job->error.code);
+        lacked_disk |= attempt->job->error.code == ERROR_STORAGE;
         task_job_free(&attempt->parsed);
         bytes_free(&attempt->json);
         bytes_free(&attempt->steps);
         free(work.outcomes[i].outputs);
     }
     task_inputs_close(&work.inputs);
+    if (lacked_disk)
+        janitor_catch_up(); /* or the front would find the disk still full of what they wrote */
     free(work.attempts);
     free(work.outcomes);
     free(work.group);

@@ -183,6 +183,11 @@ def test_arrays_leave_room_on_the_disk(start, tmp_path):
     if subprocess.run([*wrapper, "true"]).returncode != 0:
         pytest.skip("no small disk can be mounted here")
     daemon = start("--device-memory", "8M", data=data, wrapper=wrapper)
+
+    def assert_room_is_back():
+        array = daemon.upload(np.zeros(2**20, np.int64))
+        daemon.request("DELETE", f"/arrays/{array['id']}").expect(204)
+
     values = {"random": {"n": 10**8, "max": 9}}
     matches = {"kind": "count_if", "values": values, "where": "x > 0", "output": "matches"}
     steps = [
@@ -192,6 +197,7 @@ def test_arrays_leave_room_on_the_disk(start, tmp_path):
     for job in (matches, {"kind": "pipeline", "steps": steps}):
         error = daemon.failure(**job)
         assert error["code"] == "storage_error" and "kept for the records" in error["message"]
+        assert_room_is_back()
     many = np.zeros(6 * 10**6, np.int64)
     for path, body in [
         ("/arrays", npy_bytes(many)),
@@ -201,5 +207,6 @@ def test_arrays_leave_room_on_the_disk(start, tmp_path):
         ("/jobs", {"kind": "sort", "keys": many.tolist()}),
     ]:
         assert "kept for the records" in daemon.post(path, body).error(507)["message"]
+        assert_room_is_back()
     values["random"]["n"] = 10**6
     assert daemon.job(**matches)["status"] == "succeeded"
