@@ -60,7 +60,7 @@ static inline void judge(struct match_contest *contest, global ulong *ranks, loc
         kept += more;
     }
     contest->leaders = kept;
-    contest->bar = cut - has_lost;
+    contest->bar = cut - has_lost; /* a round that is run again must admit the cut itself */
 }
 
 #else
@@ -124,8 +124,10 @@ kernel void list_leaders(ROWS, global ulong *found, global ulong *list)
         global struct match_contest *contest = contest_of(found, row);
         global ulong *leaders = found + contest->first;
         uint start = contest->listed_at = (uint)atom_add(found, (ulong)contest->leaders);
-        for (uint at = contest->leaders / 2; GPU_SHAPE && at > 0; at--)
+#if GPU_SHAPE /* the CPU's judge leaves a heap already */
+        for (uint at = contest->leaders / 2; at > 0; at--)
             sift_down(leaders, contest->leaders, at - 1, leaders[at - 1]);
+#endif
         for (uint left = contest->leaders; left > 0; left--) {
             list[start + left - 1] = leaders[0];
             sift_down(leaders, left - 1, 0, leaders[left - 1]);

@@ -49,7 +49,7 @@ static bool select_words(struct segment *segment, struct dictionary *words, stru
     return dictionary_select(&own, segment->codes, words, error);
 }
 
-/* A segment has one to spare, so that even one without words has a first. */
+/* Each segment has a code to spare, so that even one without words has a first. */
 static uint64_t count_codes(const struct segment *segments, size_t count)
 {
     uint64_t all = 0;
@@ -169,20 +169,32 @@ static uint64_t fingerprint_of(const struct series *series)
     return hash;
 }
 
+static bool survey_words(const struct column *column, struct error *error)
+{
+    return series_unite_words(column, error) &&
+           find_order(column, &column->series->united->are_rows_sorted, error);
+}
+
+static bool recall_or_survey_words(const struct column *column, struct error *error)
+{
+    uint64_t number = column->info.series, fingerprint = fingerprint_of(column->series);
+    struct united_words *known = united_words_recall(number, fingerprint);
+    if (known) {
+        adopt(column->series, known);
+        return true;
+    }
+    if (!survey_words(column, error))
+        return false;
+    united_words_remember(column->series->united, number, fingerprint);
+    return true;
+}
+
 bool series_describe_text(struct column *column, bool remembers, struct error *error)
 {
-    struct series *series = column->series;
+    const struct series *series = column->series;
     struct column_info *info = &column->info;
-    uint64_t fingerprint = fingerprint_of(series);
-    struct united_words *known = remembers ? united_words_recall(info->series, fingerprint) : NULL;
-    if (known)
-        adopt(series, known);
-    else if (!series_unite_words(column, error) ||
-             !find_order(column, &series->united->are_rows_sorted, error))
+    if (!(remembers ? recall_or_survey_words : survey_words)(column, error))
         return false;
-    else if (remembers)
-        united_words_remember(series->united, info->series, fingerprint);
-
     info->words = series->united->dictionary.count;
     info->word_bytes = series->united->dictionary.starts[info->words];
     info->min.u = 0;

@@ -44,6 +44,7 @@ static bool serves(const struct shared_column *shared, const struct input *input
            shared->is_read_on_host == input->is_read_on_host;
 }
 
+/* For an input that has been bound. */
 static bool open_input(struct input *input, const struct named_column *named,
                        const struct named_column *end, struct task_inputs *inputs,
                        struct error *error)

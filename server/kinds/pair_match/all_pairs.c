@@ -6,6 +6,7 @@ enum {
     GPU_TILE_COLUMNS = 1 << 13,
     THINNEST_TILE_COLUMNS = 8,
     TILES_PER_UNIT = 16,
+    FEWEST_TILES_PER_UNIT = 2, /* that keep it busy */
     CPU_TILE_WORDS = 1 << 17,
     FEW_ROWS = 16 /* too few to repay transposing the columns */
 };
@@ -47,7 +48,7 @@ static void size_tiles(const struct match_block *block, struct pair_tiling *tili
         run->gpu_shape ? GPU_TILE_COLUMNS : CPU_TILE_WORDS >> bit_length(match->words - 1);
     narrow_tiles(block, tiling, MAX(tiling->rows, SHEET_COLUMNS), TILES_PER_UNIT);
     if (run->gpu_shape && block->asked.goal == GOAL_CONTESTS)
-        narrow_tiles(block, tiling, THINNEST_TILE_COLUMNS, 2);
+        narrow_tiles(block, tiling, THINNEST_TILE_COLUMNS, FEWEST_TILES_PER_UNIT);
 }
 
 static struct buffer *weigh(const struct match_block *block, const struct device_column *codes,
@@ -124,11 +125,11 @@ static bool launch_tiles(const struct match_block *block, const struct pair_tili
                            launch_group_size(run), arguments, 6 + tiling->prepared_count);
 }
 
-/* So many that all the tiles of a small part go in one launch. */
-static uint64_t first_slice(const struct run *run, const struct pair_tiling *tiling)
+/* On a GPU, tiles that were narrowed are at most twice enough, and all go in one launch. */
+static uint64_t shortest_slice(const struct run *run, const struct pair_tiling *tiling)
 {
     if (!run->info->is_gpu)
-        return run->info->units * 2;
+        return run->info->units * FEWEST_TILES_PER_UNIT;
     return run->info->units * TILES_PER_UNIT * (tiling->columns < GPU_TILE_COLUMNS ? 2 : 1);
 }
 
@@ -138,7 +139,7 @@ bool all_pairs_compare(struct match_block *part)
     struct pair_tiling tiling = prepare(part);
     size_tiles(part, &tiling);
     uint64_t tiles = count_tiles(part, &tiling);
-    struct pace pace = pace_begin(first_slice(run, &tiling), 1 << 20);
+    struct pace pace = pace_begin(shortest_slice(run, &tiling), 1 << 20);
     for (uint64_t first = 0, count; first < tiles && run_ok(run); first += count) {
         count = MIN(pace.step, tiles - first);
         part->done = (double)(first + count) / (double)tiles;
