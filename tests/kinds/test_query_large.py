@@ -56,6 +56,17 @@ def test_a_sum_of_values_outside_their_expected_range(release):
     assert result["ones"].tolist() == [1400]  # underflow makes the others 0 / 0
 
 
+def test_a_nan_that_only_rounding_makes_is_missing(release):
+    f = np.tile(np.array([0, 1e-30, 2e-30], "float32"), 500)
+    x = np.tile([8191.0, 8193.0, 8193.0], 500)
+    select = {
+        "by_infinity": "count(f * 1e39)",
+        "by_zero": "count(f % 1e-50)",
+        "cancelled": "count((x + 1e20 - 1e20 - 8192) * 1e305 * 0)",
+    }
+    assert [each[0] for each in ask(release, [], select, f=f, x=x).values()] == [1000, 0, 0]
+
+
 @pytest.mark.parametrize("dtype", ["float64", "int64"])
 def test_a_variance_far_from_zero(clerkd, rng, dtype):
     if dtype == "int64":

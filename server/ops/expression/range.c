@@ -56,6 +56,22 @@ static struct range whole(struct range range)
     return (struct range){floorl(range.low), ceill(range.high)};
 }
 
+/* The nearest value of a float type that is no lower. */
+static long double float_above(long double bound, enum dtype dtype)
+{
+    if (dtype == DTYPE_FLOAT32)
+        return (float)bound < bound ? nextafterf((float)bound, INFINITY) : (float)bound;
+    return (double)bound < bound ? nextafter((double)bound, INFINITY) : (double)bound;
+}
+
+/* Of an operand as its operator sees it: rounded, perhaps to 0 or infinity, which may give NaN. */
+static struct range converted(struct range range, enum dtype dtype)
+{
+    if (!dtype_is_float(dtype))
+        return range;
+    return (struct range){-float_above(-range.low, dtype), float_above(range.high, dtype)};
+}
+
 static struct range of_bits(enum operation operation, struct range a, struct range b)
 {
     if (operation == OP_BIT_AND && (a.low >= 0 || b.low >= 0))
@@ -147,9 +163,9 @@ static struct range of_operator(const struct node *node, struct range a, struct 
 }
 
 /* Rounding or underflow can take a float to 0, though its range stays clear of that. */
-static bool may_be_zero(const struct node *node)
+static bool may_be_zero(const struct node *node, struct range range)
 {
-    return (node->range.low <= 0 && node->range.high >= 0) ||
+    return (range.low <= 0 && range.high >= 0) ||
            (dtype_is_float(node->dtype) && node->operation != OP_NUMBER);
 }
 
@@ -159,7 +175,8 @@ static void settle(struct node *node, struct range a, struct range b)
     enum operation operation = node->operation;
     struct range type = range_of_dtype(node->dtype), *range = &node->range;
     bool divides = operation == OP_QUOTIENT || operation == OP_REMAINDER;
-    node->may_be_missing |= (divides || operation == OP_DIVIDE) && may_be_zero(node->operands[1]);
+    node->may_be_missing |=
+        (divides || operation == OP_DIVIDE) && may_be_zero(node->operands[1], b);
     if (dtype_is_float(node->dtype)) {
         long double largest = node->dtype == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX;
         *range = magnitude(*range) < largest / 2 ? *range : anything;
@@ -185,8 +202,9 @@ static void find_for_operator(struct node *node)
         node->range = range_of_dtype(DTYPE_BOOL);
         return;
     }
-    node->range = of_operator(node, a->range, b->range);
-    settle(node, a->range, b->range);
+    struct range left = converted(a->range, node->dtype), right = converted(b->range, node->dtype);
+    node->range = of_operator(node, left, right);
+    settle(node, left, right);
 }
 
 static void find_for_constant(struct node *node, enum dialect dialect)
