@@ -34,7 +34,7 @@ static inline int offset_scale(ulong lowest, ulong highest, uint type, ulong cou
     if (!TYPE_FLOAT(type))
         return min(room - bit_length(highest - lowest), 0);
     int biased = as_ulong(as_double(highest) - as_double(lowest)) >> 52 & 0x7FF;
-    return min(room - (biased - 1022), 1000);
+    return room - (biased - 1022);
 }
 
 /* The rank's bucket, of 2^bucket_bits between a bracket's ends. */

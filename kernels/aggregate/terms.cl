@@ -44,7 +44,8 @@ static inline ulong offset_within(struct value value, uint type, ulong lowest, u
     if (!TYPE_FLOAT(type))
         return offset_from(value, origin) >> -scale;
     double half_offset = as_double(value.bits) * 0.5 - as_double(origin) * 0.5;
-    double offset = half_offset * as_double((ulong)(1023 + scale + 1) << 52);
+    double offset = half_offset * as_double((ulong)(1023 + scale / 2 + 1) << 52) *
+                    as_double((ulong)(1023 + scale - scale / 2) << 52); /* 2^scale may not fit */
     return value.present && offset < 0x1p63 ? (long)rint(offset) : 0;
 }
 

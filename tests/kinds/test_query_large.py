@@ -85,6 +85,12 @@ def test_a_variance_far_from_zero(clerkd, rng, dtype):
     assert result["r"][:-1].tolist() == [1] * (len(groups) - 1) and np.isnan(result["r"][-1])
 
 
+def test_a_deviation_of_any_size(clerkd, rng):
+    unit, scales = rng.normal(size=2000), 2.0 ** np.array([-1000, -950, 0, 1000])
+    result = ask(clerkd, ["k"], {"sd": "std(x)"}, **shuffled(rng, [unit * each for each in scales]))
+    assert np.allclose(result["sd"] / scales, statistics.stdev(unit), rtol=1e-14, atol=0)
+
+
 @pytest.fixture
 def skewed(rng):
     """One key has half the rows, and the others are far apart."""
