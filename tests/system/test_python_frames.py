@@ -247,13 +247,11 @@ def test_a_frame_of_unsigned_integers_is_codes_unless_asked(client, frame):
     assert_arrives(client, frame({"a": [ODD, 1]}), np.array([ODD, 1]))
 
 
-def test_polars_gets_utc_for_a_zone_that_it_lacks(client):
-    zones = {"+05:30": "UTC", "Z": "UTC", "Asia/Kolkata": "Asia/Kolkata", None: None}
-    stored = client.upload(pa.table({str(z): pa.array([7], pa.timestamp("us", z)) for z in zones}))
-    frame = stored.to_polars()
-    assert frame.schema == {str(zone): pl.Datetime("us", read) for zone, read in zones.items()}
-    assert frame.cast(pl.Int64).row(0) == (7, 7, 7, 7)
-    assert stored.to_polars("+05:30").equals(frame.select("+05:30"))
+def test_a_zone_that_polars_lacks_is_named(client):
+    stored = client.upload(pa.table({"n": [1], "t": pa.array([7], pa.timestamp("us", "+05:30"))}))
+    with pytest.raises(ValueError, match=r"(?s)\+05:30.*to_arrow"):
+        stored.to_polars()
+    assert stored.to_arrow()["t"].type.tz == "+05:30"
 
 
 def test_a_named_index_is_not_dropped_in_silence(client):

@@ -12,7 +12,6 @@ import importlib.util
 import io
 import re
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -22,9 +21,6 @@ from ._errors import UploadWarning
 from ._exact import as_float, declared_type, holds_floats, is_series, nulls_of
 
 TIME_CLASSES = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta)
-# As Arrow's Message.fbs and Schema.fbs number them.
-MESSAGE_HEADER, SCHEMA_FIELDS, FIELD_TYPE_ID, FIELD_TYPE, TIMESTAMP_ZONE = 2, 1, 2, 3, 1
-TIMESTAMP_ID = 10
 
 
 def library(name: str, purpose: str) -> Any:
@@ -188,42 +184,6 @@ def write_stream(data: Any, unnamed: str) -> memoryview:
     return memoryview(sink.getvalue()).cast("B")
 
 
-def find_zones(stream: bytes) -> Iterator[tuple[int, str]]:
-    """Each timestamp's zone in the schema of the daemon's stream, and where its length stands."""
-
-    def number(at: int, size: int = 4) -> int:
-        return int.from_bytes(stream[at : at + size], "little", signed=True)
-
-    def slot(table: int, index: int) -> int:
-        """Where a FlatBuffers table has a field; 0 if it has none."""
-        layout, entry = table - number(table), 4 + 2 * index
-        offset = number(layout + entry, 2) if entry < number(layout, 2) else 0
-        return offset and table + offset
-
-    def follow(at: int) -> int:
-        return at and at + number(at)
-
-    schema = follow(slot(follow(8), MESSAGE_HEADER))
-    fields = follow(slot(schema, SCHEMA_FIELDS))
-    for field in (follow(fields + 4 + 4 * i) for i in range(number(fields))):
-        is_timestamp = number(slot(field, FIELD_TYPE_ID), 1) == TIMESTAMP_ID
-        if at := is_timestamp and follow(slot(follow(slot(field, FIELD_TYPE)), TIMESTAMP_ZONE)):
-            yield at, stream[at + 4 : at + 4 + number(at)].decode()
-
-
-def read_with_polars(pl: Any, stream: bytes) -> Any:
-    """Polars panics at a zone that it lacks, such as +05:30. The values are in UTC already."""
-    file = io.BytesIO(stream)
-    for at, zone in find_zones(stream):
-        try:
-            pl.Series([], dtype=pl.Datetime("us", zone))
-        except pl.exceptions.ComputeError:
-            file.seek(at)
-            file.write(b"\3\0\0\0UTC\0")  # fits, since a string is padded to four bytes
-    file.seek(0)
-    return pl.read_ipc_stream(file)
-
-
 class Tabular:
     """Stored columns, which can be fetched as a data frame."""
 
@@ -241,7 +201,10 @@ class Tabular:
     def to_polars(self, *names: str) -> Any:
         """A polars.DataFrame of the named columns, or of all."""
         pl = library("polars", "to_polars")
-        frames = [read_with_polars(pl, stream) for stream in self._streams(names)]
+        try:
+            frames = [pl.read_ipc_stream(io.BytesIO(stream)) for stream in self._streams(names)]
+        except pl.exceptions.PanicException as error:  # as for a time zone such as +05:30
+            raise ValueError(f"Polars cannot read it ({error}); use to_arrow()") from None
         if not names:
             return frames[0]
         return pl.DataFrame({n: f.to_series() for n, f in zip(names, frames, strict=True)})
