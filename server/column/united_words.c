@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/util.h"
 
@@ -38,47 +39,45 @@ static uint64_t bytes_of(const struct united_words *words)
            all->starts[all->count];
 }
 
-/* It takes the place of any of the same series, and the oldest make room. */
-static void put_first(struct united_words *words)
+/* They take the place of any of the same series, and the oldest make room. */
+void united_words_remember(struct united_words *words, uint64_t series, uint64_t fingerprint)
 {
     struct united_words *kept[MOST_SERIES] = {words};
     size_t count = 1;
     uint64_t bytes = bytes_of(words);
+    if (bytes > MOST_BYTES)
+        return;
+    words->series = series;
+    words->fingerprint = fingerprint;
     words->holders++;
+
+    pthread_mutex_lock(&lock);
     for (size_t i = 0; i < MOST_SERIES && remembered[i]; i++) {
-        bool is_other = remembered[i]->series != words->series;
+        bool is_other = remembered[i]->series != series;
         bytes += is_other ? bytes_of(remembered[i]) : 0;
         if (is_other && count < MOST_SERIES && bytes <= MOST_BYTES)
             kept[count++] = remembered[i];
         else
             united_words_release(remembered[i]);
     }
-    for (size_t i = 0; i < MOST_SERIES; i++)
-        remembered[i] = kept[i];
-}
-
-void united_words_remember(struct united_words *words, uint64_t series, uint64_t fingerprint)
-{
-    if (bytes_of(words) > MOST_BYTES)
-        return;
-    words->series = series;
-    words->fingerprint = fingerprint;
-    pthread_mutex_lock(&lock);
-    put_first(words);
+    memcpy(remembered, kept, sizeof remembered);
     pthread_mutex_unlock(&lock);
 }
 
 struct united_words *united_words_recall(uint64_t series, uint64_t fingerprint)
 {
     struct united_words *found = NULL;
+    size_t at = 0;
     pthread_mutex_lock(&lock);
-    for (size_t i = 0; i < MOST_SERIES && remembered[i] && !found; i++) {
-        if (remembered[i]->series == series && remembered[i]->fingerprint == fingerprint)
-            found = remembered[i];
-    }
-    if (found) {
+    while (at + 1 < MOST_SERIES && remembered[at] && remembered[at]->series != series)
+        at++;
+    if (remembered[at] && remembered[at]->series == series &&
+        remembered[at]->fingerprint == fingerprint) {
+        found = remembered[at];
         found->holders++;
-        put_first(found);
+        for (; at > 0; at--)
+            remembered[at] = remembered[at - 1];
+        remembered[0] = found;
     }
     pthread_mutex_unlock(&lock);
     return found;
