@@ -189,6 +189,7 @@ def test_pause_priority_and_cancel_while_queued(start):
 
 
 def test_a_long_job_lets_urgent_ones_through_and_can_be_cancelled(server):
+    server.job("bingo", cards=10**5)  # or the next would wait for the compiler, and be passed
     long = start_endless(server)
     patient = server.submit(**small(priority=-1))
     assert answer(server.job(**small(priority=1))) == [1, 3]
