@@ -38,7 +38,7 @@ static inline void table_WIDE(global ulong *cell, struct wide term)
 
 static inline void table_MAX(global ulong *cell, struct wide term)
 {
-    if (term.low && term.low > SEEN(cell))
+    if (term.low && term.low > peek_past(cell))
         atom_max(cell, term.low);
 }
 
@@ -153,8 +153,8 @@ static inline ulong limbs_read(local struct front *front, uint cell, uint place)
 
 #define FRONT_ADD(cell, term) limbs_add(front, cell, place, term.low)
 #define FRONT_WIDE(cell, term) limbs_add_wide(front, cell, place, term)
-#define FRONT_MAX(cell, term)                           \
-    if (term.low > SEEN(&front->as.cells[cell][place])) \
+#define FRONT_MAX(cell, term)                                \
+    if (term.low > peek_past(&front->as.cells[cell][place])) \
     atom_max(&front->as.cells[cell][place], term.low)
 
 #define READ_ADD(cell) wide_of(limbs_read(front, cell, place), 0)
@@ -169,7 +169,7 @@ static inline void front_clear(local struct front *front)
 
 static inline bool front_claim(local struct front *front, uint place, uint tag)
 {
-    uint held = FRESH(local, &front->tags[place]);
+    uint held = peek_in(local, &front->tags[place]);
     if (held == 0)
         held = atomic_cmpxchg(&front->tags[place], 0, tag);
     return held == 0 || held == tag;

@@ -66,9 +66,9 @@ static inline uint weigh(struct row row, ulong offset, ulong at, const struct pa
 
 static inline void report_strays(uint2 strays, global struct faults *faults)
 {
-    if (strays.x && (strays.x & ~FRESH(global, &faults->fell_below)))
+    if (strays.x && (strays.x & ~peek(&faults->fell_below)))
         atomic_or(&faults->fell_below, strays.x);
-    if (strays.y && (strays.y & ~FRESH(global, &faults->rose_above)))
+    if (strays.y && (strays.y & ~peek(&faults->rose_above)))
         atomic_or(&faults->rose_above, strays.y);
 }
 

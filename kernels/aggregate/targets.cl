@@ -24,7 +24,7 @@ static inline uint hash_find(global ulong *table, uint width, struct hashing has
         for (uint word = 0; word < words; word++) {
             if (!matches)
                 continue;
-            ulong seen = SEEN(held + word);
+            ulong seen = peek_past(held + word);
             if (seen == 0)
                 seen = atom_cmpxchg(held + word, 0, key[word]);
             *is_new = seen == 0;
@@ -32,7 +32,7 @@ static inline uint hash_find(global ulong *table, uint width, struct hashing has
         }
         if (matches)
             return slot;
-        if (tried % 16 == 0 && FRESH(global, &faults->is_full))
+        if (tried % 16 == 0 && peek(&faults->is_full))
             return NO_ROOM;
         if (tried == hashing.patience) {
             atomic_or(&faults->is_full, 1);

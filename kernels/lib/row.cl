@@ -6,22 +6,11 @@
  * After this file come the functions, and for number n of them, VALUE_n, which calls it on `row`.
  */
 #include "lib/element.cl"
+#include "lib/peek.cl"
 #include "shared/faults.h"
 
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
-
-/*
- * These read what others may be changing by atomics: a uint as it is now, and a ulong as it has
- * been at some time. A load does for that where it is known to be whole.
- */
-#if PTX_ARCH || REAL_CPU
-#define FRESH(space, word) (*(volatile space uint *)(word))
-#define SEEN(word) (*(word))
-#else
-#define FRESH(space, word) atomic_or(word, 0)
-#define SEEN(word) atom_add(word, 0)
-#endif
 
 #define COLUMN_MEMBER(n, type) type v##n;
 #define PRESENT_MEMBER(n) uchar p##n;
@@ -80,7 +69,7 @@ static inline struct value value_of(ulong bits, bool truth, bool present, bool o
 /* A value that overflowed is reported under its function's number, and is missing from then on. */
 static inline struct value checked(struct value value, uint number, global struct faults *faults)
 {
-    if (value.overflowed && FRESH(global, &faults->overflowed) <= number)
+    if (value.overflowed && peek(&faults->overflowed) <= number)
         atomic_max(&faults->overflowed, number + 1);
     value.present &= !value.overflowed;
     return value;

@@ -1,20 +1,12 @@
 /* Codes, and the rows of a launch. */
 #include "lib/counts.cl"
+#include "lib/peek.cl"
 #include "shared/pair_match.h"
 
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
 
 #define BITS (32 * WORDS)
-
-/* These read what others change atomically. OpenCL 1.2 has no atomic load, but these chips do. */
-#if PTX_ARCH || REAL_CPU
-#define peek(word) (*(volatile global uint *)(word))
-#define peek_long(word) (*(volatile global ulong *)(word))
-#else
-#define peek(word) atomic_or(word, 0)
-#define peek_long(word) atom_add(word, 0UL)
-#endif
 
 /* PoCL spells popcount out in shifts and masks, where its compiler would use the instruction. */
 #if REAL_CPU && !GPU_SHAPE
