@@ -1,16 +1,12 @@
 #include "column/image_writer.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/courtesy.h"
 #include "base/file.h"
 #include "column/npy_header.h"
 
 #define PENDING_BYTES (COLUMN_SMALL_BYTES - sizeof(uint64_t)) /* leaves room for one hash */
-#define WRITE_BACK_BYTES (2 * MIB)
-#define POLITE_SYNC_BYTES (8 * MIB)
 
 static void note_hash(struct image_writer *writer, uint64_t hash)
 {
@@ -33,27 +29,6 @@ static void end_block(struct image_writer *writer)
     XXH3_64bits_reset(writer->block_hash);
 }
 
-/* Keeps the disk busy meanwhile, so that the final sync has little to do. It reports any fault. */
-static void start_write_back(struct image_writer *writer)
-{
-    if (writer->skips_sync || writer->written - writer->sent_to_disk < WRITE_BACK_BYTES)
-        return;
-    uint64_t end = writer->written / MIB * MIB;
-    sync_file_range(writer->fd, (off_t)writer->sent_to_disk, (off_t)(end - writer->sent_to_disk),
-                    SYNC_FILE_RANGE_WRITE);
-    writer->sent_to_disk = end;
-}
-
-/* A disk's flush takes along all that it has been sent, so a commit would wait for that too. */
-static bool sync_if_polite(struct image_writer *writer, struct error *error)
-{
-    if (writer->skips_sync || writer->written - writer->synced < POLITE_SYNC_BYTES ||
-        !courtesy_is_due())
-        return true;
-    writer->synced = writer->written;
-    return file_sync(writer->fd, error);
-}
-
 static bool write_out(struct image_writer *writer, const char *data, size_t length,
                       struct error *error)
 {
@@ -70,8 +45,8 @@ static bool write_out(struct image_writer *writer, const char *data, size_t leng
         writer->written += step;
         if (writer->written % COLUMN_BLOCK_BYTES == 0)
             end_block(writer);
-        start_write_back(writer);
-        if (!sync_if_polite(writer, error))
+        if (!writer->skips_sync &&
+            !write_back_advance(&writer->write_back, writer->fd, writer->written, error))
             return false;
     }
     return true;
