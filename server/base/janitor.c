@@ -1,16 +1,21 @@
 #include "base/janitor.h"
 
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/pool.h"
 #include "base/util.h"
 
 #define LARGE_BYTES MIB
+#define STEP_BYTES (8 * MIB)
 #define MOST_PENDING 256 /* each holds a descriptor */
 
 struct closing {
@@ -42,9 +47,34 @@ static bool is_for_janitor(int fd)
     return janitor;
 }
 
+/*
+ * A write lease is granted only while nobody else has the file open or mapped, and keeps out an
+ * open that had already found its name. SIGURG, which is ignored, then stands in for a fatal SIGIO.
+ */
+static bool take_sole_hold(int fd)
+{
+    return fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_WRLCK) == 0;
+}
+
+/*
+ * ext4 may discard blocks as it frees them, and a commit would wait behind a whole file's. Other
+ * file systems are left alone: on an overlay, a lease overlooks mappings.
+ */
+static void free_in_steps(int fd)
+{
+    struct statfs system;
+    struct stat file;
+    if (fstatfs(fd, &system) != 0 || system.f_type != EXT4_SUPER_MAGIC || fstat(fd, &file) != 0 ||
+        file.st_nlink > 0 || !take_sole_hold(fd))
+        return;
+    for (off_t size = file.st_size; (size -= (off_t)STEP_BYTES) > 0 && ftruncate(fd, size) == 0;)
+        continue;
+}
+
 static void close_file(struct chore *chore)
 {
     struct closing *closing = CONTAINER_OF(chore, struct closing, chore);
+    free_in_steps(closing->fd);
     close(closing->fd);
     free(closing);
     pending--;

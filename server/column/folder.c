@@ -130,7 +130,7 @@ void column_remove_file(const struct column_folder *folder, uint64_t file)
     if (file == 0)
         return;
     column_file_name(file, name);
-    int last = openat(folder->fd, name, O_RDONLY | O_CLOEXEC);
+    int last = openat(folder->fd, name, O_WRONLY | O_CLOEXEC);
     if (unlinkat(folder->fd, name, 0) != 0 && errno != ENOENT)
         log_warning("cannot remove the array file %s: %s", name, strerror(errno));
     if (last >= 0)
