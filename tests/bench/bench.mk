@@ -8,7 +8,7 @@ NVCC_FLAGS ?= -arch=native
 
 .PHONY: bench bench-packages
 
-bench: build/clerkd build/beanstalkd $(PEERS) build/bench-tools/ready
+bench: build/clerkd build/beanstalkd build/nats-server $(PEERS) build/bench-tools/ready
 	build/bench-tools/bin/python tests/bench/bench.py $(SUITES)
 
 bench-packages: test-packages

@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from bench_cluster import open_cluster
 from harness import Daemon, npy_bytes, until
 
 SECONDS = 10
@@ -28,6 +29,17 @@ class Mix:
         keys = self.rng.integers(0, 2**31, bench.size, dtype=np.int32)
         self.file, self.keys = npy_bytes(keys), daemon.upload(keys)["id"]
         self.expressions = itertools.count(1)
+        self.loads = {
+            "cards": self.bingo,
+            "sorts": self.sorts,
+            "uploads": self.uploads,
+            "new expressions": self.expression,
+        }
+
+    def warm_up(self):
+        self.daemon.job("bingo", cards=10**7), self.daemon.job("sort", keys=self.keys)
+        with contextlib.closing(self.daemon.connect()) as connection:
+            self.look_up(connection, priority=0)
 
     def finish(self, stopping, **job):
         """Runs a job, and leaves nothing of it. False if the time was up first."""
@@ -122,22 +134,30 @@ class Mix:
         self.bench.say(name, text + "".join(f"; {n:,} {unit}" for unit, n in done.items()))
 
 
-def run(bench):
-    """The daemon has an empty cache, so that the expressions are new to the driver too."""
-    env = {"XDG_CACHE_HOME": str(bench.scratch / "mixed-cache"), "CUDA_CACHE_DISABLE": "1"}
-    with Daemon(bench.scratch / "mixed", env=env) as daemon:
+def empty_cache(bench, name):
+    """So that the expressions are new to the driver too."""
+    return {"XDG_CACHE_HOME": str(bench.scratch / f"{name}-cache"), "CUDA_CACHE_DISABLE": "1"}
+
+
+def on_one_machine(bench):
+    with Daemon(bench.scratch / "mixed", env=empty_cache(bench, "mixed")) as daemon:
         mix = Mix(bench, daemon)
-        daemon.job("bingo", cards=10**7), daemon.job("sort", keys=mix.keys)
-        with contextlib.closing(daemon.connect()) as connection:
-            mix.look_up(connection, priority=0)
-        loads = {
-            "cards": mix.bingo,
-            "sorts": mix.sorts,
-            "uploads": mix.uploads,
-            "new expressions": mix.expression,
-        }
+        mix.warm_up()
         mix.behind_a_sort()
         mix.measure("look-ups alone", {}, seconds=SECONDS / 5)
-        for unit, load in loads.items():
+        for unit, load in mix.loads.items():
             mix.measure(f"look-ups beside {unit}", {unit: load})
-        mix.measure("look-ups beside all four", loads, seconds=3 * SECONDS)
+        mix.measure("look-ups beside all four", mix.loads, seconds=3 * SECONDS)
+
+
+def on_a_remote_worker(bench):
+    with open_cluster(bench, "mixed-remote") as cluster:
+        cluster.add_worker(env=empty_cache(bench, "mixed-remote"))
+        mix = Mix(bench, cluster.front)
+        mix.warm_up()
+        mix.measure("look-ups beside all four, by NATS", mix.loads, seconds=3 * SECONDS)
+
+
+def run(bench):
+    on_one_machine(bench)
+    on_a_remote_worker(bench)
