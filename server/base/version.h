@@ -1,3 +1,3 @@
 #pragma once
 
-#define CLERKD_VERSION "1.0.0"
+#define CLERKD_VERSION "1.1.0"

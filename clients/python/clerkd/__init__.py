@@ -25,7 +25,7 @@ from ._kinds import (
 )
 from ._pipeline import Pipeline, PipelineResult, Step
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 __all__ = [
     "Array",
