@@ -53,6 +53,20 @@ static bool check(const struct export_request *request, struct error *error)
     return arrow_process_check(format_name(request->format), error);
 }
 
+static bool check_parquet(const struct export_request *request, struct error *error)
+{
+    for (size_t i = 0; i < request->count; i++) {
+        const struct column_info *info = &request->columns[i].info;
+        if (info->dtype == DTYPE_TIMESTAMP && info->time_digits == 0 &&
+            (info->min.i < INT64_MIN / 1000 || info->max.i > INT64_MAX / 1000))
+            return error_invalid(error, "format",
+                                 "%.200s has times too far from 1970 for Parquet's milliseconds; "
+                                 "ask for arrow",
+                                 request->names[i] ? request->names[i] : "the array");
+    }
+    return check(request, error);
+}
+
 static void put_fields(const struct export *export, struct bytes *out)
 {
     struct arrow_table table = {.fields = (uint32_t) export->count};
@@ -269,7 +283,7 @@ static bool step(struct export *export, struct bytes *out, struct error *error)
 const struct export_format export_parquet = {
     .name = "parquet",
     .content_type = "application/vnd.apache.parquet",
-    .check = check,
+    .check = check_parquet,
     .step = step,
     .close = close_export,
 };

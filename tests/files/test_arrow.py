@@ -171,3 +171,17 @@ def test_a_crash_ends_one_upload(server, moved, large, tmp_path):
     program.unlink()
     program.symlink_to(BINARY.parent / "arrow/clerkd-arrow")
     assert moved.upload(content)["rows"] == 100_000
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_seconds_that_overflow_parquets_milliseconds(server, sign):
+    furthest = sign * ((2**63 - 1) // 1000)
+    fits, beyond = (
+        server.upload(np.array([0, seconds], "datetime64[s]"))["id"]
+        for seconds in (furthest, furthest + sign)
+    )
+    again = server.upload(fetch(server, fits, "parquet"))["id"]
+    assert np.frombuffer(fetch(server, again, "raw"), "int64").tolist() == [0, furthest * 1000]
+    refusal = server.request("GET", f"/arrays/{beyond}/data?format=parquet")
+    assert refusal.status == 400 and b"too far from 1970" in refusal.body
+    assert fetch(server, beyond, "arrow")
