@@ -1,7 +1,6 @@
 #include "column/spool.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/janitor.h"
