@@ -48,8 +48,8 @@ static bool is_for_janitor(int fd)
 }
 
 /*
- * A write lease is granted only while nobody else has the file open or mapped, and keeps out an
- * open that had already found its name. SIGURG, which is ignored, then stands in for a fatal SIGIO.
+ * A write lease is granted only while nobody else has the file open or mapped. An open that had
+ * already found its name waits, and sends us a signal: SIGURG, which is ignored, in place of SIGIO.
  */
 static bool take_sole_hold(int fd)
 {

@@ -6,7 +6,6 @@
 #include "column/column.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -198,7 +197,7 @@ static bool open_large(struct column *column, const struct column_folder *folder
 {
     char name[COLUMN_FILE_NAME_SIZE];
     column_file_name(column->info.file, name);
-    int fd = openat(folder->fd, name, O_RDONLY | O_CLOEXEC);
+    int fd = column_open_file(folder, name);
     if (fd < 0)
         return errno == ENOENT ? damaged(&column->info, "is missing", error)
                                : error_errno(error, "cannot open the array file %s", name);

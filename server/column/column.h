@@ -150,6 +150,8 @@ void column_file_name(uint64_t file, char name[COLUMN_FILE_NAME_SIZE]);
 bool column_file_number(const char *name, uint64_t *file);
 /* Makes a new file, private to the owner, and gives its number. Returns a descriptor, or -1. */
 int column_create_file(struct column_folder *folder, uint64_t *file, struct error *error);
+/* For reading. Returns a descriptor, or -1 with errno set. */
+int column_open_file(const struct column_folder *folder, const char *name);
 /* Refuses a file that the disk could not hold, before it has been filled for everyone. */
 bool column_check_room(const struct column_folder *folder, uint64_t bytes, struct error *error);
 /* Comes before each write to such a file, whose length is seldom known. It checks now and then. */

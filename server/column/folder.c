@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -92,6 +93,17 @@ int column_create_file(struct column_folder *folder, uint64_t *file, struct erro
     return fd;
 }
 
+int column_open_file(const struct column_folder *folder, const char *name)
+{
+    struct stat status;
+    int fd = openat(folder->fd, name, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &status) != 0 || status.st_nlink > 0)
+        return fd;
+    close(fd); /* it was removed as we opened it, and the janitor may have shortened it */
+    errno = ENOENT;
+    return -1;
+}
+
 static bool has_room(const struct column_folder *folder, uint64_t bytes, struct error *error)
 {
     struct statvfs disk;
@@ -130,7 +142,7 @@ void column_remove_file(const struct column_folder *folder, uint64_t file)
     if (file == 0)
         return;
     column_file_name(file, name);
-    int last = openat(folder->fd, name, O_WRONLY | O_CLOEXEC);
+    int last = openat(folder->fd, name, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     if (unlinkat(folder->fd, name, 0) != 0 && errno != ENOENT)
         log_warning("cannot remove the array file %s: %s", name, strerror(errno));
     if (last >= 0)

@@ -1,6 +1,5 @@
 /* The routes for workers on other machines, which cluster/call.h describes. */
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -67,9 +66,9 @@ static void take_result(struct request *request)
 static int open_file(const struct request *request, struct stat *status, struct error *error)
 {
     uint64_t file;
-    int folder = store_folder(request->queue->store)->fd;
+    const struct column_folder *folder = store_folder(request->queue->store);
     bool is_named = column_file_number(request->segment, &file);
-    int fd = is_named ? openat(folder, request->segment, O_RDONLY | O_CLOEXEC) : -1;
+    int fd = is_named ? column_open_file(folder, request->segment) : -1;
     if (fd >= 0 && fstat(fd, status) == 0)
         return fd;
     if (!is_named || errno == ENOENT)

@@ -179,7 +179,7 @@ static bool copy_file(const struct data_folder *source, const struct data_folder
     column_file_name(file, name);
     if (faccessat(copy->columns.fd, name, F_OK, 0) == 0)
         return true;
-    int from = openat(source->columns.fd, name, O_RDONLY | O_CLOEXEC);
+    int from = column_open_file(&source->columns, name);
     if (from < 0) {
         int cause = errno;
         bool still_wanted = db_integer(
