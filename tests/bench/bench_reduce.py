@@ -1,7 +1,5 @@
 """reduce_by_key and scan, beside CUB, Boost.Compute and NumPy."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 from peers import agrees, time_peer
 
@@ -40,15 +38,11 @@ class Workload:
         for array in self.fields.values():
             daemon.request("DELETE", f"/arrays/{array}").expect(204)
 
-    def report(self, pool):
+    def report(self):
         stores_gigabytes = self.expected["values"].nbytes > 1 << 30
         record, timings = self.bench.measure(self.kind, 1 if stores_gigabytes else 5, **self.fields)
-        checked = pool.submit(self.check, record)
-        if not self.bench.on_gpu:
-            checked.result()
-        peers_ms = self.peers_ms()
-        checked.result()
-        self.bench.report(self.title, timings, record["algorithm"], **peers_ms)
+        self.check(record)
+        self.bench.report(self.title, timings, record["algorithm"], **self.peers_ms())
 
 
 def running_sums(values):
@@ -101,12 +95,5 @@ WORKLOADS = [
 
 
 def run(bench):
-    def prepare(workload):
-        make, *arguments = workload
-        return make(bench, np.random.default_rng(239), *arguments)
-
-    # Making inputs and checking answers take far longer than the jobs. Beside a GPU, which they do
-    # not slow, they go on meanwhile.
-    with ThreadPoolExecutor(len(WORKLOADS) + 1) as pool:
-        for workload in (pool.map if bench.on_gpu else map)(prepare, WORKLOADS):
-            workload.report(pool)
+    for make, *arguments in WORKLOADS:
+        make(bench, np.random.default_rng(239), *arguments).report()
