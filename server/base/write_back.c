@@ -7,20 +7,22 @@
 #include "base/util.h"
 
 #define SEND_BYTES (2 * MIB)
-#define POLITE_SYNC_BYTES (8 * MIB)
+#define SYNC_BYTES (32 * MIB) /* the first short job comes unannounced */
+#define COURTEOUS_SYNC_BYTES (8 * MIB)
 
-bool write_back_advance(struct write_back *progress, int fd, uint64_t written, struct error *error)
+/* Of all files together, since a table's columns grow side by side. */
+static _Atomic uint64_t unflushed;
+
+bool write_back_advance(int fd, uint64_t *sent, uint64_t written, struct error *error)
 {
-    if (written - progress->sent >= SEND_BYTES) {
-        uint64_t end = written / MIB * MIB;
-        /* A fault is reported by the next sync. */
-        sync_file_range(fd, (off_t)progress->sent, (off_t)(end - progress->sent),
-                        SYNC_FILE_RANGE_WRITE);
-        progress->sent = end;
-    }
-    /* A disk's flush takes along all that it has been sent, so a commit would wait for that too. */
-    if (written - progress->synced < POLITE_SYNC_BYTES || !courtesy_is_due())
+    uint64_t length = written / MIB * MIB - *sent;
+    if (length < SEND_BYTES)
         return true;
-    progress->synced = written;
+    /* A fault is reported by the file's next sync. */
+    sync_file_range(fd, (off_t)*sent, (off_t)length, SYNC_FILE_RANGE_WRITE);
+    *sent += length;
+    if ((unflushed += length) < (courtesy_is_due() ? COURTEOUS_SYNC_BYTES : SYNC_BYTES))
+        return true;
+    unflushed = 0;
     return file_sync(fd, error);
 }

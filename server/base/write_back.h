@@ -1,14 +1,12 @@
-/* Sends a growing file to the disk as it is written, so that no sync has much to do at once. */
+/*
+ * Sends growing files to the disk as they are written. A disk's flush takes along all that it has
+ * been sent, so a commit waits for that too; hence they are also synced every few megabytes.
+ */
 #pragma once
 
 #include <stdint.h>
 
 #include "base/error.h"
 
-/* Start from zeroes. */
-struct write_back {
-    uint64_t sent, synced;
-};
-
-/* Call it after each write, with the bytes written so far. The file still needs its final sync. */
-bool write_back_advance(struct write_back *progress, int fd, uint64_t written, struct error *error);
+/* Call it after each write. `sent` starts at 0, and the file still needs its final sync. */
+bool write_back_advance(int fd, uint64_t *sent, uint64_t written, struct error *error);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/write_back.h"
 #include "column/npy_header.h"
 
 #define PENDING_BYTES (COLUMN_SMALL_BYTES - sizeof(uint64_t)) /* leaves room for one hash */
@@ -46,7 +47,7 @@ static bool write_out(struct image_writer *writer, const char *data, size_t leng
         if (writer->written % COLUMN_BLOCK_BYTES == 0)
             end_block(writer);
         if (!writer->skips_sync &&
-            !write_back_advance(&writer->write_back, writer->fd, writer->written, error))
+            !write_back_advance(writer->fd, &writer->sent_to_disk, writer->written, error))
             return false;
     }
     return true;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/write_back.h"
 #include "column/column.h"
 #include "column/hash.h"
 
@@ -17,8 +16,7 @@ struct image_writer {
     uint64_t file;
     int fd;
     XXH3_state_t *block_hash;
-    uint64_t written;
-    struct write_back write_back;
+    uint64_t written, sent_to_disk;
 };
 
 bool image_writer_append(struct image_writer *writer, const void *data, size_t length,

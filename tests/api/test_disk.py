@@ -48,7 +48,7 @@ def test_nothing_is_acknowledged_before_it_is_synced(start, tmp_path):
     assert replies == ["201", "200", "200", "202", "202"] and len(files) == 3
 
 
-def test_a_large_file_is_synced_as_it_grows_only_while_short_jobs_come(start, tmp_path):
+def test_a_large_file_is_synced_as_it_grows_and_more_often_while_short_jobs_come(start, tmp_path):
     daemon = start_faulty(start, tmp_path)
     values = np.arange(5 << 20)
     file, piece = npy_bytes(values), 1 << 20
@@ -64,8 +64,8 @@ def test_a_large_file_is_synced_as_it_grows_only_while_short_jobs_come(start, tm
         assert np.array_equal(daemon.download(array["id"]), values)
         return daemon.trace.read_text().count("sync /columns/")
 
-    assert syncs_of_upload(lambda: None) == 1
-    assert 1 < syncs_of_upload(lambda: answer(daemon.job(**small()))) <= 6
+    assert syncs_of_upload(lambda: None) == 2
+    assert 2 < syncs_of_upload(lambda: answer(daemon.job(**small()))) <= 7
 
 
 def test_each_write_and_sync_may_fail(start, tmp_path):

@@ -62,13 +62,13 @@ static bool read_message(struct result_arrival *arrival, struct error *error)
 static bool copy_to_file(struct stream *body, int fd, uint64_t size, struct error *error)
 {
     struct bytes step = {0};
-    struct write_back write_back = {0};
+    uint64_t sent_to_disk = 0;
     bool ok = true;
     for (uint64_t offset = 0; ok && offset < size; offset += STEP_BYTES) {
         step.length = 0;
         ok = read_bytes(body, MIN(size - offset, STEP_BYTES), &step, error) &&
              file_write_at(fd, step.data, step.length, offset, error) &&
-             write_back_advance(&write_back, fd, offset + step.length, error);
+             write_back_advance(fd, &sent_to_disk, offset + step.length, error);
     }
     bytes_free(&step);
     return ok && file_sync(fd, error);
