@@ -21,7 +21,8 @@ bool write_back_advance(int fd, uint64_t *sent, uint64_t written, struct error *
     /* A fault is reported by the file's next sync. */
     sync_file_range(fd, (off_t)*sent, (off_t)length, SYNC_FILE_RANGE_WRITE);
     *sent += length;
-    if ((unflushed += length) < (courtesy_is_due() ? COURTEOUS_SYNC_BYTES : SYNC_BYTES))
+    unflushed += length;
+    if (unflushed < (courtesy_is_due() ? COURTEOUS_SYNC_BYTES : SYNC_BYTES))
         return true;
     unflushed = 0;
     return file_sync(fd, error);
