@@ -65,7 +65,7 @@ def test_a_large_file_is_synced_as_it_grows_and_more_often_while_short_jobs_come
         return daemon.trace.read_text().count("sync /columns/")
 
     assert syncs_of_upload(lambda: None) == 2
-    assert 2 < syncs_of_upload(lambda: answer(daemon.job(**small()))) <= 7
+    assert 2 < syncs_of_upload(lambda: answer(daemon.job(**small()))) <= 6
 
 
 def test_each_write_and_sync_may_fail(start, tmp_path):
